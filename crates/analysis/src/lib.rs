@@ -1,0 +1,1 @@
+//! From a profile and a filter to views.

@@ -1,0 +1,1 @@
+//! An ELF module: its segments, address kinds, unwind tables and debug files.

@@ -1,0 +1,1 @@
+//! One recording: launches or attaches, and writes the profile.

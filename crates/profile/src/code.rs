@@ -1,0 +1,118 @@
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use prost::{Enumeration, Message};
+
+/// One build of a program or library, or a stand-in for code that has no file.
+#[derive(Clone, PartialEq, Message)]
+pub struct Module {
+    #[prost(uint32, tag = "1")]
+    pub id: u32,
+    #[prost(enumeration = "ModuleKind", tag = "2")]
+    pub kind: i32,
+    /// As the target saw it; a name in square brackets where there is no file.
+    #[prost(bytes = "vec", tag = "3")]
+    pub path: Vec<u8>,
+    #[prost(bytes = "vec", tag = "4")]
+    pub build_id: Vec<u8>,
+    #[prost(enumeration = "SymbolSource", tag = "5")]
+    pub symbols: i32,
+    /// With `modified_unix_ns`, recognises a file that has no build id. Zero when unknown.
+    #[prost(uint64, tag = "6")]
+    pub file_size: u64,
+    #[prost(uint64, tag = "7")]
+    pub modified_unix_ns: u64,
+}
+
+impl Module {
+    pub fn path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.path))
+    }
+
+    /// The file name, without its folder.
+    pub fn name(&self) -> Cow<'_, str> {
+        self.path().file_name().unwrap_or_default().to_string_lossy()
+    }
+
+    pub fn marker(&self) -> Option<Marker> {
+        let named = Marker::ALL.into_iter().find(|marker| marker.name().as_bytes() == self.path);
+        named.filter(|_| self.kind() == ModuleKind::Marker)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
+#[repr(i32)]
+pub enum ModuleKind {
+    /// Addresses are as the ELF file states them.
+    File = 0,
+    Vdso = 1,
+    /// A mapped file that could not be read. Addresses are offsets in it.
+    Unreadable = 2,
+    /// Not a module but a [`Marker`], with one location at address 0.
+    Marker = 3,
+}
+
+/// The best source of names that was found for a module, from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
+#[repr(i32)]
+pub enum SymbolSource {
+    None = 0,
+    /// Only the exported functions have names: the file is stripped.
+    Exports = 1,
+    SymbolTable = 2,
+    /// Names, files and lines.
+    DebugInfo = 3,
+}
+
+/// A frame that stands for something other than a known piece of code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Marker {
+    /// The root of a stack that could not be finished.
+    Truncated,
+    /// Time in the kernel: beneath the code that entered it, or a root where that is unknown.
+    Kernel,
+    /// A thread that was ready to run.
+    WaitingForCore,
+    /// Code in memory that no file backs, such as a JIT compiler's.
+    Anonymous,
+}
+
+impl Marker {
+    pub const ALL: [Marker; 4] =
+        [Marker::Truncated, Marker::Kernel, Marker::WaitingForCore, Marker::Anonymous];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Marker::Truncated => "[truncated]",
+            Marker::Kernel => "[kernel]",
+            Marker::WaitingForCore => "[waiting for a core]",
+            Marker::Anonymous => "[anonymous code]",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub module: u32,
+    /// The address to look up, with no further adjustment.
+    pub address: u64,
+    pub kind: LocationKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LocationKind {
+    /// The first byte of the instruction that a thread was about to run.
+    Instruction,
+    /// The last byte of a call that has not returned.
+    Call,
+}
+
+/// A call path: a location under the path of its caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PathNode {
+    /// Always an earlier node.
+    pub parent: Option<u32>,
+    pub location: u32,
+}

@@ -1,0 +1,121 @@
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use prost::Message;
+
+use super::chunk::{self, Chunk, Next};
+use super::wire::StoredUpdate;
+use super::{FORMAT_VERSION, MAGIC};
+use crate::Profile;
+
+/// A real profile unpacks to a few times its size. The limit refuses one made to exhaust memory.
+const MAX_EXPANSION: usize = 200;
+const FREE_EXPANSION: usize = 16 << 20;
+
+#[derive(Debug)]
+pub struct Opened {
+    pub profile: Profile,
+    /// Why the profile is only a part of what was recorded.
+    pub damage: Option<Damage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Damage {
+    #[error(
+        "the file is cut short: it is still being written, the recording was killed, or a copy stopped early"
+    )]
+    Cut,
+    #[error("the file is damaged at chunk {chunk}: {reason}")]
+    Corrupt { chunk: u32, reason: String },
+    #[error("the file goes on after the end of the profile")]
+    TrailingBytes,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is empty")]
+    Empty,
+    #[error(
+        "it is not a Vesper profile (Visual Studio's own .vsp files are a different, undocumented format)"
+    )]
+    NotAProfile,
+    #[error("it has format version {0} and this Vesper reads version {FORMAT_VERSION}; use a newer Vesper")]
+    UnknownVersion(u32),
+    #[error("it holds data of a kind ({0:#x}) that this Vesper does not know; use a newer Vesper")]
+    UnknownChunk(u32),
+    #[error("nothing in it can be read, since {0}")]
+    NothingWhole(Damage),
+}
+
+pub fn open(path: &Path) -> Result<Opened, ReadError> {
+    read(BufReader::new(File::open(path)?))
+}
+
+/// Reads a profile as far as it is whole.
+pub fn read(mut input: impl Read) -> Result<Opened, ReadError> {
+    check_header(&mut input)?;
+    let mut profile = Profile::default();
+    match read_chunks(&mut input, &mut profile)? {
+        damage if profile.run.metrics.is_empty() => {
+            Err(ReadError::NothingWhole(damage.unwrap_or(Damage::Cut)))
+        }
+        damage => Ok(Opened { profile, damage }),
+    }
+}
+
+fn check_header(input: &mut impl Read) -> Result<(), ReadError> {
+    let mut header = Vec::new();
+    input.take(MAGIC.len() as u64 + 4).read_to_end(&mut header)?;
+    let (magic, version) = header.split_at(header.len().min(MAGIC.len()));
+    match version.try_into().map(u32::from_le_bytes) {
+        _ if header.is_empty() => Err(ReadError::Empty),
+        _ if !MAGIC.starts_with(magic) => Err(ReadError::NotAProfile),
+        Err(_) => Err(ReadError::NothingWhole(Damage::Cut)),
+        Ok(FORMAT_VERSION) => Ok(()),
+        Ok(other) => Err(ReadError::UnknownVersion(other)),
+    }
+}
+
+fn read_chunks(input: &mut impl Read, profile: &mut Profile) -> Result<Option<Damage>, ReadError> {
+    let mut allowance = FREE_EXPANSION;
+    for sequence in 0..u32::MAX {
+        let corrupt = |reason: String| Ok(Some(Damage::Corrupt { chunk: sequence, reason }));
+        match Chunk::read(input, sequence)? {
+            Next::Cut => break,
+            Next::Corrupt(reason) => return corrupt(reason.to_owned()),
+            Next::Chunk(Chunk { kind: chunk::END, .. }) => {
+                return Ok(chunk::read_whole(input, 1)?.map(|_| Damage::TrailingBytes));
+            }
+            Next::Chunk(Chunk { kind: chunk::UPDATE, payload }) => {
+                allowance += payload.len() * MAX_EXPANSION;
+                if let Err(reason) = apply(profile, &payload, &mut allowance) {
+                    return corrupt(reason.to_string());
+                }
+            }
+            Next::Chunk(Chunk { kind, .. }) if kind & chunk::REQUIRED != 0 => {
+                return Err(ReadError::UnknownChunk(kind));
+            }
+            Next::Chunk(_) => {}
+        }
+    }
+    Ok(Some(Damage::Cut))
+}
+
+fn apply(
+    profile: &mut Profile,
+    payload: &[u8],
+    allowance: &mut usize,
+) -> Result<(), Box<dyn std::error::Error>> {
+    let limit = (*allowance).min(chunk::MAX_PAYLOAD as usize);
+    let mut message = Vec::new();
+    zstd::Decoder::with_buffer(payload)?.take(limit as u64 + 1).read_to_end(&mut message)?;
+    if message.len() > limit {
+        return Err("it unpacks to more than the limit".into());
+    }
+    *allowance -= message.len();
+    let update = StoredUpdate::decode(&message[..])?.into_update(profile.paths.len() as u32)?;
+    Ok(profile.apply(update)?)
+}

@@ -1,0 +1,137 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use prost::Message;
+
+use super::chunk::{self, Chunk};
+use super::wire::StoredUpdate;
+use super::*;
+use crate::*;
+
+fn update(rows: &[(u32, u64)]) -> Update {
+    let location = |address| Location { module: 0, address, kind: LocationKind::Call };
+    let site = Site { frames: vec![Frame::default()], instruction: Some("ret".into()) };
+    let slice = |(i, &(path, value)): (usize, &(u32, u64))| Slice {
+        start_ns: i as u64 * 10,
+        length_ns: 10,
+        threads: vec![0],
+        paths: vec![path],
+        columns: vec![Column { values: vec![value] }],
+    };
+    Update {
+        run: Some(Run { metrics: vec![Metric::count(Metric::SAMPLES)], ..Run::default() }),
+        quality: Some(Quality { samples_taken: 7, ..Quality::default() }),
+        processes: vec![Process { name: "shop".into(), ..Process::default() }],
+        threads: vec![Thread::default()],
+        modules: vec![Module { path: b"/bin/\xffshop".to_vec(), ..Module::default() }],
+        locations: vec![location(16), location(u64::MAX)],
+        paths: [(None, 0), (Some(0), 1), (Some(0), 0), (None, 1)]
+            .map(|(parent, location)| PathNode { parent, location })
+            .to_vec(),
+        slices: rows.iter().enumerate().map(slice).collect(),
+        symbols: Symbols { files: vec![], functions: vec![Function::default()], sites: vec![site] },
+    }
+}
+
+fn stored(rows: &[(u32, u64)]) -> (Profile, Vec<u8>) {
+    let mut profile = Profile::default();
+    profile.apply(update(rows)).unwrap();
+    let mut bytes = Vec::new();
+    write(&profile, &mut bytes).unwrap();
+    (profile, bytes)
+}
+
+fn file_of(chunks: &[Chunk]) -> Vec<u8> {
+    let mut bytes = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat();
+    bytes.extend(chunks.iter().zip(0..).flat_map(|(chunk, sequence)| chunk.encode(sequence)));
+    bytes
+}
+
+fn packed(message: &[u8]) -> Chunk {
+    Chunk { kind: chunk::UPDATE, payload: zstd::bulk::compress(message, 1).unwrap() }
+}
+
+fn whole_chunk() -> Chunk {
+    packed(&StoredUpdate::new(update(&[(1, 5)]), 0).encode_to_vec())
+}
+
+fn empty_chunk(kind: u32) -> Chunk {
+    Chunk { kind, payload: Vec::new() }
+}
+
+fn assert_refused_or_a_declared_part(bytes: &[u8], whole: &Profile) {
+    if let Ok(Opened { profile, damage }) = read(bytes) {
+        assert!(damage.is_some());
+        assert!(whole.slices.starts_with(&profile.slices) && whole.paths.starts_with(&profile.paths));
+    }
+}
+
+#[test]
+fn no_cut_and_no_flipped_bit_goes_unnoticed() {
+    let (profile, bytes) = stored(&[(1, 5); 600]);
+    for at in 0..bytes.len() {
+        assert_refused_or_a_declared_part(&bytes[..at], &profile);
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1 << (at % 8);
+        assert_refused_or_a_declared_part(&flipped, &profile);
+    }
+}
+
+#[test]
+fn a_cut_file_keeps_its_whole_chunks() {
+    let (_, bytes) = stored(&[(1, 5); 600]);
+    let opened = read(&bytes[..bytes.len() - 20]).unwrap();
+    assert_eq!((opened.profile.slices.len(), opened.damage), (512, Some(Damage::Cut)));
+}
+
+#[test]
+fn an_unknown_chunk_is_skipped_unless_it_is_required() {
+    let with = |kind| read(&file_of(&[empty_chunk(kind), whole_chunk(), empty_chunk(chunk::END)])[..]);
+    assert_eq!(with(99).unwrap().damage, None);
+    assert!(matches!(with(chunk::REQUIRED | 99), Err(ReadError::UnknownChunk(_))));
+}
+
+#[test]
+fn a_repeated_chunk_is_not_counted_twice() {
+    let bytes = [file_of(&[whole_chunk()]), whole_chunk().encode(0)].concat();
+    let opened = read(&bytes[..]).unwrap();
+    assert!(matches!(opened.damage, Some(Damage::Corrupt { chunk: 1, .. })));
+    assert_eq!(opened.profile.slices.len(), 1);
+}
+
+#[test]
+fn a_chunk_that_unpacks_without_bound_is_refused() {
+    let opened = read(&file_of(&[whole_chunk(), packed(&vec![0; 40 << 20])])[..]).unwrap();
+    assert!(opened.damage.unwrap().to_string().contains("limit"));
+}
+
+#[test]
+fn an_update_that_does_not_fit_changes_nothing() {
+    for rows in [&[(4, 1)][..], &[(0, u64::MAX), (0, 1)]] {
+        let mut profile = Profile::default();
+        assert!(profile.apply(update(rows)).is_err());
+        assert_eq!(profile, Profile::default());
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_profile_reads_back_as_written(rows in prop::collection::vec((0..4u32, 0..1u64 << 40), 0..400)) {
+        let (profile, bytes) = stored(&rows);
+        let opened = read(&bytes[..]).unwrap();
+        prop_assert_eq!((opened.profile, opened.damage), (profile, None));
+    }
+
+    #[test]
+    fn bad_data_under_a_good_checksum_gives_no_id_out_of_range(at: prop::sample::Index, byte: u8) {
+        let mut message = StoredUpdate::new(update(&[(1, 5), (3, 2)]), 0).encode_to_vec();
+        *at.get_mut(&mut message) = byte;
+        if let Ok(Opened { profile, .. }) = read(&file_of(&[packed(&message)])[..]) {
+            for &path in profile.slices.iter().flat_map(|slice| &slice.paths) {
+                let location = profile.locations[profile.paths[path as usize].location as usize];
+                prop_assert!((location.module as usize) < profile.modules.len());
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+use prost::Message;
+
+use crate::{
+    Inconsistency, Location, LocationKind, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread,
+    Update,
+};
+
+/// An [`Update`] as it is stored. The two largest tables go by column, which compresses better.
+#[derive(Message)]
+pub struct StoredUpdate {
+    #[prost(message, optional, tag = "1")]
+    run: Option<Run>,
+    #[prost(message, optional, tag = "2")]
+    quality: Option<Quality>,
+    #[prost(message, repeated, tag = "3")]
+    processes: Vec<Process>,
+    #[prost(message, repeated, tag = "4")]
+    threads: Vec<Thread>,
+    #[prost(message, repeated, tag = "5")]
+    modules: Vec<Module>,
+    #[prost(uint32, repeated, tag = "6")]
+    location_modules: Vec<u32>,
+    #[prost(uint64, repeated, tag = "7")]
+    location_addresses: Vec<u64>,
+    #[prost(bool, repeated, tag = "8")]
+    location_is_call: Vec<bool>,
+    /// How many nodes back the parent is; 0 for a root.
+    #[prost(uint32, repeated, tag = "9")]
+    path_parent_distances: Vec<u32>,
+    #[prost(uint32, repeated, tag = "10")]
+    path_locations: Vec<u32>,
+    #[prost(message, repeated, tag = "11")]
+    slices: Vec<Slice>,
+    #[prost(message, optional, tag = "12")]
+    symbols: Option<Symbols>,
+}
+
+impl StoredUpdate {
+    /// `first_path` is the id that the update's first path gets.
+    pub fn new(update: Update, first_path: u32) -> StoredUpdate {
+        let distance = |(node, id): (&PathNode, u32)| node.parent.map_or(0, |parent| id - parent);
+        StoredUpdate {
+            run: update.run,
+            quality: update.quality,
+            processes: update.processes,
+            threads: update.threads,
+            modules: update.modules,
+            location_modules: update.locations.iter().map(|location| location.module).collect(),
+            location_addresses: update.locations.iter().map(|location| location.address).collect(),
+            location_is_call: update.locations.iter().map(|l| l.kind == LocationKind::Call).collect(),
+            path_parent_distances: update.paths.iter().zip(first_path..).map(distance).collect(),
+            path_locations: update.paths.iter().map(|node| node.location).collect(),
+            slices: update.slices,
+            symbols: Some(update.symbols),
+        }
+    }
+
+    pub fn into_update(self, first_path: u32) -> Result<Update, Inconsistency> {
+        let count = self.location_modules.len();
+        if self.location_addresses.len() != count || self.location_is_call.len() != count {
+            return Err(Inconsistency("locations"));
+        }
+        if self.path_parent_distances.len() != self.path_locations.len() {
+            return Err(Inconsistency("call paths"));
+        }
+        let location = |i: usize| Location {
+            module: self.location_modules[i],
+            address: self.location_addresses[i],
+            kind: if self.location_is_call[i] { LocationKind::Call } else { LocationKind::Instruction },
+        };
+        let node = |((&distance, &location), id): ((&u32, &u32), u32)| {
+            let parent = id.checked_sub(distance).ok_or(Inconsistency("call paths"))?;
+            Ok(PathNode { parent: (distance != 0).then_some(parent), location })
+        };
+        let columns = self.path_parent_distances.iter().zip(&self.path_locations);
+        Ok(Update {
+            locations: (0..count).map(location).collect(),
+            paths: columns.zip(first_path..).map(node).collect::<Result<_, _>>()?,
+            run: self.run,
+            quality: self.quality,
+            processes: self.processes,
+            threads: self.threads,
+            modules: self.modules,
+            slices: self.slices,
+            symbols: self.symbols.unwrap_or_default(),
+        })
+    }
+}

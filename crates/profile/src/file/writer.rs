@@ -1,0 +1,98 @@
+use std::io::{self, Write};
+use std::path::Path;
+
+use prost::Message;
+
+use super::chunk::{self, Chunk};
+use super::wire::StoredUpdate;
+use super::{FORMAT_VERSION, MAGIC};
+use crate::{Profile, Symbols, Update};
+
+const COMPRESSION_LEVEL: i32 = 3;
+
+/// Records of a table to one chunk. It bounds the memory for packing, and what one bad byte costs.
+const RECORDS_PER_CHUNK: usize = 1 << 16;
+const SLICES_PER_CHUNK: usize = 256;
+
+/// Appends updates to a file. Each is one write, so what a killed writer leaves can be read.
+pub struct Writer<W: Write> {
+    output: W,
+    sequence: u32,
+    paths: u32,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut output: W) -> io::Result<Self> {
+        output.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
+        Ok(Writer { output, sequence: 0, paths: 0 })
+    }
+
+    pub fn append(&mut self, update: Update) -> io::Result<()> {
+        let first_path = self.paths;
+        self.paths += update.paths.len() as u32;
+        let message = StoredUpdate::new(update, first_path).encode_to_vec();
+        if message.len() > chunk::MAX_PAYLOAD as usize {
+            return Err(io::Error::other("a chunk is past the limit of 256 MiB"));
+        }
+        self.put(Chunk { kind: chunk::UPDATE, payload: zstd::bulk::compress(&message, COMPRESSION_LEVEL)? })
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.put(Chunk { kind: chunk::END, payload: Vec::new() })?;
+        self.output.flush()
+    }
+
+    fn put(&mut self, chunk: Chunk) -> io::Result<()> {
+        self.output.write_all(&chunk.encode(self.sequence))?;
+        self.sequence += 1;
+        Ok(())
+    }
+}
+
+/// Writes a whole profile. Slices come last, so a cut file loses its end in time and not its names.
+pub fn write(profile: &Profile, output: impl Write) -> io::Result<()> {
+    let mut writer = Writer::new(output)?;
+    writer.append(Update {
+        run: Some(profile.run.clone()),
+        quality: Some(profile.quality.clone()),
+        modules: profile.modules.clone(),
+        ..Update::default()
+    })?;
+    let Symbols { files, functions, sites } = &profile.symbols;
+    append_table(&mut writer, &profile.processes, RECORDS_PER_CHUNK / 64, |update| &mut update.processes)?;
+    append_table(&mut writer, &profile.threads, RECORDS_PER_CHUNK, |update| &mut update.threads)?;
+    append_table(&mut writer, &profile.locations, RECORDS_PER_CHUNK, |update| &mut update.locations)?;
+    append_table(&mut writer, files, RECORDS_PER_CHUNK, |update| &mut update.symbols.files)?;
+    append_table(&mut writer, functions, RECORDS_PER_CHUNK / 4, |update| &mut update.symbols.functions)?;
+    append_table(&mut writer, sites, RECORDS_PER_CHUNK, |update| &mut update.symbols.sites)?;
+    append_table(&mut writer, &profile.paths, RECORDS_PER_CHUNK, |update| &mut update.paths)?;
+    append_table(&mut writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;
+    writer.finish()
+}
+
+fn append_table<T: Clone>(
+    writer: &mut Writer<impl Write>,
+    table: &[T],
+    records_per_chunk: usize,
+    place: fn(&mut Update) -> &mut Vec<T>,
+) -> io::Result<()> {
+    table.chunks(records_per_chunk).try_for_each(|records| {
+        let mut update = Update::default();
+        *place(&mut update) = records.to_vec();
+        writer.append(update)
+    })
+}
+
+/// Replaces an existing file with the profile, by an atomic rename. Its permissions and links to it are kept.
+pub fn save(profile: &Profile, path: &Path) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let old = path.metadata()?;
+    if !old.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut new = tempfile::Builder::new().prefix(".vesper-").tempfile_in(path.parent().unwrap_or(&path))?;
+    new.as_file().set_permissions(old.permissions())?;
+    write(profile, &mut new)?;
+    new.persist(path)?;
+    Ok(())
+}

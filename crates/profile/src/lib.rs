@@ -1,0 +1,34 @@
+//! The data model and the `.vsp` format.
+//!
+//! A [`Profile`] is call paths that carry named metrics, by thread and by slice of time:
+//!
+//! - [`Run`] says what was measured, and [`Quality`] how far to trust it.
+//! - [`Process`] and [`Thread`] say who ran.
+//! - A [`PathNode`] is a [`Location`] in a [`Module`] under its caller's node.
+//! - A [`Slice`] holds the values that paths gained during one stretch of time.
+//! - [`Symbols`] turns locations into functions, files and lines.
+//!
+//! Every id is an index into the table of that name. A profile grows by [`Update`]s, and a file is a
+//! series of them: [`Writer`] appends, [`save`] writes a whole profile, and [`open`] reads one.
+
+#![forbid(unsafe_code)]
+
+mod code;
+mod file;
+mod process;
+mod profile;
+mod quality;
+mod run;
+mod slice;
+mod symbols;
+mod update;
+
+pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource};
+pub use file::{Damage, FORMAT_VERSION, Opened, ReadError, Writer, open, read, save, write};
+pub use process::{Process, Thread};
+pub use profile::Profile;
+pub use quality::{CutStacks, Notice, NoticeKind, Quality};
+pub use run::{Method, Metric, Run, Sampling, Unit};
+pub use slice::{Column, Slice};
+pub use symbols::{Frame, Function, Site, Symbols};
+pub use update::{Inconsistency, Update};

@@ -1,0 +1,22 @@
+use crate::{Location, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread};
+
+/// A whole recording.
+///
+/// It is built by [`Profile::apply`], which keeps it consistent: every id is in range,
+/// and the sum of any metric fits in a `u64`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Profile {
+    pub run: Run,
+    pub quality: Quality,
+    /// The first is the one that was launched or attached to.
+    pub processes: Vec<Process>,
+    pub threads: Vec<Thread>,
+    pub modules: Vec<Module>,
+    pub locations: Vec<Location>,
+    pub paths: Vec<PathNode>,
+    /// Nearly, but not strictly, in order of time.
+    pub slices: Vec<Slice>,
+    pub symbols: Symbols,
+    /// Of all values, so that an update that would overflow a total can be refused.
+    pub(crate) sum: u64,
+}

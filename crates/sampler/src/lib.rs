@@ -1,0 +1,1 @@
+//! Samples of live processes, and what this machine can do.

@@ -1,0 +1,1 @@
+//! From registers and a memory reader to a stack.

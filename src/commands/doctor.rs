@@ -1,0 +1,3 @@
+pub fn run() -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("not built yet")
+}

@@ -1,0 +1,4 @@
+pub mod doctor;
+pub mod record;
+pub mod report;
+pub mod symbolize;
