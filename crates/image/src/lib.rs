@@ -1,1 +1,35 @@
 //! An ELF module: its segments, address kinds, unwind tables and debug files.
+//!
+//! An [`Image`] is one build of a program or library. It reads its file piece by piece, on demand, and
+//! fails rather than mix in the bytes of a later build. It gives:
+//!
+//! - the way from a [`FileOffset`] to an [`ImageAddress`], and the bytes there;
+//! - [`UnwindTables`], which hold an [`UnwindRow`] for each instruction;
+//! - [`Section`]s, decompressed, [`SymbolTable`]s, and the [`GotSlot`]s that calls to other modules go through;
+//! - its [`DebugLink`], [`AltLink`] and MiniDebugInfo, which lead to symbols that were stripped from it.
+
+#![forbid(unsafe_code)]
+
+mod address;
+mod debug_link;
+mod dynamic;
+mod error;
+mod header;
+mod image;
+mod section;
+mod segment;
+mod source;
+mod symbol_table;
+mod tooling;
+mod unwind_row;
+mod unwind_tables;
+
+pub use address::{FileOffset, ImageAddress, MappedAddress};
+pub use debug_link::{AltLink, DebugLink};
+pub use dynamic::{GotSlot, GotTarget};
+pub use error::ImageError;
+pub use image::Image;
+pub use section::Section;
+pub use symbol_table::{Binding, Symbol, SymbolKind, SymbolTable};
+pub use unwind_row::{CfaRule, RegisterRule, UnwindRow};
+pub use unwind_tables::UnwindTables;
