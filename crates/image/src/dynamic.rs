@@ -54,12 +54,22 @@ impl Image {
 
     /// The slots that are filled at load time. `.plt.got` and code built with `-fno-plt` go through these.
     pub fn eager_slots(&self) -> Result<Vec<GotSlot>, ImageError> {
-        let bytes = match (self.section(".rela.dyn"), self.dynamic()?) {
-            (Some(section), _) => self.section_data(section)?,
-            (None, Some(dynamic)) => dynamic.table(elf::DT_RELA, elf::DT_RELASZ).unwrap_or_default().into(),
-            (None, None) => return Ok(Vec::new()),
-        };
-        Ok(records(&bytes).iter().filter_map(GotSlot::from_relocation).collect())
+        Ok(records(&self.eager_relocations()?).iter().filter_map(GotSlot::from_relocation).collect())
+    }
+
+    /// The pointers into the image itself that the loader sets: each one's place and value.
+    pub(crate) fn relative_relocations(&self) -> Vec<(u64, u64)> {
+        let bytes = self.eager_relocations().unwrap_or_default();
+        let all = records::<elf::Rela64<LE>>(&bytes).iter();
+        let relative = all.filter(|relocation| relocation.r_type(LE, false) == elf::R_X86_64_RELATIVE);
+        relative.map(|relocation| (relocation.r_offset.get(LE), relocation.r_addend.get(LE) as u64)).collect()
+    }
+
+    fn eager_relocations(&self) -> Result<Vec<u8>, ImageError> {
+        Ok(self
+            .dynamic()?
+            .and_then(|dynamic| dynamic.table(elf::DT_RELA, elf::DT_RELASZ))
+            .unwrap_or_default())
     }
 }
 

@@ -33,12 +33,18 @@ pub(crate) fn read_file_header(source: &Source) -> Result<FileHeader, ImageError
     Err(ImageError::Unsupported(architecture.to_owned()))
 }
 
-pub(crate) fn read_build_id(source: &Source, offset: u64, size: u64, align: u64) -> Option<Vec<u8>> {
+/// The content of a note, among those at an offset, with a size and an alignment.
+pub(crate) fn find_note(
+    source: &Source,
+    (offset, size, align): (u64, u64, u64),
+    owner: &[u8],
+    kind: elf::NoteType,
+) -> Option<Vec<u8>> {
     let bytes = source.read(offset, size.min(LONGEST_NOTES)).ok()?;
     let mut notes = NoteIterator::<FileHeader>::new(LE, align, &bytes).ok()?;
     loop {
         let note = notes.next().ok()??;
-        if note.name() == elf::ELF_NOTE_GNU && note.n_type(LE) == elf::NT_GNU_BUILD_ID {
+        if note.name() == owner && note.n_type(LE) == kind {
             return Some(note.desc().to_vec());
         }
     }

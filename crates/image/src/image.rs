@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use object::{LittleEndian as LE, elf};
 
-use crate::header::{read_build_id, read_file_header};
+use crate::header::{find_note, read_file_header};
 use crate::segment::Segment;
 use crate::source::Source;
-use crate::{FileOffset, ImageAddress, ImageError, Section, UnwindTables};
+use crate::{FileOffset, GoTable, ImageAddress, ImageError, Section, UnwindTables};
 
 /// More code than this is not worth its memory: it serves only for disassembly.
 const MOST_RETAINED_CODE: u64 = 16 << 20;
@@ -22,6 +22,7 @@ pub struct Image {
     entry: ImageAddress,
     plt: Vec<Range<ImageAddress>>,
     unwind_tables: OnceLock<UnwindTables>,
+    go_table: OnceLock<Option<GoTable>>,
 }
 
 impl Image {
@@ -44,7 +45,7 @@ impl Image {
         let note_segments = segments.iter().filter(|segment| segment.kind == elf::PT_NOTE);
         let build_id = (note_sections.map(|notes| (notes.offset, notes.size, notes.align)))
             .chain(note_segments.map(|notes| (notes.offset, notes.file_size, notes.align)))
-            .find_map(|(offset, size, align)| read_build_id(&source, offset, size, align));
+            .find_map(|notes| find_note(&source, notes, elf::ELF_NOTE_GNU, elf::NT_GNU_BUILD_ID));
         Ok(Image {
             source: Arc::new(source),
             build_id: build_id.unwrap_or_default(),
@@ -53,6 +54,7 @@ impl Image {
             segments,
             sections,
             unwind_tables: OnceLock::new(),
+            go_table: OnceLock::new(),
         })
     }
 
@@ -102,6 +104,11 @@ impl Image {
         self.unwind_tables.get_or_init(|| UnwindTables::load(self))
     }
 
+    /// `None` unless it holds code built by Go 1.18 or later.
+    pub fn go_table(&self) -> Option<&GoTable> {
+        self.go_table.get_or_init(|| GoTable::load(self)).as_ref()
+    }
+
     pub fn sections(&self) -> &[Section] {
         &self.sections
     }
@@ -119,6 +126,7 @@ impl Image {
     /// Copies the code and the unwind tables to memory, so that they outlive the file's being overwritten.
     pub fn retain(&self) -> Result<(), ImageError> {
         self.unwind_tables();
+        self.go_table();
         let code = || self.loaded().filter(|segment| segment.executable);
         let code_size = code().fold(0, |sum: u64, segment| sum.saturating_add(segment.file_size));
         let code =

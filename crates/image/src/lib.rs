@@ -4,7 +4,7 @@
 //! fails rather than mix in the bytes of a later build. It gives:
 //!
 //! - the way from a [`FileOffset`] to an [`ImageAddress`], and the bytes there;
-//! - [`UnwindTables`], which hold an [`UnwindRow`] for each instruction;
+//! - [`UnwindTables`], which hold an [`UnwindRow`] for each instruction, and the [`GoTable`] of a Go program;
 //! - [`Section`]s, decompressed, [`SymbolTable`]s, and the [`GotSlot`]s that calls to other modules go through;
 //! - its [`DebugLink`], [`AltLink`] and MiniDebugInfo, which lead to symbols that were stripped from it.
 
@@ -14,6 +14,7 @@ mod address;
 mod debug_link;
 mod dynamic;
 mod error;
+mod go;
 mod header;
 mod image;
 mod section;
@@ -28,6 +29,7 @@ pub use address::{FileOffset, ImageAddress, MappedAddress};
 pub use debug_link::{AltLink, DebugLink};
 pub use dynamic::{GotSlot, GotTarget};
 pub use error::ImageError;
+pub use go::{GoFrame, GoPosition, GoTable};
 pub use image::Image;
 pub use section::Section;
 pub use symbol_table::{Binding, Symbol, SymbolKind, SymbolTable};

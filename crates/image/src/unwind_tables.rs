@@ -51,6 +51,16 @@ impl UnwindTables {
         Some(ImageAddress(entry.initial_address())..ImageAddress(entry.end_address()))
     }
 
+    /// The end of the last entry before an address that no entry covers.
+    pub fn previous_end(&self, address: ImageAddress) -> Option<ImageAddress> {
+        let in_eh_frame =
+            self.eh_frame.as_ref().and_then(|table| table.nearest(&table.as_eh_frame(), address));
+        let in_debug_frame =
+            self.debug_frame().and_then(|table| table.nearest(&table.as_debug_frame(), address));
+        let ends = in_eh_frame.iter().chain(&in_debug_frame).map(|entry| ImageAddress(entry.end_address()));
+        ends.filter(|&end| end <= address).max()
+    }
+
     pub fn row(&self, address: ImageAddress) -> Option<UnwindRow> {
         let in_eh_frame = self.eh_frame.as_ref().and_then(|table| table.row(&table.as_eh_frame(), address));
         in_eh_frame
@@ -110,10 +120,17 @@ impl FrameTable {
         section: &S,
         address: ImageAddress,
     ) -> Option<FrameDescriptionEntry<Slice<'data>>> {
-        let offset = self.index.nearest(address.0, &self.bases)?;
-        let entry = section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset).ok()?;
         // Code with no entry of its own, such as bare assembly, finds that of the function before it.
-        entry.contains(address.0).then_some(entry)
+        self.nearest(section, address).filter(|entry| entry.contains(address.0))
+    }
+
+    fn nearest<'data, S: UnwindSection<Slice<'data>>>(
+        &self,
+        section: &S,
+        address: ImageAddress,
+    ) -> Option<FrameDescriptionEntry<Slice<'data>>> {
+        let offset = self.index.nearest(address.0, &self.bases)?;
+        section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset).ok()
     }
 
     fn row<'data>(
