@@ -1,0 +1,41 @@
+use std::sync::Arc;
+
+/// What is known about one address.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Description {
+    /// Where the function that holds the address starts.
+    pub start: Option<u64>,
+    /// That function, then each one inlined there. Never empty.
+    pub frames: Vec<SourceFrame>,
+    pub instruction: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SourceFrame {
+    pub name: Arc<str>,
+    pub declared: Position,
+    pub reached: Position,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Position {
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+}
+
+impl Description {
+    pub fn name_only(name: &str, start: Option<u64>) -> Description {
+        Description { start, frames: vec![SourceFrame::name_only(name)], instruction: None }
+    }
+}
+
+impl SourceFrame {
+    pub fn name_only(name: &str) -> SourceFrame {
+        SourceFrame { name: name.into(), declared: Position::default(), reached: Position::default() }
+    }
+}
+
+/// What a function with no name is called.
+pub(crate) fn placeholder(module_name: &str, start: u64) -> String {
+    format!("{module_name}+{start:#x}")
+}

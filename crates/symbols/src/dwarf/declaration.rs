@@ -1,0 +1,105 @@
+use std::sync::Arc;
+
+use gimli::{DwTag, UnitOffset};
+
+use super::outline::{file_index, line_number};
+use super::unit::UnitView;
+use crate::demangle::demangle;
+use crate::description::Position;
+
+/// These bound the walks through damaged entries, which can refer to each other in a circle.
+const MOST_REFERENCES: usize = 8;
+const DEEPEST_SCOPE: usize = 32;
+
+/// A function as the source has it.
+pub(crate) struct Declaration {
+    /// Demangled or qualified.
+    pub name: Option<Arc<str>>,
+    /// Its name for the linker.
+    pub symbol: Option<String>,
+    pub position: Position,
+}
+
+/// The attributes of an entry, with those that it inherits from its abstract origin and its specification.
+struct Attributes<'a> {
+    tag: DwTag,
+    name: Option<String>,
+    linkage_name: Option<String>,
+    position: Position,
+    /// The last entry on the way: the one that stands in the scope where the source declares it.
+    home: (UnitView<'a>, UnitOffset),
+}
+
+impl Declaration {
+    pub(super) fn read(unit: UnitView, offset: UnitOffset) -> Declaration {
+        let attributes = Attributes::read(unit, offset);
+        Declaration {
+            name: attributes.qualified_name(DEEPEST_SCOPE).map(Arc::from),
+            symbol: attributes.linkage_name.or(attributes.name),
+            position: attributes.position,
+        }
+    }
+}
+
+impl<'a> Attributes<'a> {
+    fn read(unit: UnitView<'a>, offset: UnitOffset) -> Attributes<'a> {
+        let mut all = Attributes {
+            tag: gimli::DW_TAG_null,
+            name: None,
+            linkage_name: None,
+            position: Position::default(),
+            home: (unit, offset),
+        };
+        for _ in 0..MOST_REFERENCES {
+            let (unit, offset) = all.home;
+            let Ok(entry) = unit.raw().entry(offset) else { break };
+            let string = |attribute| unit.string(entry.attr_value(attribute)?);
+            all.tag = entry.tag();
+            all.name = all.name.or_else(|| string(gimli::DW_AT_name));
+            all.linkage_name = (all.linkage_name)
+                .or_else(|| string(gimli::DW_AT_linkage_name))
+                .or_else(|| string(gimli::DW_AT_MIPS_linkage_name));
+            all.position.file =
+                all.position.file.or_else(|| unit.path(file_index(&entry, gimli::DW_AT_decl_file)?));
+            all.position.line = all.position.line.or_else(|| line_number(&entry, gimli::DW_AT_decl_line));
+            let reference = entry
+                .attr_value(gimli::DW_AT_abstract_origin)
+                .or(entry.attr_value(gimli::DW_AT_specification));
+            let Some(next) = reference.and_then(|reference| unit.follow(reference)) else { break };
+            all.home = next;
+        }
+        all
+    }
+
+    /// GCC gives no linkage name to a function that is static, local or in an anonymous namespace.
+    fn qualified_name(&self, depth_left: usize) -> Option<String> {
+        if let Some(name) = self.linkage_name.as_deref().filter(|_| self.is_function()).and_then(demangle) {
+            return Some(name);
+        }
+        let name = match self.tag {
+            _ if self.name.is_some() => self.name.as_deref()?,
+            gimli::DW_TAG_namespace => "(anonymous namespace)",
+            _ if self.is_function() || self.tag == gimli::DW_TAG_null => return None,
+            _ => "{unnamed type}",
+        };
+        let (unit, offset) = self.home;
+        let scope = unit
+            .scopes()
+            .around(offset)
+            .filter(|_| depth_left > 0)
+            .map(|scope| Attributes::read(unit, scope));
+        // A function directly in another is a nested one of GNU C, whose symbol is not qualified either.
+        let scope = scope.filter(|scope| !(self.is_function() && scope.is_function()));
+        let Some(scope) = scope.and_then(|scope| scope.qualified_name(depth_left - 1)) else {
+            return Some(name.to_owned());
+        };
+        Some(match scope.strip_suffix("{unnamed type}") {
+            Some(outer) if name.starts_with("operator()") => format!("{outer}{{lambda}}::{name}"),
+            _ => format!("{scope}::{name}"),
+        })
+    }
+
+    fn is_function(&self) -> bool {
+        matches!(self.tag, gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine)
+    }
+}

@@ -1,0 +1,87 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use vesper_image::Image;
+use vesper_profile::{Location, Module, ModuleKind, Notice, SymbolSource, Symbols};
+
+use crate::catalog::Catalog;
+use crate::description::{Description, placeholder};
+use crate::module::ModuleSymbols;
+use crate::search::{Search, SymbolPaths};
+use crate::x86::Disassembler;
+
+/// Builds a profile's [`Symbols`] step by step, as its modules and locations appear.
+pub struct Symbolizer {
+    paths: SymbolPaths,
+    modules: FxHashMap<u32, Known>,
+    catalog: Catalog,
+}
+
+#[derive(Debug)]
+pub struct ModuleOutcome {
+    pub source: SymbolSource,
+    pub notices: Vec<Notice>,
+}
+
+enum Known {
+    Code(Box<ModuleSymbols>),
+    Marker(String),
+    NameOnly(String),
+}
+
+impl Symbolizer {
+    /// The paths are searched for debug files, besides the usual places.
+    pub fn new(symbol_paths: Vec<PathBuf>) -> Symbolizer {
+        Symbolizer {
+            paths: SymbolPaths::new(symbol_paths),
+            modules: FxHashMap::default(),
+            catalog: Catalog::default(),
+        }
+    }
+
+    /// Takes what is needed from the module's files at once, so that they may be overwritten afterwards.
+    ///
+    /// `root` is the root folder of a target in another mount namespace. It is searched before the host's.
+    pub fn add_module(
+        &mut self,
+        module: &Module,
+        image: Option<Arc<Image>>,
+        root: Option<&Path>,
+    ) -> ModuleOutcome {
+        let search = Search { paths: &self.paths, module, root };
+        let mut problems = Vec::new();
+        let symbols = match module.kind() {
+            ModuleKind::File | ModuleKind::Vdso => ModuleSymbols::load(image, &search, &mut problems),
+            ModuleKind::Unreadable | ModuleKind::Marker => None,
+        };
+        let source = symbols.as_ref().map_or(SymbolSource::None, ModuleSymbols::source);
+        let known = match symbols {
+            Some(symbols) => Known::Code(Box::new(symbols)),
+            None if module.kind() == ModuleKind::Marker => {
+                Known::Marker(String::from_utf8_lossy(&module.path).into())
+            }
+            None => Known::NameOnly(module.name().into()),
+        };
+        self.modules.insert(module.id, known);
+        ModuleOutcome { source, notices: problems.iter().map(|problem| problem.notice(module)).collect() }
+    }
+
+    /// A site for each of the profile's next locations, with the files and functions that are new.
+    pub fn describe(&mut self, locations: &[Location]) -> Symbols {
+        let mut disassembler = Disassembler::new();
+        for location in locations {
+            let nameless = |module| {
+                Description::name_only(&placeholder(module, location.address), Some(location.address))
+            };
+            let description = match self.modules.get_mut(&location.module) {
+                Some(Known::Code(symbols)) => symbols.describe(location, &mut disassembler),
+                Some(Known::Marker(name)) => Description::name_only(name, Some(0)),
+                Some(Known::NameOnly(name)) => nameless(name),
+                None => nameless("[unknown]"),
+            };
+            self.catalog.add(location.module, description);
+        }
+        self.catalog.take_additions()
+    }
+}
