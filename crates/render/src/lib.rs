@@ -1,1 +1,26 @@
-//! From a view to text, JSON or CSV.
+//! From a view to text, JSON or CSV. Nothing here reads a file or prints.
+//!
+//! - [`write_json`] and [`write_csv`] share one list of fields for each view, in `data`.
+//! - [`to_text`] fits a view to a terminal. Each view has a file in `text`, beside the tables, names and
+//!   call chains that they are made of.
+//! - [`warnings`] says what a reader of a view other than the summary should be told as well.
+//!
+//! Every name in a profile comes from the target. None reaches the output except through [`printable`],
+//! or JSON's own escapes.
+
+#![forbid(unsafe_code)]
+
+mod advice;
+mod data;
+mod options;
+mod printable;
+mod quantity;
+mod source;
+mod text;
+
+pub use advice::warnings;
+pub use data::{write_csv, write_json};
+pub use options::{Invocation, Options, Saved, Terminal};
+pub use printable::printable;
+pub use source::{SourceText, Sources};
+pub use text::to_text;

@@ -1,0 +1,163 @@
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use vesper_profile::{Marker, Module, Profile};
+
+use crate::ownership;
+
+/// What a row can stand for: a function, or something that takes a function's place in a stack.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function<'p> {
+    /// Tells apart functions that have the same name.
+    pub id: u32,
+    pub name: Cow<'p, str>,
+    pub kind: FunctionKind,
+    pub module: Option<&'p Module>,
+    pub file: Option<&'p str>,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    /// The user's own code.
+    Mine,
+    /// The system's, the standard library's or a downloaded package's.
+    Library,
+    Marker(Marker),
+    /// With Just My Code, all that is left of a stack that has none of the user's code.
+    OtherCode,
+    /// The root of the call tree: all processes of one name.
+    Program,
+}
+
+impl Function<'_> {
+    pub fn is_mine(&self) -> bool {
+        self.kind == FunctionKind::Mine
+    }
+
+    /// It is known only as `module+0xSTART`.
+    pub fn is_nameless(&self) -> bool {
+        let offset = self.name.rsplit_once("+0x").map(|(_, offset)| offset);
+        offset.is_some_and(|offset| offset.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    }
+
+    pub(crate) fn is_truncation(&self) -> bool {
+        self.kind == FunctionKind::Marker(Marker::Truncated)
+    }
+}
+
+/// One of the functions at a location, and the line that it has reached.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame {
+    pub function: u32,
+    pub inlined: bool,
+    pub file: Option<u32>,
+    pub line: Option<u32>,
+}
+
+/// Every function of a profile, and the frames of every location.
+pub(crate) struct Catalog<'p> {
+    pub functions: Vec<Function<'p>>,
+    /// For each process, the function that stands for its program.
+    pub programs: Vec<u32>,
+    pub other_code: u32,
+    frames: Vec<Frame>,
+    /// Location `i` has the frames from `starts[i]` to `starts[i + 1]`.
+    starts: Vec<usize>,
+}
+
+impl<'p> Catalog<'p> {
+    pub fn new(profile: &'p Profile) -> Catalog<'p> {
+        let mut catalog =
+            Catalog { functions: vec![], programs: vec![], other_code: 0, frames: vec![], starts: vec![0] };
+        for function in &profile.symbols.functions {
+            let file = function.file.map(|file| profile.symbols.files[file as usize].as_str());
+            let module = &profile.modules[function.module as usize];
+            catalog.add_code(Cow::from(&function.name), module, file, function.line);
+        }
+        catalog.add_frames(profile);
+        ownership::claim(&mut catalog.functions);
+
+        catalog.other_code = catalog.add("[other code]".into(), FunctionKind::OtherCode);
+        let mut by_name = FxHashMap::default();
+        for process in &profile.processes {
+            let new = || catalog.add(Cow::from(&process.name), FunctionKind::Program);
+            let program = *by_name.entry(&process.name).or_insert_with(new);
+            catalog.programs.push(program);
+        }
+        catalog
+    }
+
+    /// Outermost first, and never empty.
+    pub fn frames(&self, location: u32) -> &[Frame] {
+        &self.frames[self.starts[location as usize]..self.starts[location as usize + 1]]
+    }
+
+    fn add_frames(&mut self, profile: &'p Profile) {
+        let merged = merge_inlined_copies(profile);
+        let mut unnamed = FxHashMap::default();
+        for (index, location) in profile.locations.iter().enumerate() {
+            if let Some(site) = profile.symbols.sites.get(index) {
+                self.frames.extend(site.frames.iter().enumerate().map(|(depth, frame)| Frame {
+                    function: merged[frame.function as usize],
+                    inlined: depth > 0,
+                    file: frame.file,
+                    line: frame.line,
+                }));
+            } else {
+                let module = &profile.modules[location.module as usize];
+                let function = *unnamed.entry((location.module, location.address)).or_insert_with(|| {
+                    let by_address = || format!("{}+{:#x}", module.name(), location.address).into();
+                    let name = module.marker().map_or_else(by_address, |marker| marker.name().into());
+                    self.add_code(name, module, None, None)
+                });
+                self.frames.push(Frame { function, inlined: false, file: None, line: None });
+            }
+            self.starts.push(self.frames.len());
+        }
+    }
+
+    fn add_code(
+        &mut self,
+        name: Cow<'p, str>,
+        module: &'p Module,
+        file: Option<&'p str>,
+        line: Option<u32>,
+    ) -> u32 {
+        if let Some(marker) = module.marker() {
+            return self.add(name, FunctionKind::Marker(marker));
+        }
+        let id = self.functions.len() as u32;
+        self.functions.push(Function {
+            id,
+            name,
+            kind: FunctionKind::Library,
+            module: Some(module),
+            file,
+            line,
+        });
+        id
+    }
+
+    fn add(&mut self, name: Cow<'p, str>, kind: FunctionKind) -> u32 {
+        let id = self.functions.len() as u32;
+        self.functions.push(Function { id, name, kind, module: None, file: None, line: None });
+        id
+    }
+}
+
+/// For each function, the one that its samples count for. Inlined copies join the function that they are
+/// copies of, unless several could be meant, as with the instances of a Rust generic.
+fn merge_inlined_copies(profile: &Profile) -> Vec<u32> {
+    let functions = || profile.symbols.functions.iter().zip(0u32..);
+    let mut out_of_line = FxHashMap::default();
+    for (function, id) in functions().filter(|(function, _)| function.address.is_some()) {
+        let key = (function.module, &function.name, function.file);
+        out_of_line.entry(key).and_modify(|only| *only = None).or_insert(Some(id));
+    }
+    let original = |(function, id): (&vesper_profile::Function, u32)| {
+        let only = out_of_line.get(&(function.module, &function.name, function.file)).copied().flatten();
+        only.unwrap_or(id)
+    };
+    functions().map(original).collect()
+}

@@ -1,0 +1,127 @@
+use vesper_profile::SymbolSource;
+
+use crate::figures::share;
+use crate::{Row, Selection, Times};
+
+/// With fewer stacks, a share can be ten points off.
+const ENOUGH_STACKS: u64 = 100;
+
+/// Less time than this is start-up and rounding, and not worth a remark.
+const NOTABLE_NS: u64 = 30_000_000;
+const NOTABLE_KERNEL_SHARE: f64 = 0.2;
+const NOTABLE_NAMELESS_SHARE: f64 = 0.2;
+
+/// On a busy machine a program that never waits still gets only a part of a core.
+const MOSTLY_WAITING: f64 = 0.4;
+const WELL_SHORT: f64 = 0.7;
+
+/// Something that the figures leave out, or that keeps them from answering the question.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caveat {
+    /// The run has samples, but none passes the filter.
+    FilteredOut,
+    /// The run has no samples, and no other caveat explains it.
+    NothingSampled {
+        cpu_ns: Option<u64>,
+    },
+    FewSamples {
+        stacks: u64,
+    },
+    KernelUnsampled {
+        kernel_ns: u64,
+        cpu_ns: u64,
+    },
+    MostlyWaiting {
+        cpu_ns: u64,
+        wall_ns: u64,
+    },
+    /// The samples stand for much less time than was used.
+    Shortfall {
+        sampled_ns: u64,
+        expected_ns: u64,
+        short_processes: usize,
+    },
+    /// Much of the work is in modules that have no names for it. The heaviest comes first.
+    Nameless {
+        modules: Vec<String>,
+    },
+    /// The program that was named when recording never ran.
+    NoSuchProgram {
+        wanted: String,
+        known: Vec<String>,
+    },
+    /// Just My Code found none.
+    NoOwnCode,
+}
+
+impl Selection<'_> {
+    /// `times` are those of the selected processes, where the view has worked them out.
+    pub(crate) fn caveats(&self, times: Option<&Times>) -> Vec<Caveat> {
+        let is_whole_processes = self.range.is_none() && self.filter.threads.is_empty();
+        let mut caveats =
+            times.filter(|_| is_whole_processes).map_or(vec![], |times| self.unsampled_time(times));
+        let is_filtered = !is_whole_processes || !self.filter.processes.is_empty();
+        match self.stacks_read() {
+            0 if is_filtered && self.samples_in_run() > 0 => caveats.insert(0, Caveat::FilteredOut),
+            0 if caveats.is_empty() => {
+                caveats.push(Caveat::NothingSampled { cpu_ns: times.and_then(Times::cpu_ns) })
+            }
+            0 => {}
+            stacks if stacks < ENOUGH_STACKS => caveats.push(Caveat::FewSamples { stacks }),
+            _ => {}
+        }
+        let has_own_code = || self.function_tree().steps().any(|step| self.function(step).is_mine());
+        if self.filter.just_my_code && self.total() > 0 && !has_own_code() {
+            caveats.push(Caveat::NoOwnCode);
+        }
+        caveats
+    }
+
+    fn unsampled_time(&self, times: &Times) -> Vec<Caveat> {
+        let sampling = self.profile.run.sampling.as_ref().filter(|sampling| sampling.event == "cpu");
+        let (Some(sampling), Some(cpu_ns)) = (sampling, times.cpu_ns()) else { return Vec::new() };
+        let mut caveats = Vec::new();
+        let wall_ns = times.wall_ns;
+        if share(cpu_ns, wall_ns) < MOSTLY_WAITING && wall_ns.saturating_sub(cpu_ns) >= 2 * NOTABLE_NS {
+            caveats.push(Caveat::MostlyWaiting { cpu_ns, wall_ns });
+        }
+        let kernel_ns = if sampling.includes_kernel { 0 } else { times.kernel_ns.unwrap_or(0) };
+        if share(kernel_ns, cpu_ns) >= NOTABLE_KERNEL_SHARE && kernel_ns >= NOTABLE_NS {
+            caveats.push(Caveat::KernelUnsampled { kernel_ns, cpu_ns });
+        }
+        let period_ns = sampling.period_ns.unwrap_or(0);
+        let (sampled_ns, expected_ns) =
+            (self.sample_count().saturating_mul(period_ns), cpu_ns.saturating_sub(kernel_ns));
+        if share(sampled_ns, expected_ns) < WELL_SHORT
+            && expected_ns.saturating_sub(sampled_ns) >= 2 * NOTABLE_NS
+        {
+            let weights = self.weight_by_process();
+            let short_processes = weights
+                .iter()
+                .zip(&self.processes)
+                .filter(|&(&weight, &chosen)| chosen && weight <= 1)
+                .count();
+            caveats.push(Caveat::Shortfall { sampled_ns, expected_ns, short_processes });
+        }
+        caveats
+    }
+
+    /// `functions` are this selection's.
+    pub(crate) fn nameless(&self, functions: &[Row]) -> Option<Caveat> {
+        let mut weights = vec![0; self.profile.modules.len()];
+        for row in functions.iter().filter(|row| row.function.is_nameless()) {
+            if let Some(module) =
+                row.function.module.filter(|module| module.symbols() < SymbolSource::SymbolTable)
+            {
+                weights[module.id as usize] += row.figures.exclusive[self.lead.metric];
+            }
+        }
+        let nameless: u64 = weights.iter().sum();
+        let mut modules: Vec<_> = self.profile.modules.iter().zip(weights).collect();
+        modules.retain(|&(_, weight)| share(weight, nameless) >= NOTABLE_NAMELESS_SHARE);
+        modules.sort_by_key(|&(_, weight)| std::cmp::Reverse(weight));
+        let modules: Vec<String> = modules.iter().map(|(module, _)| module.name().into_owned()).collect();
+        let is_notable = share(nameless, self.total()) >= NOTABLE_NAMELESS_SHARE && !modules.is_empty();
+        is_notable.then_some(Caveat::Nameless { modules })
+    }
+}

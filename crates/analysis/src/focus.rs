@@ -1,0 +1,126 @@
+//! Which processes a summary is about: the program that the user means, without what launched or built it.
+
+use rustc_hash::FxHashMap;
+use vesper_profile::{Process, Profile};
+
+use crate::figures::share;
+use crate::tools::{self, Tool};
+
+/// Of all the programs' work. An installed program with less is a script's chore, such as `mkdir`.
+const CHORE_SHARE: f64 = 0.05;
+
+/// Of the whole run. An installed program with more, after a build, is no mere step of that build.
+const RUN_SHARE: f64 = 0.10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Tool(Tool),
+    /// A program, or anything that it started. `head` is the process that a tool started.
+    Program {
+        head: usize,
+    },
+}
+
+pub(crate) struct Cast<'a> {
+    profile: &'a Profile,
+    parts: Vec<Part>,
+}
+
+/// All runs of one program, with their workers and helpers.
+#[derive(Default)]
+struct Family {
+    heads: Vec<usize>,
+    weight: u64,
+    installed: bool,
+    last_start_ns: u64,
+}
+
+impl<'a> Cast<'a> {
+    pub fn new(profile: &'a Profile) -> Cast<'a> {
+        let mut parts: Vec<Part> = Vec::new();
+        for (id, process) in profile.processes.iter().enumerate() {
+            parts.push(match process.parent.map(|parent| parts[parent as usize]) {
+                Some(inherited @ (Part::Program { .. } | Part::Tool(Tool::Compiler))) => inherited,
+                _ => Tool::of(process).map_or(Part::Program { head: id }, Part::Tool),
+            });
+        }
+        Cast { profile, parts }
+    }
+
+    pub fn is_build(&self, process: usize) -> bool {
+        matches!(self.parts[process], Part::Tool(Tool::BuildDriver | Tool::Compiler))
+    }
+
+    /// For each process, whether the user means it. All of them, where the tools are the work.
+    pub fn meant(&self, weights: &[u64]) -> Vec<bool> {
+        let total: u64 = weights.iter().sum();
+        let mut families = self.families(weights);
+        let programs_weight: u64 = families.iter().map(|family| family.weight).sum();
+        if self.compilers().next().is_some() {
+            let build_end_ns = self.compilers().map(|compiler| compiler.start_ns).max().unwrap_or(0);
+            let asked_to_run = self.asked_to_run();
+            families.retain(|family| match family.installed {
+                false => asked_to_run || family.last_start_ns >= build_end_ns,
+                true if asked_to_run => family.last_start_ns >= build_end_ns,
+                true => family.last_start_ns >= build_end_ns && share(family.weight, total) >= RUN_SHARE,
+            });
+        } else if programs_weight < total - programs_weight
+            && !families.iter().any(|f| self.is_clearly_meant(f))
+        {
+            families.clear();
+        }
+
+        let weight: u64 = families.iter().map(|family| family.weight).sum();
+        if weight == 0 {
+            families.sort_by_key(|family| (!family.installed, family.last_start_ns));
+            families.drain(..families.len().saturating_sub(1));
+        } else {
+            let is_chore = |family: &Family| family.installed && share(family.weight, weight) < CHORE_SHARE;
+            families.retain(|family| family.weight > 0 && !is_chore(family));
+        }
+
+        let mut is_head = vec![false; self.parts.len()];
+        families.iter().flat_map(|family| &family.heads).for_each(|&head| is_head[head] = true);
+        let meant =
+            |part: &Part| families.is_empty() || matches!(part, Part::Program { head } if is_head[*head]);
+        self.parts.iter().map(meant).collect()
+    }
+
+    fn families(&self, weights: &[u64]) -> Vec<Family> {
+        let mut families: Vec<Family> = Vec::new();
+        let mut by_name = FxHashMap::default();
+        for (id, part) in self.parts.iter().enumerate() {
+            let Part::Program { head } = *part else { continue };
+            let process = &self.profile.processes[head];
+            let position = *by_name.entry(&process.name).or_insert_with(|| {
+                families.push(Family { installed: tools::is_installed(process), ..Family::default() });
+                families.len() - 1
+            });
+            let family = &mut families[position];
+            family.weight += weights[id];
+            if id == head {
+                family.heads.push(head);
+                family.last_start_ns = family.last_start_ns.max(process.start_ns);
+            }
+        }
+        families
+    }
+
+    fn compilers(&self) -> impl Iterator<Item = &'a Process> {
+        let processes = self.profile.processes.iter().zip(&self.parts);
+        processes.filter(|(_, part)| **part == Part::Tool(Tool::Compiler)).map(|(process, _)| process)
+    }
+
+    fn asked_to_run(&self) -> bool {
+        self.profile.processes.iter().zip(&self.parts).any(|(process, part)| {
+            let arguments = if process.id == 0 { &self.profile.run.command } else { &process.arguments };
+            *part == Part::Tool(Tool::BuildDriver) && tools::running_verb(arguments).is_some()
+        })
+    }
+
+    /// It is the user's own, or the launcher ended by becoming it, as a version manager's shim does.
+    fn is_clearly_meant(&self, family: &Family) -> bool {
+        let processes = &self.profile.processes;
+        !family.installed || family.heads.iter().any(|&head| processes[head].pid == processes[0].pid)
+    }
+}

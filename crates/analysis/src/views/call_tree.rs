@@ -1,0 +1,135 @@
+use std::cmp::Reverse;
+
+use vesper_spec::Spec;
+
+use super::reshape::{self, Inverted};
+use crate::figures::{add, share};
+use crate::tree::Tree;
+use crate::{Error, Function, FunctionKind, Row, Selection};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TreeOptions {
+    /// Start from these functions, and not from the programs.
+    pub root: Option<Spec>,
+    /// Put callers beneath their callees.
+    pub invert: bool,
+    /// Hide subtrees under this percentage of the whole tree.
+    pub trim: Option<f64>,
+    /// Join a node with its only visible child when they differ by under this percentage of the node.
+    pub fold: Option<f64>,
+    /// Keep this many rows: the heaviest.
+    pub limit: Option<usize>,
+}
+
+impl TreeOptions {
+    pub const USUAL_TRIM: f64 = 2.0;
+    pub const USUAL_FOLD: f64 = 1.0;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallTree<'a> {
+    /// Depth first, with the heaviest child first.
+    pub rows: Vec<TreeRow<'a>>,
+    pub options: TreeOptions,
+    /// How many subtrees trimming hid.
+    pub trimmed: usize,
+    /// How many rows the limit left out.
+    pub omitted: usize,
+    /// An inverted tree was too large to finish, and shows only this many callers of each function.
+    pub depth_limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TreeRow<'a> {
+    pub depth: usize,
+    /// Its exclusive values take in those of the folded functions.
+    pub row: Row<'a>,
+    /// The functions beneath it that were joined with it, in order. The children are the last one's.
+    pub folded: Vec<&'a Function<'a>>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn call_tree(&self, options: TreeOptions) -> Result<CallTree<'a>, Error> {
+        let (whole, metrics) = (self.function_tree(), self.metrics());
+        let chosen = options.root.as_ref().map(|spec| self.matching(spec)).transpose()?;
+        let Inverted { tree, depth_limit } = match (chosen, options.invert) {
+            (None, false) => return Ok(self.flatten(whole, options)),
+            (Some(chosen), false) => {
+                return Ok(self.flatten(&reshape::rerooted(whole, &chosen, metrics), options));
+            }
+            (None, true) => reshape::inverted(whole, metrics),
+            (Some(chosen), true) => reshape::inverted_from(whole, &chosen, metrics),
+        };
+        Ok(CallTree { depth_limit, ..self.flatten(&tree, options) })
+    }
+
+    pub(crate) fn node_row(&self, tree: &Tree, node: u32) -> Row<'a> {
+        let step = tree.step(node);
+        Row { function: self.function(step), inlined: step.inlined, figures: tree.figures(node) }
+    }
+
+    fn flatten(&self, tree: &Tree, options: TreeOptions) -> CallTree<'a> {
+        let weight = |node| tree.inclusive(node)[self.lead.metric];
+        let function = |node| self.function(tree.step(node));
+        let children = tree.children(self.lead.metric);
+        let total = children.of(None).iter().map(|&root| weight(root)).sum();
+        let mut trimmed = 0;
+        let mut visible_children = |parent| {
+            let all = children.of(parent);
+            let is_large = |node| options.trim.is_none_or(|trim| 100.0 * share(weight(node), total) >= trim);
+            let visible: Vec<u32> = all
+                .iter()
+                .copied()
+                .filter(|&node| is_large(node) || function(node).is_truncation())
+                .collect();
+            trimmed += all.len() - visible.len();
+            visible
+        };
+        let joins = |head: u32, last: u32, child: u32| {
+            let stands_alone =
+                |node| function(node).kind == FunctionKind::Program || function(node).is_truncation();
+            let is_close = |fold| 100.0 * share(weight(head) - weight(child), weight(head)) < fold;
+            // An inverted tree's first function is the one that did the work, so it needs its own row.
+            let heads_callers = options.invert && tree.exclusive(head)[self.lead.metric] > 0;
+            let recurses = tree.step(last).function == tree.step(child).function;
+            !stands_alone(head)
+                && !stands_alone(child)
+                && !heads_callers
+                && options.fold.is_some_and(|fold| is_close(fold) || recurses)
+        };
+
+        let mut rows = Vec::new();
+        let mut pending: Vec<(u32, usize)> =
+            visible_children(None).into_iter().rev().map(|root| (root, 0)).collect();
+        while let Some((head, depth)) = pending.pop() {
+            let mut row = TreeRow { depth, row: self.node_row(tree, head), folded: Vec::new() };
+            let mut last = head;
+            let mut below = visible_children(Some(head));
+            while let [only] = below[..]
+                && joins(head, last, only)
+            {
+                row.folded.push(function(only));
+                add(&mut row.row.figures.exclusive, tree.exclusive(only));
+                last = only;
+                below = visible_children(Some(only));
+            }
+            rows.push(row);
+            pending.extend(below.into_iter().rev().map(|child| (child, depth + 1)));
+        }
+        let before = rows.len();
+        if let Some(limit) = options.limit {
+            keep_heaviest(&mut rows, limit, self.lead.metric);
+        }
+        CallTree { omitted: before - rows.len(), rows, options, trimmed, depth_limit: None }
+    }
+}
+
+/// What is left is still a tree, since a parent is never lighter than its child and comes before it.
+fn keep_heaviest(rows: &mut Vec<TreeRow>, limit: usize, metric: usize) {
+    let mut ranked: Vec<usize> = (0..rows.len()).collect();
+    ranked.sort_by_key(|&index| Reverse(rows[index].row.figures.inclusive[metric]));
+    let mut kept = vec![false; rows.len()];
+    ranked.into_iter().take(limit).for_each(|index| kept[index] = true);
+    let mut kept = kept.into_iter();
+    rows.retain(|_| kept.next().unwrap_or(false));
+}

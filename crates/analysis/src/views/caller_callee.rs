@@ -1,0 +1,80 @@
+use vesper_spec::Spec;
+
+use crate::{Error, Extent, Row, Selection};
+
+/// The callers, then the chosen functions, then their callees.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallerCallee<'a> {
+    pub rows: Vec<CallRow<'a>>,
+    /// How many rows the limit left out.
+    pub omitted: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallRow<'a> {
+    pub role: Role,
+    pub row: Row<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its figures are the part of the chosen function's that is due to this caller.
+    Caller,
+    Function,
+    /// Its figures are its own, when the chosen function called it.
+    Callee,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Caller => "caller",
+            Role::Function => "function",
+            Role::Callee => "callee",
+        }
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// Who calls the matching functions, and whom they call. Without a spec, it is the function that
+    /// heads the functions view. `limit` applies to each role.
+    pub fn caller_callee(
+        &self,
+        spec: Option<&Spec>,
+        limit: Option<usize>,
+    ) -> Result<CallerCallee<'a>, Error> {
+        let chosen = match spec {
+            Some(spec) => self.matching(spec)?,
+            None => {
+                let first = self.all_functions().first().map(|row| row.function.id);
+                self.catalog.functions.iter().map(|function| Some(function.id) == first).collect()
+            }
+        };
+        let tree = self.function_tree();
+        let (mut rows, mut found) = (Vec::new(), 0);
+        for role in [Role::Caller, Role::Function, Role::Callee] {
+            let tallies = tree.tally(|node| {
+                let (caller, callee) = (tree.step(tree.parent(node)?).function, tree.step(node).function);
+                match role {
+                    Role::Caller => chosen[callee as usize].then_some(caller),
+                    Role::Function => chosen[callee as usize].then_some(callee),
+                    Role::Callee => chosen[caller as usize].then_some(callee),
+                }
+            });
+            let mut part: Vec<Row> = tallies.into_iter().map(|tally| self.row(tally.key, tally)).collect();
+            if role == Role::Caller {
+                // The tally has noted whether the chosen function was inlined, which says nothing of its caller.
+                let mut out_of_line = vec![false; chosen.len()];
+                let calls = tree.nodes().filter(|&node| chosen[tree.step(node).function as usize]);
+                for caller in calls.filter_map(|node| Some(tree.step(tree.parent(node)?))) {
+                    out_of_line[caller.function as usize] |= !caller.inlined;
+                }
+                part.iter_mut().for_each(|row| row.inlined = !out_of_line[row.function.id as usize]);
+            }
+            part.sort_by_key(|row| self.lead.rank(&row.figures, Extent::Inclusive));
+            found += part.len();
+            rows.extend(part.into_iter().take(limit.unwrap_or(usize::MAX)).map(|row| CallRow { role, row }));
+        }
+        Ok(CallerCallee { omitted: found - rows.len(), rows })
+    }
+}

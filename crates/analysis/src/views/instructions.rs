@@ -1,0 +1,62 @@
+use vesper_profile::LocationKind;
+use vesper_spec::Spec;
+
+use crate::tree::{Grain, Place, Tree};
+use crate::{Error, Extent, Function, Row, Selection};
+
+/// An instruction that a sample found. Its inclusive values take in the kernel time that it caused.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InstructionRow<'a> {
+    /// The innermost function at the address.
+    pub row: Row<'a>,
+    /// The function whose machine code holds the address.
+    pub host: &'a Function<'a>,
+    /// As the module's file states it. A marker has none.
+    pub address: Option<u64>,
+    /// The address is the last byte of a call that had not returned.
+    pub is_call: bool,
+    pub disassembly: Option<&'a str>,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+}
+
+impl<'a> Selection<'a> {
+    /// A row for each sampled instruction, by its own work. A function's instructions include those of
+    /// the code that is inlined in it.
+    pub fn instructions(&self, only: Option<&Spec>) -> Result<Vec<InstructionRow<'a>>, Error> {
+        let wanted = self.matching_or_all(only)?;
+        let tree = Tree::grow(self, Grain::Instructions);
+        let tallies = tree.tally(|node| Some((tree.step(node).function, tree.step(node).place)));
+        let mut rows = Vec::new();
+        for tally in tallies {
+            let (function, place) = tally.key;
+            let id = if let Place::Location(id) = place { Some(id) } else { None };
+            let frames = id.map_or(&[][..], |id| self.catalog.frames(id));
+            let row = self.row(function, tally);
+            let location =
+                id.map(|id| self.profile.locations[id as usize]).filter(|_| row.function.module.is_some());
+            let is_call = location.is_some_and(|location| location.kind == LocationKind::Call);
+            let only_passed_through = is_call && row.figures.exclusive.iter().all(|&value| value == 0);
+            let is_wanted =
+                wanted[function as usize] || frames.iter().any(|frame| wanted[frame.function as usize]);
+            if only_passed_through || !is_wanted {
+                continue;
+            }
+            let frame = frames.iter().rfind(|frame| frame.function == function);
+            let site = id.and_then(|id| self.profile.symbols.sites.get(id as usize));
+            rows.push(InstructionRow {
+                host: frames
+                    .first()
+                    .map_or(row.function, |frame| &self.catalog.functions[frame.function as usize]),
+                row,
+                address: location.map(|location| location.address),
+                is_call,
+                disassembly: site.and_then(|site| site.instruction.as_deref()),
+                file: self.file(frame.and_then(|frame| frame.file)),
+                line: frame.and_then(|frame| frame.line),
+            });
+        }
+        rows.sort_by_key(|instruction| self.lead.rank(&instruction.row.figures, Extent::Exclusive));
+        Ok(rows)
+    }
+}

@@ -1,0 +1,10 @@
+pub mod call_tree;
+pub mod caller_callee;
+mod functions;
+pub mod hot_path;
+pub mod instructions;
+pub mod lines;
+pub mod modules;
+pub mod processes;
+mod reshape;
+pub mod summary;

@@ -1,0 +1,144 @@
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+use vesper_profile::SymbolSource;
+
+use crate::figures::{add, share};
+use crate::{Extent, Figures, Function, FunctionKind, Row, Selection};
+
+/// Of the total. A function with less is not worth a line of the summary.
+const LEAST_SHARE: f64 = 0.005;
+
+/// Of the total. Own code that causes less than this does not explain the run.
+const LEAST_OWN_SHARE: f64 = 0.05;
+
+/// One of the user's functions. Its exclusive values take in the library code that it called.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnRow<'a> {
+    pub row: Row<'a>,
+    /// The part of its exclusive value, in the leading metric, that was spent in libraries and the kernel.
+    pub library_weight: u64,
+    /// The library function that it calls for the largest part of that, and that part.
+    pub library: Option<(&'a Function<'a>, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct WorkRow<'a> {
+    pub row: Row<'a>,
+    /// What most of the work was done for: the nearest caller that is the user's, or else has a name.
+    pub caller: Option<&'a Function<'a>>,
+}
+
+impl<'a> Selection<'a> {
+    /// `functions` are this selection's.
+    pub(super) fn own_code(&self, functions: &[Row<'a>], limit: usize) -> Vec<OwnRow<'a>> {
+        let (tree, metric) = (self.function_tree(), self.lead.metric);
+        let mut own = vec![vec![0; self.metrics()]; self.catalog.functions.len()];
+        let mut libraries: FxHashMap<(u32, u32), u64> = FxHashMap::default();
+        // For each node: the nearest of the user's functions, and the library function to blame beneath it.
+        let mut charges: Vec<Option<(u32, Option<u32>)>> = Vec::with_capacity(tree.len());
+        for node in tree.nodes() {
+            let function = self.function(tree.step(node));
+            let charge = match tree.parent(node).and_then(|parent| charges[parent as usize]) {
+                _ if function.is_mine() => Some((function.id, None)),
+                Some((owner, blamed)) => {
+                    Some((owner, self.blame(owner, blamed, function, tree.step(node).inlined)))
+                }
+                None => None,
+            };
+            if let Some((owner, blamed)) = charge {
+                add(&mut own[owner as usize], tree.exclusive(node));
+                if let Some(blamed) = blamed {
+                    *libraries.entry((owner, blamed)).or_default() += tree.exclusive(node)[metric];
+                }
+            }
+            charges.push(charge);
+        }
+
+        let mut rows: Vec<OwnRow> = Vec::new();
+        for row in functions.iter().filter(|row| row.function.is_mine()) {
+            let exclusive = std::mem::take(&mut own[row.function.id as usize]);
+            let library_weight = exclusive[metric] - row.figures.exclusive[metric];
+            let figures = Figures { inclusive: row.figures.inclusive.clone(), exclusive };
+            rows.push(OwnRow { row: Row { figures, ..*row }, library_weight, library: None });
+        }
+        let named = rows.iter().filter(|own| has_symbols(own.row.function));
+        if share(named.map(|own| own.row.figures.exclusive[metric]).sum(), self.total()) < LEAST_OWN_SHARE {
+            return Vec::new();
+        }
+        rows.sort_by_key(|own| self.lead.rank(&own.row.figures, Extent::Exclusive));
+        rows.retain(|own| self.is_notable(&own.row));
+        rows.truncate(limit);
+        let heaviest = heaviest_by_owner(libraries);
+        for own in &mut rows {
+            let library = heaviest.get(&own.row.function.id);
+            own.library = library.map(|&(id, weight)| (&self.catalog.functions[id as usize], weight));
+        }
+        rows
+    }
+
+    /// The first real call into a library says most, such as `malloc` or `qsort`. Inlined library code,
+    /// such as an iterator's, is blamed only until such a call is found.
+    fn blame(&self, owner: u32, blamed: Option<u32>, function: &Function, inlined: bool) -> Option<u32> {
+        let module = |id: u32| self.catalog.functions[id as usize].module.map(|module| module.id);
+        let left_the_module = blamed.is_some_and(|blamed| module(blamed) != module(owner));
+        let is_outside = module(function.id) != module(owner);
+        match blamed {
+            Some(_) if left_the_module || inlined || !is_outside || function.is_nameless() => blamed,
+            _ => Some(function.id),
+        }
+    }
+
+    /// `functions` are this selection's.
+    pub(super) fn most_work(&self, functions: &[Row<'a>], limit: usize) -> Vec<WorkRow<'a>> {
+        let tree = self.function_tree();
+        let mut weights: FxHashMap<(u32, u32), u64> = FxHashMap::default();
+        // For each node: the nearest function above it that is the user's, and the nearest with a name.
+        let mut above: Vec<(Option<u32>, Option<u32>)> = Vec::with_capacity(tree.len());
+        for node in tree.nodes() {
+            let (mine, named) = tree.parent(node).map_or((None, None), |parent| {
+                let (caller, (mine, named)) = (self.function(tree.step(parent)), above[parent as usize]);
+                let is_named = matches!(caller.kind, FunctionKind::Mine | FunctionKind::Library)
+                    && !caller.is_nameless();
+                let is_mine = caller.is_mine() && has_symbols(caller);
+                (is_mine.then_some(caller.id).or(mine), is_named.then_some(caller.id).or(named))
+            });
+            above.push((mine, named));
+            let weight = tree.exclusive(node)[self.lead.metric];
+            if let Some(caller) = mine.or(named).filter(|_| weight > 0) {
+                *weights.entry((tree.step(node).function, caller)).or_default() += weight;
+            }
+        }
+        let heaviest = heaviest_by_owner(weights);
+        let with_caller = |row: &Row<'a>| {
+            let for_most = |&&(id, weight): &&(u32, u64)| {
+                id != row.function.id && weight > row.figures.exclusive[self.lead.metric] / 2
+            };
+            let caller = heaviest.get(&row.function.id).filter(for_most);
+            WorkRow { row: row.clone(), caller: caller.map(|&(id, _)| &self.catalog.functions[id as usize]) }
+        };
+        functions.iter().filter(|row| self.is_notable(row)).take(limit).map(with_caller).collect()
+    }
+
+    fn is_notable(&self, row: &Row) -> bool {
+        let Reverse((weight, _)) = self.lead.rank(&row.figures, Extent::Exclusive);
+        share(weight, self.total()) >= LEAST_SHARE
+    }
+}
+
+fn has_symbols(function: &Function) -> bool {
+    function.module.is_some_and(|module| module.symbols() >= SymbolSource::SymbolTable)
+        && !function.is_nameless()
+}
+
+/// From the weights of pairs of functions, each first function's heaviest partner.
+fn heaviest_by_owner(weights: FxHashMap<(u32, u32), u64>) -> FxHashMap<u32, (u32, u64)> {
+    let mut heaviest = FxHashMap::default();
+    for ((owner, partner), weight) in weights {
+        let best = heaviest.entry(owner).or_insert((partner, weight));
+        if (weight, partner) > (best.1, best.0) {
+            *best = (partner, weight);
+        }
+    }
+    heaviest
+}

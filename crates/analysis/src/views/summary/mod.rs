@@ -1,0 +1,169 @@
+//! The summary: which program, where its time went, and what to look at next.
+
+mod lists;
+mod next_step;
+mod times;
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+use vesper_profile::Process;
+
+pub use lists::{OwnRow, WorkRow};
+pub use next_step::NextStep;
+pub use times::Times;
+
+use crate::filter::choose_processes;
+use crate::focus::Cast;
+use crate::tools::{self, Tool};
+use crate::{Caveat, Error, HotPath, Selection};
+
+const USUAL_ROWS: usize = 6;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary<'a> {
+    /// The process that the summary leads with.
+    pub process: Option<&'a Process>,
+    /// The command that started it, such as `cargo run`, unless it was started directly.
+    pub launcher: Option<String>,
+    /// The programs that the summary covers, heaviest first.
+    pub programs: Vec<ProgramShare<'a>>,
+    pub hidden: Hidden<'a>,
+    pub times: Times,
+    /// The user's functions, each with the library time that it caused. Empty if they have no names.
+    pub own_code: Vec<OwnRow<'a>>,
+    /// The functions that do the most work themselves, whoever's they are.
+    pub most_work: Vec<WorkRow<'a>>,
+    pub hot_path: HotPath<'a>,
+    pub next: Option<NextStep>,
+    pub(crate) covers: Vec<bool>,
+    pub(crate) caveats: Vec<Caveat>,
+}
+
+/// All the processes of one name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProgramShare<'a> {
+    pub name: &'a str,
+    pub processes: usize,
+    /// Of the leading metric.
+    pub weight: u64,
+}
+
+/// The sampled programs that a summary leaves out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hidden<'a> {
+    pub programs: Vec<ProgramShare<'a>>,
+    /// Most of it is compilers and their drivers.
+    pub is_build: bool,
+}
+
+impl Hidden<'_> {
+    pub fn weight(&self) -> u64 {
+        self.programs.iter().map(|program| program.weight).sum()
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// `program` names the one to lead with, and `limit` is the length of the lists.
+    pub fn summary(&self, program: Option<&str>, limit: Option<usize>) -> Result<Summary<'a>, Error> {
+        let cast = Cast::new(self.profile);
+        let weights = self.weight_by_process();
+        let mut caveats = Vec::new();
+        let covers = self.covered_processes(program, &cast, &weights, &mut caveats)?;
+        let covered = self.narrowed(&covers);
+
+        let left_out: Vec<bool> =
+            covers.iter().zip(&weights).map(|(&covered, &weight)| !covered && weight > 0).collect();
+        let build_weight = |chosen: &[bool]| -> u64 {
+            (0..weights.len()).filter(|&id| chosen[id] && cast.is_build(id)).map(|id| weights[id]).sum()
+        };
+        let hidden_weight = self.total() - covered.total();
+        let hidden = Hidden {
+            programs: self.program_shares(&left_out, &weights),
+            is_build: build_weight(&left_out) > hidden_weight / 2,
+        };
+
+        let programs = self.program_shares(&covered.processes, &weights);
+        let process = covered.leading_process(&programs);
+        let times = covered.times();
+        let functions = covered.all_functions();
+        let rows = limit.unwrap_or(USUAL_ROWS);
+        // A compiler that lies outside the system's folders is still not the user's code.
+        let is_build = build_weight(&covers) > covered.total() / 2;
+        let own_code = if is_build { Vec::new() } else { covered.own_code(&functions, rows) };
+        let most_work =
+            covered.most_work(&functions, if own_code.is_empty() { limit.unwrap_or(10) } else { rows });
+        caveats.extend(covered.caveats(Some(&times)));
+        caveats.extend(covered.nameless(&functions).filter(|_| own_code.is_empty()));
+        Ok(Summary {
+            launcher: process.and_then(|process| self.launcher_of(process)),
+            next: covered.next_step(&own_code, &most_work, &programs, hidden_weight > 0),
+            hot_path: covered.follow(covered.function_tree()),
+            process,
+            programs,
+            hidden,
+            times,
+            own_code,
+            most_work,
+            covers,
+            caveats,
+        })
+    }
+
+    fn covered_processes(
+        &self,
+        program: Option<&str>,
+        cast: &Cast,
+        weights: &[u64],
+        caveats: &mut Vec<Caveat>,
+    ) -> Result<Vec<bool>, Error> {
+        let named = |name: &str| choose_processes(self.profile, &[name.to_owned()]);
+        if let Some(name) = program {
+            return named(name);
+        }
+        if !self.filter.processes.is_empty() || !self.filter.threads.is_empty() {
+            return Ok(self.processes.clone());
+        }
+        match self.profile.run.program.as_deref().map(named) {
+            Some(Err(Error::NoProcess { wanted, known })) => {
+                caveats.push(Caveat::NoSuchProgram { wanted, known })
+            }
+            Some(chosen) => return chosen,
+            None => {}
+        }
+        Ok(cast.meant(weights))
+    }
+
+    fn program_shares(&self, chosen: &[bool], weights: &[u64]) -> Vec<ProgramShare<'a>> {
+        let mut programs: Vec<ProgramShare> = Vec::new();
+        let mut positions = FxHashMap::default();
+        for process in self.profile.processes.iter().filter(|process| chosen[process.id as usize]) {
+            let position = *positions.entry(&process.name).or_insert_with(|| {
+                programs.push(ProgramShare { name: &process.name, processes: 0, weight: 0 });
+                programs.len() - 1
+            });
+            programs[position].processes += 1;
+            programs[position].weight += weights[process.id as usize];
+        }
+        programs.sort_by_key(|program| Reverse(program.weight));
+        programs
+    }
+
+    /// The launched process if it is covered, and else the topmost one above the heaviest program.
+    fn leading_process(&self, programs: &[ProgramShare]) -> Option<&'a Process> {
+        let processes = &self.profile.processes;
+        let is_covered = |process: &&Process| self.processes[process.id as usize];
+        let heaviest =
+            processes.iter().filter(is_covered).find(|process| process.name == programs[0].name)?;
+        let ancestors =
+            std::iter::successors(Some(heaviest), |process| Some(&processes[process.parent? as usize]));
+        ancestors.take_while(is_covered).last()
+    }
+
+    fn launcher_of(&self, process: &Process) -> Option<String> {
+        let first = self.profile.processes.first().filter(|first| first.name != process.name)?;
+        let verb = tools::running_verb(&self.profile.run.command)
+            .filter(|_| Tool::of(first) == Some(Tool::BuildDriver));
+        Some(verb.map_or_else(|| first.name.clone(), |verb| format!("{} {verb}", first.name)))
+    }
+}

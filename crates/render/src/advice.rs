@@ -1,0 +1,169 @@
+//! The sentences that say how far to trust a report, and what to do about it.
+
+use vesper_analysis::{Caveat, CutShort, Report, View};
+use vesper_profile::{Damage, Metric, Profile};
+
+use crate::printable;
+use crate::quantity::{count, counted, duration, whole_percent};
+
+/// What to tell the reader on standard error, since the view itself does not show it. Safe to print.
+pub fn warnings(report: &Report) -> Vec<String> {
+    let mut warnings = Vec::from_iter(report.trust.cut_short.as_ref().map(|cut| damage(report.profile, cut)));
+    if !matches!(report.view, View::Summary(_)) {
+        let lost = report.profile.quality.samples_lost;
+        warnings.extend((lost > 0).then(|| format!("{} lost during the recording.", were(lost, "sample"))));
+        warnings.extend(cut_stacks(report));
+        warnings.extend(caveats(report));
+    }
+    if let View::CallTree(tree) = &report.view
+        && let Some(depth) = tree.depth_limit
+    {
+        warnings.push(format!(
+            "The inverted tree is too large to finish, so it stops {} from each function. \
+             Narrow it with --root, --process or --from and --to.",
+            counted(depth as u64, "caller")
+        ));
+    }
+    warnings.iter().map(|warning| printable(warning).into_owned()).collect()
+}
+
+fn were(number: u64, noun: &str) -> String {
+    format!("{} {}", counted(number, noun), if number == 1 { "was" } else { "were" })
+}
+
+pub(crate) fn samples(report: &Report) -> u64 {
+    let metric = report.profile.run.metrics.iter().position(|metric| metric.name == Metric::SAMPLES);
+    report.totals[metric.unwrap_or(0)]
+}
+
+pub(crate) fn damage(profile: &Profile, cut: &CutShort) -> String {
+    let samples = counted(cut.samples_read, "sample");
+    let extent = match profile.run.duration_ns {
+        _ if cut.damage == Damage::TrailingBytes => format!("The whole run was read ({samples})"),
+        _ if cut.samples_read == 0 => "No samples could be read".to_owned(),
+        whole if whole > cut.read_ns => {
+            format!("Only the first {} of {} was read ({samples})", duration(cut.read_ns), duration(whole))
+        }
+        _ => format!("The first {} of the run was read ({samples})", duration(cut.read_ns)),
+    };
+    format!("{extent}, as {}.", cut.damage)
+}
+
+pub(crate) fn cut_stacks(report: &Report) -> Option<String> {
+    let cut = Some(report.trust.truncated_samples).filter(|&cut| cut > 0)?;
+    let mut reasons: Vec<_> = report.profile.quality.cut_stacks.iter().collect();
+    reasons.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
+    let because = match &reasons[..] {
+        [] => String::new(),
+        [only] => format!(", because {}", only.reason),
+        _ => {
+            let all = reasons.iter().fold(0u64, |sum, cut| sum.saturating_add(cut.samples));
+            let each = reasons
+                .iter()
+                .take(3)
+                .map(|cut| format!("{} because {}", whole_percent(cut.samples, all), cut.reason));
+            format!(": {}", each.collect::<Vec<_>>().join("; "))
+        }
+    };
+    Some(format!(
+        "{} of the stacks are cut and hang under [truncated]{because}.",
+        whole_percent(cut, samples(report))
+    ))
+}
+
+pub(crate) fn caveats(report: &Report) -> Vec<String> {
+    // The damage explains an empty profile better than any guess at how the program ran.
+    let is_explained = report.trust.cut_short.as_ref().is_some_and(|cut| cut.damage != Damage::TrailingBytes);
+    let applies = |caveat: &&Caveat| {
+        !(is_explained && matches!(caveat, Caveat::NothingSampled { .. } | Caveat::Shortfall { .. }))
+    };
+    report.trust.caveats.iter().filter(applies).map(|caveat| sentence(report, caveat)).collect()
+}
+
+fn sentence(report: &Report, caveat: &Caveat) -> String {
+    let profile = report.profile;
+    match caveat {
+        Caveat::FilteredOut => "The run has samples, but none in the chosen processes, threads and time. \
+             `--view processes` shows who ran when."
+            .to_owned(),
+        Caveat::NothingSampled { cpu_ns } => nothing_sampled(profile, *cpu_ns),
+        Caveat::FewSamples { stacks } => format!(
+            "Too few samples: with {}, a share can be off by {:.0} points. Give the program more work, or record with {}.",
+            count(*stacks),
+            report.trust.margin().unwrap_or(0.0),
+            more_often(profile)
+        ),
+        Caveat::KernelUnsampled { kernel_ns, cpu_ns } => format!(
+            "{} of the CPU time ({}) was spent in the kernel, and is not in these shares. Record with \
+             `--sampler timer` to charge it to its callers, or with `--event syscalls`.",
+            whole_percent(*kernel_ns, *cpu_ns),
+            duration(*kernel_ns)
+        ),
+        Caveat::MostlyWaiting { cpu_ns, wall_ns } => format!(
+            "It ran on a core for only {} of {}, and waited for the rest. Record with `--event wall` to see where.",
+            duration(*cpu_ns),
+            duration(*wall_ns)
+        ),
+        Caveat::Shortfall { sampled_ns, expected_ns, short_processes } => {
+            let why = match profile.quality.samples_lost {
+                0 if *short_processes >= 5 => format!(
+                    ": {} ended before a second sample was due. A higher `--frequency` sees more of them",
+                    counted(*short_processes as u64, "process")
+                ),
+                0 => ". The rest went to threads or processes that were too brief, or could not be sampled"
+                    .to_owned(),
+                lost => format!(": {} lost. A lower `--frequency` loses fewer", were(lost, "sample")),
+            };
+            format!(
+                "The samples cover only {} of {} of CPU time{why}.",
+                duration(*sampled_ns),
+                duration(*expected_ns)
+            )
+        }
+        Caveat::Nameless { modules } => format!(
+            "{} {} stripped, so some functions show as addresses. Install the debug symbols (on Debian, the \
+             package's -dbgsym) or keep an unstripped copy, then run `vesper symbolize` on this profile.",
+            listed(modules),
+            if modules.len() == 1 { "is" } else { "are" }
+        ),
+        Caveat::NoSuchProgram { wanted, known } => {
+            format!("No process matches `--program {wanted}`. These ran: {}.", known.join(", "))
+        }
+        Caveat::NoOwnCode => "None of the sampled code is yours: all of it is the system's or a library's. \
+                              Leave out --just-my-code to see it."
+            .to_owned(),
+    }
+}
+
+fn more_often(profile: &Profile) -> &'static str {
+    let is_clock = profile.run.sampling.as_ref().is_none_or(|sampling| sampling.period_ns.is_some());
+    if is_clock { "a higher `--frequency`" } else { "a shorter `--period`" }
+}
+
+fn nothing_sampled(profile: &Profile, cpu_ns: Option<u64>) -> String {
+    let sampling = profile.run.sampling.as_ref();
+    let period_ns = sampling.and_then(|sampling| sampling.period_ns);
+    let why = match (sampling, period_ns) {
+        _ if profile.quality.samples_lost > 0 => {
+            return "Every sample was lost. A lower `--frequency` loses fewer.".to_owned();
+        }
+        (Some(sampling), None) => format!("The program caused too few {} for a sample", sampling.event),
+        _ => {
+            let used = match cpu_ns {
+                Some(cpu_ns) => format!("used only {} of CPU time", duration(cpu_ns)),
+                None => format!("ran for {}", duration(profile.run.duration_ns)),
+            };
+            let every = period_ns.map(|ns| format!(", and a sample is due every {}", duration(ns)));
+            format!("The program {used}{}: too short to sample", every.unwrap_or_default())
+        }
+    };
+    format!("{why}. Give it more work, or record with {}.", more_often(profile))
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn listed(names: &[String]) -> String {
+    match names {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => names.concat(),
+    }
+}

@@ -1,0 +1,65 @@
+//! The suggested next command, in a form that a shell reads back as it was meant.
+
+use std::os::unix::ffi::OsStrExt;
+
+use vesper_analysis::NextStep;
+
+use super::page::width;
+use crate::Invocation;
+use crate::printable::is_unsafe;
+
+/// Quoted for a shell. A flag and its value are one item.
+pub(crate) fn words(next: &NextStep, invocation: &Invocation) -> Vec<String> {
+    let mut words = vec!["vesper report".to_owned()];
+    if !invocation.is_newest {
+        let file = invocation.file.as_os_str().as_bytes();
+        words.push(if file.starts_with(b"-") { quoted(&[b"./", file].concat()) } else { quoted(file) });
+    }
+    let mut flag = |name: &str, value: &str| {
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        words.push(format!("{name}{joint}{}", quoted(value.as_bytes())));
+    };
+    flag("--view", next.view);
+    next.function.iter().for_each(|spec| flag("--function", spec));
+    next.processes.iter().for_each(|name| flag("--process", name));
+    let applies = |name: &str| name != "--process" || next.processes.is_empty();
+    invocation.filters.iter().filter(|(name, _)| applies(name)).for_each(|(name, value)| flag(name, value));
+    words
+}
+
+/// Lines that end in a backslash, but for the last.
+pub(super) fn wrapped(words: &[String], columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let continuation = if index + 1 < words.len() { 2 } else { 0 };
+        match lines.last_mut() {
+            Some(line) if width(line) + 1 + width(word) + continuation <= columns => line.extend([" ", word]),
+            Some(line) => {
+                line.push_str(" \\");
+                lines.push(word.clone());
+            }
+            None => lines.push(word.clone()),
+        }
+    }
+    lines
+}
+
+pub(super) fn quoted(word: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+./:@,%".contains(byte);
+    match std::str::from_utf8(word) {
+        Ok(text) if !word.is_empty() && word.iter().all(is_plain) => text.to_owned(),
+        Ok(text) if !text.chars().any(is_unsafe) => format!("'{}'", text.replace('\'', r"'\''")),
+        _ => format!("$'{}'", word.escape_ascii()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_quoted_only_as_far_as_they_need() {
+        let words = [&b"wc::is_stop"[..], b"a b;$(c)", b"it's", b"\x1b[2J\xff"].map(quoted);
+        assert_eq!(words, ["wc::is_stop", "'a b;$(c)'", r"'it'\''s'", r"$'\x1b[2J\xff'"]);
+    }
+}

@@ -1,0 +1,138 @@
+//! Making printable text fit a number of columns.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use vesper_spec::Outline;
+
+use crate::printable;
+
+/// Keeps the start.
+pub(super) fn start(text: &str, columns: usize) -> String {
+    match columns {
+        _ if text.width() <= columns => text.to_owned(),
+        0 => String::new(),
+        _ => format!("{}…", prefix(text, columns - 1)),
+    }
+}
+
+/// Keeps the end, where a path has its file and line.
+pub(super) fn end(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let mut after_slashes = text.match_indices('/').map(|(at, _)| &text[at + 1..]);
+    after_slashes.find(|tail| tail.width() <= columns).map_or_else(|| suffix(text, columns), str::to_owned)
+}
+
+fn prefix(text: &str, columns: usize) -> &str {
+    let mut used = 0;
+    let over = text.char_indices().find(|(_, character)| {
+        used += character.width().unwrap_or(0);
+        used > columns
+    });
+    &text[..over.map_or(text.len(), |(at, _)| at)]
+}
+
+fn suffix(text: &str, columns: usize) -> String {
+    let reversed: String = text.chars().rev().collect();
+    start(&reversed, columns).chars().rev().collect()
+}
+
+/// A function's name, less what can best be spared: first its return type and generics, then its
+/// parameters, then its outer namespaces.
+pub(super) fn name(name: &str, columns: usize) -> String {
+    let name = printable(name);
+    if name.width() <= columns {
+        return name.into_owned();
+    }
+    let outline = Outline::of(&name);
+    let mut choices = Vec::new();
+    if !outline.parameters.is_empty() {
+        choices.extend([format!("{}{}", outline.path, outline.parameters), format!("{}(…)", outline.path)]);
+    }
+    choices.push(outline.path.clone());
+    let tails = outline.tails().skip(1).filter(|tail| is_telling(tail));
+    let fits = |choice: &String| choice.width() <= columns;
+    let found = choices
+        .into_iter()
+        .find(fits)
+        .or_else(|| tails.filter(|tail| tail.len() <= 4 * columns).map(|tail| format!("…{tail}")).find(fits));
+    found.unwrap_or_else(|| match name.contains("+0x") {
+        true => suffix(&name, columns),
+        false => start(&last_segments(&outline, 1), columns),
+    })
+}
+
+/// A function's name for a place where many stand side by side: its last segment or two.
+pub(super) fn brief_name(name: &str) -> String {
+    last_segments(&Outline::of(&printable(name)), 2)
+}
+
+fn last_segments(outline: &Outline, count: usize) -> String {
+    let tails: Vec<&str> = outline.tails().collect();
+    let telling = tails.iter().rev().skip(count.min(tails.len()) - 1).find(|tail| is_telling(tail));
+    telling.map_or(outline.path.clone(), |&tail| tail.to_owned())
+}
+
+/// A closure is known only by the function that it is in.
+fn is_telling(tail: &str) -> bool {
+    !tail.starts_with('{') && !tail.starts_with("operator()")
+}
+
+/// Breaks at spaces, but not inside a command in backquotes that fits a line.
+pub(super) fn wrapped(text: &str, columns: usize) -> Vec<String> {
+    let mut quoted = false;
+    let phrases = text.split(|character| {
+        quoted ^= character == '`';
+        character == ' ' && !quoted
+    });
+    let words =
+        phrases.flat_map(|phrase| phrase.splitn(if phrase.width() > columns { usize::MAX } else { 1 }, ' '));
+    let mut lines: Vec<String> = Vec::new();
+    for mut word in words {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= columns => line.extend([" ", word]),
+            _ => {
+                while !word.is_empty() {
+                    let piece = prefix(word, columns.max(2));
+                    lines.push(piece.to_owned());
+                    word = &word[piece.len()..];
+                }
+            }
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_what_matters_least_first() {
+        let long = "void shop::Cart<std::vector<int, std::allocator<int> > >::add(shop::Item const&) const";
+        let fitted = [40, 20, 15, 12, 2].map(|columns| name(long, columns));
+        assert_eq!(
+            fitted,
+            [
+                "shop::Cart::add(shop::Item const&)",
+                "shop::Cart::add(…)",
+                "shop::Cart::add",
+                "…Cart::add",
+                "a…"
+            ]
+        );
+        assert_eq!(name("libsqlite3.so.0+0x1f00", 12), "…so.0+0x1f00");
+        assert_eq!(brief_name("wc::count::{{closure}}::{{closure}}"), "count::{{closure}}::{{closure}}");
+    }
+
+    #[test]
+    fn wide_characters_count_double() {
+        assert_eq!(start("計算計算", 6), "計算…");
+        assert_eq!(end("src/計算/main.rs:5", 12), "main.rs:5");
+    }
+
+    #[test]
+    fn a_flag_stays_with_its_value() {
+        assert_eq!(wrapped("Record with `--event wall` now", 20), ["Record with", "`--event wall` now"]);
+    }
+}

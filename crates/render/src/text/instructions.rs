@@ -1,0 +1,61 @@
+use vesper_analysis::InstructionRow;
+
+use super::Text;
+use super::page::{BOLD, DIM, PLAIN};
+use super::table::{Cell, Column, Table};
+
+impl Text<'_> {
+    /// The busiest instructions, by function and then by address, so that a loop reads as one.
+    pub(super) fn instructions(&mut self, rows: &[InstructionRow]) {
+        self.heading("Instructions");
+        let mut shown: Vec<&InstructionRow> = self.options.limited(rows).iter().collect();
+        let mut first_seen = std::collections::HashMap::new();
+        shown.iter().enumerate().for_each(|(rank, row)| _ = first_seen.entry(row.host.id).or_insert(rank));
+        shown.sort_by_key(|row| (first_seen[&row.host.id], row.address));
+
+        let enters_kernel = shown.iter().any(|row| row.row.figures.inclusive != row.row.figures.exclusive);
+        let mut table = Table::new([
+            Column::number("own"),
+            Column::number("total"),
+            Column::number("address"),
+            Column::text("instruction", 30),
+            Column::text("line", 16).optional(1),
+            Column::text("inlined from", 18).optional(2),
+        ]);
+        for group in shown.chunk_by(|a, b| a.host.id == b.host.id) {
+            let host = group[0].host;
+            let module =
+                host.module.filter(|_| !host.is_nameless()).map(|module| module.name()).unwrap_or_default();
+            let name = Cell::name(&host.name).styled(BOLD).fitted(self.page.width * 3 / 4);
+            table.heading(name.and(PLAIN, "  ").and(DIM, &module));
+            for instruction in group {
+                let (row, figures) = (&instruction.row, &instruction.row.figures);
+                table.row([
+                    self.own_cell(figures),
+                    if enters_kernel { self.share_cell(self.inclusive(figures)) } else { Cell::text("") },
+                    Cell::text(
+                        instruction.address.map(|address| format!("{address:#x}")).unwrap_or_default(),
+                    )
+                    .styled(DIM),
+                    match instruction.disassembly {
+                        Some(disassembly) => Cell::text(disassembly),
+                        None if instruction.is_call => Cell::text("(in a call)").styled(DIM),
+                        None => Cell::text("(no disassembly)").styled(DIM),
+                    },
+                    Cell::path(
+                        instruction
+                            .file
+                            .map(|file| self.position(file, instruction.line))
+                            .unwrap_or_default(),
+                    ),
+                    Cell::name(if row.function.id == host.id { "" } else { &row.function.name }).styled(DIM),
+                ]);
+            }
+        }
+        table.write(&mut self.page);
+        self.note_omitted(rows.len() - shown.len(), "instruction");
+        if !shown.is_empty() {
+            self.footnote("Only sampled instructions are listed. A sample often lands just after the one that was slow.");
+        }
+    }
+}

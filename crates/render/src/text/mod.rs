@@ -1,0 +1,178 @@
+//! Views for a terminal.
+
+mod chain;
+pub(crate) mod command;
+mod fit;
+mod flat;
+mod instructions;
+mod lines;
+mod page;
+mod processes;
+mod summary;
+mod table;
+mod trees;
+
+use std::path::Path;
+
+use vesper_analysis::{Figures, Function, Report, Row, View};
+
+use crate::quantity::{amount, amount_title, counted, moment, named_amount, percent};
+use crate::{Options, Terminal, advice};
+use page::{BOLD, DIM, HOT, PLAIN, Page};
+use table::{Cell, Column};
+
+/// Of the total. A row with this much work of its own stands out.
+const HOT_SHARE: f64 = 0.1;
+
+pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String {
+    let mut text = Text { report, options, page: Page::new(terminal) };
+    match &report.view {
+        View::Summary(summary) => text.summary(summary),
+        View::Functions(rows) => text.functions(rows),
+        View::CallTree(tree) => text.call_tree(tree),
+        View::HotPath(hot) => text.hot_path(hot),
+        View::CallerCallee(calls) => text.caller_callee(calls),
+        View::Modules(rows) => text.modules(rows),
+        View::Lines(rows) => text.lines(rows),
+        View::Instructions(rows) => text.instructions(rows),
+        View::Processes(rows) => text.processes(rows),
+    }
+    text.page.finish()
+}
+
+/// A page being written. Each view adds its methods; those here are shared.
+struct Text<'r> {
+    report: &'r Report<'r>,
+    options: &'r Options,
+    page: Page,
+}
+
+impl Text<'_> {
+    fn total(&self) -> u64 {
+        self.report.totals[self.report.lead.metric]
+    }
+
+    fn inclusive(&self, figures: &Figures) -> u64 {
+        figures.inclusive[self.report.lead.metric]
+    }
+
+    fn exclusive(&self, figures: &Figures) -> u64 {
+        figures.exclusive[self.report.lead.metric]
+    }
+
+    fn amount(&self, value: u64) -> String {
+        amount(&self.report.profile.run, self.report.lead.metric, value)
+    }
+
+    fn amount_title(&self) -> &str {
+        amount_title(&self.report.profile.run, self.report.lead.metric)
+    }
+
+    /// The view's title, and what its percentages are of.
+    fn heading(&mut self, title: &str) {
+        let run = &self.report.profile.run;
+        let samples = counted(advice::samples(self.report), "sample");
+        let whole = named_amount(run, 0, self.report.totals[0]);
+        let mut scope = match &run.sampling {
+            Some(sampling) if sampling.event == "wall" => {
+                format!("{samples}, {whole} of the threads' wall time")
+            }
+            Some(sampling) if sampling.event == "cpu" && sampling.includes_kernel => {
+                format!("{samples}, {whole} of CPU time")
+            }
+            Some(sampling) if sampling.event == "cpu" => format!("{samples}, {whole} of user CPU time"),
+            _ => format!("{samples}, {whole}"),
+        };
+        scope.extend(self.filters().iter().map(|filter| format!(", {filter}")));
+        scope.push_str(if self.report.just_my_code { ", just my code" } else { "" });
+        self.page.labelled(title, page::width(title) + 2, &scope, DIM);
+        self.page.blank();
+    }
+
+    /// The filters in force, as phrases.
+    fn filters(&self) -> Vec<String> {
+        let named = self
+            .options
+            .invocation
+            .filters
+            .iter()
+            .filter(|(flag, _)| ["--process", "--thread"].contains(flag));
+        let range = self
+            .report
+            .range
+            .map(|range| format!("from {} to {}", moment(range.from_ns), moment(range.to_ns)));
+        named.map(|(flag, value)| format!("{} {value}", &flag[2..])).chain(range).collect()
+    }
+
+    fn footnote(&mut self, text: &str) {
+        self.page.blank();
+        self.page.labelled("", 0, text, DIM);
+    }
+
+    fn note_omitted(&mut self, omitted: usize, noun: &str) {
+        if omitted > 0 {
+            self.footnote(&format!(
+                "{} not shown; --limit 0 shows all.",
+                counted(omitted as u64, &format!("more {noun}"))
+            ));
+        }
+    }
+
+    fn share_cell(&self, value: u64) -> Cell {
+        if value == 0 { Cell::text("·").styled(DIM) } else { Cell::text(percent(value, self.total())) }
+    }
+
+    fn own_cell(&self, figures: &Figures) -> Cell {
+        let own = self.exclusive(figures);
+        let cell = self.share_cell(own);
+        if own > 0 && own as f64 >= HOT_SHARE * self.total() as f64 { cell.styled(HOT) } else { cell }
+    }
+
+    /// The columns that flat views start with: two shares, then an exclusive amount for each metric.
+    fn figure_columns(&self) -> Vec<Column> {
+        let run = &self.report.profile.run;
+        let amounts = (0..run.metrics.len())
+            .map(|metric| Column::number(&format!("own {}", amount_title(run, metric))).optional(2));
+        [Column::number("own"), Column::number("total")].into_iter().chain(amounts).collect()
+    }
+
+    fn figure_cells(&self, figures: &Figures) -> Vec<Cell> {
+        let amounts = figures.exclusive.iter().enumerate().map(|(metric, &value)| match value {
+            0 => Cell::text("·").styled(DIM),
+            _ => Cell::text(amount(&self.report.profile.run, metric, value)),
+        });
+        [self.own_cell(figures), self.share_cell(self.inclusive(figures))]
+            .into_iter()
+            .chain(amounts)
+            .collect()
+    }
+
+    fn name_cell(&self, row: &Row) -> Cell {
+        let style = if row.function.is_mine() { BOLD } else { PLAIN };
+        Cell::name(&row.function.name).with_note(if row.inlined { " (inlined)" } else { "" }).styled(style)
+    }
+
+    /// Where a function is: its file and line, or else its module.
+    fn place(&self, function: &Function) -> String {
+        match function.file {
+            Some(file) => self.position(file, function.line),
+            None if function.is_nameless() => String::new(),
+            None => function.module.map(|module| module.name().into_owned()).unwrap_or_default(),
+        }
+    }
+
+    fn position(&self, file: &str, line: Option<u32>) -> String {
+        let path = self.options.sources.get(file).map_or(Path::new(file), |source| &source.path);
+        let short = self.relative(path).unwrap_or_else(|| {
+            // Enough of a library's path to know it by, as in `slice/iter.rs`.
+            let start = file.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+            file[start..].to_owned()
+        });
+        line.map_or(short.clone(), |line| format!("{short}:{line}"))
+    }
+
+    fn relative(&self, path: &Path) -> Option<String> {
+        let folder = self.options.folder.as_ref().filter(|folder| folder.parent().is_some())?;
+        Some(path.strip_prefix(folder).ok()?.to_string_lossy().into_owned())
+    }
+}

@@ -1,0 +1,230 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use clap::ValueEnum;
+use vesper_analysis::{Extent, Filter, Lead, TreeOptions};
+use vesper_spec::Spec;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The profile [default: the newest .vsp file in this folder]
+    pub file: Option<PathBuf>,
+    /// What to show
+    #[arg(long, value_enum, default_value_t = ViewName::Summary)]
+    pub view: ViewName,
+    /// JSON and CSV hold every row, unless a flag limits, trims or folds them
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The column that sorts, trims, folds and leads the hot path, such as inclusive_samples
+    #[arg(long, value_name = "FIELD")]
+    pub metric: Option<String>,
+    /// Show at most this many rows; 0 shows all
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// The functions to look at, such as `lookup`, `Cart::add` or `Shop::*`
+    #[arg(long, value_name = "SPEC")]
+    pub function: Option<Spec>,
+    /// The program that the summary leads with, when several ran
+    #[arg(long, value_name = "NAME", conflicts_with = "process")]
+    pub program: Option<String>,
+    /// Another folder from which the lines view may read source; can be repeated
+    #[arg(long, value_name = "DIR")]
+    pub source_path: Vec<PathBuf>,
+
+    /// Start the call tree or the hot path from these functions
+    #[arg(long, value_name = "SPEC", conflicts_with = "function", help_heading = "Trees")]
+    root: Option<Spec>,
+    /// Start from the functions that did the work, with their callers beneath
+    #[arg(long, help_heading = "Trees")]
+    invert: bool,
+    /// Hide subtrees under this share of the tree [default in text: 2]
+    #[arg(long, value_name = "PCT", value_parser = percentage, help_heading = "Trees")]
+    trim: Option<f64>,
+    /// Hide no subtree
+    #[arg(long, conflicts_with = "trim", help_heading = "Trees")]
+    no_trim: bool,
+    /// Join a call with its only child when they differ by less than this [default in text: 1]
+    #[arg(long, value_name = "PCT", value_parser = percentage, help_heading = "Trees")]
+    fold: Option<f64>,
+    /// Give every call a row
+    #[arg(long, conflicts_with = "fold", help_heading = "Trees")]
+    no_fold: bool,
+
+    /// Hide library functions, and charge their work to your code that called them
+    #[arg(long, help_heading = "Filters")]
+    just_my_code: bool,
+    /// Only this process, or those of this name; can be repeated
+    #[arg(long, value_name = "PID|NAME", help_heading = "Filters")]
+    process: Vec<String>,
+    /// Only this thread, or those of this name; can be repeated
+    #[arg(long, value_name = "TID|NAME", help_heading = "Filters")]
+    thread: Vec<String>,
+    /// Only from this time in the run, such as 1.5s or 200ms
+    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    from: Option<String>,
+    /// Only up to this time in the run
+    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    to: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ViewName {
+    /// Where the time went, on one screen
+    Summary,
+    /// Each function's own and total cost
+    Functions,
+    /// Every call path
+    CallTree,
+    /// The costliest call path
+    HotPath,
+    /// Who calls a function, and whom it calls
+    CallerCallee,
+    /// The program and each library
+    Modules,
+    /// Source lines, with the source around them
+    Lines,
+    /// Machine instructions, disassembled
+    Instructions,
+    /// Every process and thread
+    Processes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Csv,
+}
+
+impl Arguments {
+    /// Refuses a flag that the view has no use for.
+    pub fn check(&self) -> anyhow::Result<()> {
+        use ViewName::*;
+        let by_function = [Lines, CallerCallee, Functions, CallTree, HotPath, Instructions];
+        let uses: [(&str, bool, &[ViewName]); 11] = [
+            ("--function", self.function.is_some(), &by_function),
+            ("--root", self.root.is_some(), &[CallTree, HotPath]),
+            ("--invert", self.invert, &[CallTree]),
+            ("--trim", self.trim.is_some(), &[CallTree]),
+            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree]),
+            ("--fold", self.fold.is_some(), &[CallTree]),
+            ("--no-fold", self.no_fold && self.view != HotPath, &[CallTree]),
+            ("--program", self.program.is_some(), &[Summary]),
+            ("--source-path", !self.source_path.is_empty(), &[Lines]),
+            ("--limit", self.limit.is_some() && self.view == HotPath, &[CallTree]),
+            ("--just-my-code", self.just_my_code && self.view == Processes, &by_function),
+        ];
+        let name = |view: &ViewName| {
+            view.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        };
+        match uses.iter().find(|(_, given, views)| *given && !views.contains(&self.view)) {
+            None => Ok(()),
+            Some(("--program", ..)) => {
+                bail!("--program applies only to the summary. Filter other views with --process.")
+            }
+            Some((flag, _, views)) => {
+                let views: Vec<String> = views.iter().map(name).collect();
+                bail!(
+                    "the {} view has no use for {flag}. Leave it out, or use --view {}.",
+                    name(&self.view),
+                    views.join("|")
+                )
+            }
+        }
+    }
+
+    /// About flags that were accepted, but change less than their user may expect.
+    pub fn warnings(&self, lead: Lead) -> Vec<String> {
+        let is_tree = matches!(self.view, ViewName::CallTree | ViewName::HotPath);
+        let warnings = [
+            (
+                is_tree && lead.extent == Some(Extent::Exclusive),
+                "Trees go by a metric's inclusive values. For functions by their own work, use --view call-tree --invert.",
+            ),
+            (
+                self.view == ViewName::Summary && self.just_my_code,
+                "--just-my-code changes nothing in the summary, which already leads with your code.",
+            ),
+        ];
+        warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| (*warning).to_owned()).collect()
+    }
+
+    pub fn limit(&self) -> Option<usize> {
+        match (self.limit, self.view) {
+            (Some(0), ViewName::Summary) => Some(usize::MAX),
+            (Some(0), _) => None,
+            (Some(limit), _) => Some(limit),
+            (None, _) if self.format != Format::Text => None,
+            (None, ViewName::Summary | ViewName::HotPath) => None,
+            (None, ViewName::CallTree) => (!self.no_trim).then_some(200),
+            (None, ViewName::Lines) if self.function.is_none() => Some(15),
+            (None, ViewName::CallerCallee) => Some(15),
+            (None, ViewName::Functions | ViewName::Modules) => Some(30),
+            (None, ViewName::Lines | ViewName::Instructions | ViewName::Processes) => Some(50),
+        }
+    }
+
+    pub fn root(&self) -> Option<&Spec> {
+        self.root.as_ref().or(self.function.as_ref())
+    }
+
+    pub fn tree_options(&self) -> TreeOptions {
+        let usual =
+            |percentage, turned_off: bool| (self.format == Format::Text && !turned_off).then_some(percentage);
+        TreeOptions {
+            root: self.root().cloned(),
+            invert: self.invert,
+            trim: self.trim.or(usual(TreeOptions::USUAL_TRIM, self.no_trim)),
+            fold: self.fold.or(usual(TreeOptions::USUAL_FOLD, self.no_fold)),
+            limit: self.limit(),
+        }
+    }
+
+    pub fn filter(&self) -> anyhow::Result<Filter> {
+        let bound = |flag, text: &Option<String>| {
+            text.as_deref().map(|text| time_ns(text).context(format!("{flag} {text}"))).transpose()
+        };
+        Ok(Filter {
+            processes: self.process.clone(),
+            threads: self.thread.clone(),
+            from_ns: bound("--from", &self.from)?,
+            to_ns: bound("--to", &self.to)?,
+            just_my_code: self.just_my_code,
+        })
+    }
+
+    /// The filters as they were typed, for a suggested command to repeat.
+    pub fn filter_flags(&self) -> Vec<(&'static str, String)> {
+        let flags = [
+            ("--process", &self.process[..]),
+            ("--thread", &self.thread),
+            ("--from", self.from.as_slice()),
+            ("--to", self.to.as_slice()),
+        ];
+        flags
+            .iter()
+            .flat_map(|&(flag, values)| values.iter().map(move |value| (flag, value.clone())))
+            .collect()
+    }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number
+        .filter(|number| (0.0..=100.0).contains(number))
+        .ok_or("give a percentage from 0 to 100, such as 0.5")
+}
+
+fn time_ns(text: &str) -> anyhow::Result<u64> {
+    if text.starts_with("mark:") {
+        bail!("this profile has no marks. Give a time from the start of the run, such as 1.5s.");
+    }
+    let seconds = text.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
+    let time = seconds.or_else(|| humantime::parse_duration(text).ok());
+    let time =
+        time.context("that is not a time. Give one from the start of the run, such as 1.5s or 200ms.")?;
+    Ok(time.as_nanos().try_into().unwrap_or(u64::MAX))
+}

@@ -1,0 +1,68 @@
+//! Where a report goes, and what that place can show.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
+use anyhow::{Context, bail};
+use vesper_render::Terminal;
+
+/// For a pipe or a file.
+const USUAL_WIDTH: usize = 120;
+
+pub fn terminal(stream: &(impl RawStream + AsFd)) -> Terminal {
+    let asked =
+        std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
+    let measured = || terminal_size::terminal_size_of(stream).map(|(width, _)| width.0.into());
+    Terminal {
+        width: asked.or_else(measured).unwrap_or(USUAL_WIDTH),
+        colour: AutoStream::choice(stream) != ColorChoice::Never,
+    }
+}
+
+pub struct Output {
+    pub terminal: Terminal,
+    name: String,
+    writer: BufWriter<Box<dyn Write>>,
+}
+
+impl Output {
+    /// Standard output, unless a path is given.
+    pub fn open(path: Option<&Path>, profile: &Path) -> anyhow::Result<Output> {
+        let (terminal, name, stream): (_, _, Box<dyn Write>) = match path.filter(|&path| path != "-") {
+            None => (terminal(&io::stdout()), "the report".to_owned(), Box::new(io::stdout())),
+            Some(path) => {
+                let identity =
+                    |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+                if identity(path).is_some_and(|output| Some(output) == identity(profile)) {
+                    bail!("-o {} would overwrite the profile. Name another file.", path.display());
+                }
+                let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+                (terminal(&file), path.display().to_string(), Box::new(file))
+            }
+        };
+        Ok(Output { terminal, name, writer: BufWriter::with_capacity(1 << 16, stream) })
+    }
+
+    /// A reader that has seen enough and closed the pipe, as `head` does, is no failure.
+    pub fn finish(mut self, written: io::Result<()>) -> anyhow::Result<()> {
+        match written.and_then(|()| self.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => result.with_context(|| format!("cannot write {}", self.name)),
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}

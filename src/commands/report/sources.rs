@@ -1,0 +1,106 @@
+//! Reading the source that a profile names. A profile can name any file, so only some folders are open to it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, ensure};
+use vesper_analysis::LineRow;
+use vesper_profile::Run;
+use vesper_render::{SourceText, Sources};
+
+/// SQLite's single source file has 9 MB.
+const LARGEST_FILE: u64 = 16 << 20;
+
+/// The most segments of a path that are tried as its place in a moved tree.
+const LONGEST_SUFFIX: usize = 32;
+
+/// Every crate has a `src/lib.rs`, so a library's file must agree in more than that.
+const SHORTEST_LIBRARY_SUFFIX: usize = 3;
+
+pub struct SourceFolders {
+    /// With links resolved. Those that the user named come first.
+    folders: Vec<PathBuf>,
+}
+
+impl SourceFolders {
+    pub fn new(working_folder: Option<PathBuf>, named: &[PathBuf]) -> anyhow::Result<SourceFolders> {
+        let mut folders = Vec::new();
+        for folder in named {
+            let resolved =
+                folder.canonicalize().with_context(|| format!("--source-path {}", folder.display()))?;
+            ensure!(resolved.is_dir(), "--source-path {}: it is not a folder", folder.display());
+            folders.push(resolved);
+        }
+        folders.extend(working_folder.and_then(|folder| folder.canonicalize().ok()));
+        Ok(SourceFolders { folders })
+    }
+
+    pub fn read(&self, rows: &[LineRow], run: &Run, warnings: &mut Vec<String>) -> Sources {
+        let mut is_mine: BTreeMap<&str, bool> = BTreeMap::new();
+        for (row, file) in rows.iter().filter_map(|row| Some((row, row.file?))) {
+            *is_mine.entry(file).or_default() |=
+                row.row.function.is_mine() && row.row.function.file.is_none_or(|own| own == file);
+        }
+        let mut found: Vec<(usize, &str, PathBuf)> = Vec::new();
+        for (file, is_mine) in is_mine {
+            found
+                .extend(self.find(Path::new(file), is_mine).map(|(agreement, path)| (agreement, file, path)));
+        }
+        // Where `a/util.c` and `b/util.c` both lead to one file, it is the one that agrees with it more.
+        found.sort_by_key(|&(agreement, ..)| Reverse(agreement));
+        let mut best = HashMap::new();
+        found.retain(|(agreement, _, path)| *best.entry(path.clone()).or_insert(*agreement) == *agreement);
+
+        let recorded = UNIX_EPOCH + Duration::from_nanos(run.started_unix_ns.saturating_add(run.duration_ns));
+        let mut sources = Sources::new();
+        for (_, file, path) in found {
+            match read_bounded(&path) {
+                Ok(bytes) => {
+                    if path
+                        .metadata()
+                        .and_then(|metadata| metadata.modified())
+                        .is_ok_and(|modified| modified > recorded)
+                    {
+                        warnings.push(format!(
+                            "{} is newer than the profile, so its lines may have moved.",
+                            path.display()
+                        ));
+                    }
+                    sources.insert(file.to_owned(), SourceText::new(path, &bytes));
+                }
+                Err(error) => warnings.push(format!("{} is not shown: {error}.", path.display())),
+            }
+        }
+        sources
+    }
+
+    /// The file itself, or else the longest end of its path that a folder holds; and how many segments agree.
+    fn find(&self, file: &Path, is_mine: bool) -> Option<(usize, PathBuf)> {
+        if let Some(path) = self.allowed(file).filter(|_| file.is_absolute()) {
+            return Some((usize::MAX, path));
+        }
+        let segments: Vec<Component> = file.components().filter(|part| *part != Component::RootDir).collect();
+        let shortest = if is_mine { 1 } else { SHORTEST_LIBRARY_SUFFIX };
+        (shortest..=segments.len().min(LONGEST_SUFFIX)).rev().find_map(|length| {
+            let suffix: PathBuf = segments[segments.len() - length..].iter().collect();
+            Some((length, self.folders.iter().find_map(|folder| self.allowed(&folder.join(&suffix)))?))
+        })
+    }
+
+    fn allowed(&self, path: &Path) -> Option<PathBuf> {
+        let resolved = path.canonicalize().ok()?;
+        (self.folders.iter().any(|folder| resolved.starts_with(folder)) && resolved.is_file())
+            .then_some(resolved)
+    }
+}
+
+fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
+    Ok(bytes)
+}
