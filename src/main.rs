@@ -29,8 +29,18 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
-        Command::Record(arguments) => commands::record::run(arguments),
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error)
+            if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == "record") =>
+        {
+            let _ = error.print();
+            return ExitCode::from(commands::record::OWN_FAILURE);
+        }
+        Err(error) => error.exit(),
+    };
+    let result = match cli.command {
+        Command::Record(arguments) => return commands::record::run(arguments),
         Command::Report(arguments) => commands::report::run(arguments),
         Command::Symbolize(arguments) => commands::symbolize::run(arguments),
         Command::Doctor => commands::doctor::run(),

@@ -78,6 +78,16 @@ impl Image {
         code.chain(self.loaded()).find_map(|segment| segment.address_of(offset.0)).map(ImageAddress)
     }
 
+    /// The address of the first byte of an executable mapping. That is a page boundary, which with lld and
+    /// mold lies in the segment before the code.
+    pub fn mapping_address(&self, offset: FileOffset) -> Option<ImageAddress> {
+        const PAGE: u64 = 4096;
+        let mut code = self.loaded().filter(|segment| segment.executable);
+        let starting = code.find(|segment| segment.offset & !(PAGE - 1) == offset.0);
+        let at_start = starting.map(|segment| ImageAddress(segment.address & !(PAGE - 1)));
+        at_start.or_else(|| self.code_address(offset))
+    }
+
     /// Whether the address lies in an executable segment. A debug file can tell too.
     pub fn is_code(&self, address: ImageAddress) -> bool {
         let mut code = self.loaded().filter(|segment| segment.executable);

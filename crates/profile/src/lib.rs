@@ -24,7 +24,9 @@ mod symbols;
 mod update;
 
 pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource};
-pub use file::{Damage, FORMAT_VERSION, Opened, ReadError, Writer, open, read, save, write};
+pub use file::{
+    Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
+};
 pub use process::{Process, Thread};
 pub use profile::Profile;
 pub use quality::{CutStacks, Notice, NoticeKind, Quality};

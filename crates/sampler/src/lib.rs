@@ -1,1 +1,35 @@
 //! Samples of live processes, and what this machine can do.
+//!
+//! A [`Sampler`] draws on up to three sources, which all feed one `recorder`:
+//!
+//! - `perf`: the kernel copies registers and stack into rings, and never stops the target.
+//! - `trace`: a thread is stopped with ptrace while its stack is read. This serves stacks too deep for
+//!   the copy, machines that deny perf events, and the `syscalls` event.
+//! - `wall`: a blocked thread is read where it sleeps.
+//!
+//! The recorder keeps the processes and threads (`tasks`) and their executable mappings (`code`), unwinds,
+//! and sums call paths by time (`tally`). [`machine`] finds out what is allowed here.
+
+#![forbid(unsafe_code)]
+
+mod code;
+mod counters;
+mod cut;
+mod error;
+mod live_memory;
+pub mod machine;
+mod perf;
+mod recorder;
+mod sampler;
+mod settings;
+mod tally;
+mod tasks;
+mod trace;
+mod wall;
+
+pub use code::ModuleImage;
+pub use error::SampleError;
+pub use recorder::Batch;
+pub use sampler::{RootChange, Sampler, Target};
+pub use settings::{Event, Mechanism, Settings};
+pub use vesper_kernel::perf::Rate;

@@ -1,1 +1,24 @@
 //! From registers and a memory reader to a stack.
+//!
+//! [`Unwinder::unwind`] walks from a thread's [`Registers`] to the root of its stack, asking an
+//! [`AddressSpace`] which module holds an address and a [`Memory`] for words of the stack. It ends at a
+//! frame that is known to be a root, or with the [`Cut`] that stopped it. It never searches the stack for
+//! something that looks like a return address: stale frames pass every check of that kind.
+//!
+//! `rule` picks the way out of a frame, `step` applies a row of an unwind table, and `x86_64` holds all
+//! that is known of the instruction set.
+
+#![forbid(unsafe_code)]
+
+mod expression;
+mod frame;
+mod rule;
+mod step;
+mod target;
+mod unwinder;
+mod x86_64;
+
+pub use frame::{CodeAddress, Cut, Frame};
+pub use target::{AddressSpace, Code, Memory, StackCopy};
+pub use unwinder::Unwinder;
+pub use x86_64::{Register, Registers};

@@ -7,7 +7,7 @@ mod tests;
 mod wire;
 mod writer;
 
-pub use reader::{Damage, Opened, ReadError, open, read};
+pub use reader::{Damage, Opened, ReadError, looks_like_profile, open, read};
 pub use writer::{Writer, save, write};
 
 /// The line ends and the high bit show a file that was sent as text.

@@ -54,6 +54,12 @@ pub fn open(path: &Path) -> Result<Opened, ReadError> {
     read(BufReader::new(File::open(path)?))
 }
 
+/// Whether the file starts as a profile of any version does.
+pub fn looks_like_profile(path: &Path) -> bool {
+    let header = File::open(path).map_err(ReadError::Io).and_then(|mut file| check_header(&mut file));
+    !matches!(header, Err(ReadError::Io(_) | ReadError::NotAProfile))
+}
+
 /// Reads a profile as far as it is whole.
 pub fn read(mut input: impl Read) -> Result<Opened, ReadError> {
     check_header(&mut input)?;

@@ -1,0 +1,29 @@
+//! The Linux interfaces that Vesper uses, behind safe types. All of its `unsafe` code is here.
+//!
+//! - [`perf`]: events, their rings and their records.
+//! - [`ptrace`], [`wait`] and [`memory`]: stopping a thread and reading it.
+//! - [`proc`] and [`clock`]: what can be learnt of a process without stopping it.
+//! - [`launch`], [`signal`] and [`witness`]: starting a program, and passing signals on to it.
+
+#![allow(unsafe_code)]
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("Vesper supports Linux on x86-64 only");
+
+pub mod clock;
+pub mod launch;
+pub mod memory;
+pub mod perf;
+pub mod pidfd;
+pub mod proc;
+pub mod ptrace;
+pub mod signal;
+pub mod wait;
+pub mod witness;
+
+/// The id of a process or of a thread.
+pub type Pid = u32;
+
+fn check<T: From<i8> + PartialEq>(result: T) -> std::io::Result<T> {
+    if result == T::from(-1) { Err(std::io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,212 @@
+//! Files under `/proc`. They are read as bytes, since names and paths in them need not be UTF-8.
+
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+
+use crate::Pid;
+use crate::signal::SignalSet;
+
+/// Any thread can be named here, although only processes are listed.
+pub fn path(id: Pid, name: &str) -> PathBuf {
+    format!("/proc/{id}/{name}").into()
+}
+
+fn text(id: Pid, name: &str) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&fs::read(path(id, name))?).into_owned())
+}
+
+pub fn threads(pid: Pid) -> Vec<Pid> {
+    let entries = fs::read_dir(path(pid, "task")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn children(pid: Pid) -> Vec<Pid> {
+    let lists = threads(pid).into_iter().filter_map(|tid| text(pid, &format!("task/{tid}/children")).ok());
+    lists.flat_map(|list| list.split_whitespace().flat_map(str::parse).collect::<Vec<Pid>>()).collect()
+}
+
+pub fn name(tid: Pid) -> Option<String> {
+    Some(text(tid, "comm").ok()?.strip_suffix('\n')?.to_owned())
+}
+
+pub fn arguments(pid: Pid) -> Vec<String> {
+    text(pid, "cmdline").unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// The value of an entry of the auxiliary vector.
+pub fn auxiliary_value(pid: Pid, key: u64) -> Option<u64> {
+    let bytes = fs::read(path(pid, "auxv")).ok()?;
+    let words: Vec<u64> = bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
+    words.as_chunks().0.iter().find(|[found, _]| *found == key).map(|[_, value]| *value)
+}
+
+pub fn has_other_mounts(pid: Pid) -> bool {
+    let namespace = |pid| fs::metadata(path(pid, "ns/mnt")).map(|metadata| metadata.ino());
+    matches!((namespace(pid), namespace(std::process::id())), (Ok(theirs), Ok(ours)) if theirs != ours)
+}
+
+/// Whether the process's program has a set-uid or set-gid bit, or file capabilities.
+pub fn runs_privileged_file(pid: Pid) -> bool {
+    let program = path(pid, "exe");
+    fs::metadata(&program).is_ok_and(|metadata| metadata.mode() & (libc::S_ISUID | libc::S_ISGID) != 0)
+        || rustix::fs::getxattr(&program, "security.capability", &mut [0u8; 64]).is_ok()
+}
+
+/// Whether the thread exists and has not begun to exit.
+pub fn is_alive(tid: Pid) -> bool {
+    const PF_EXITING: u64 = 4;
+    let flags = || text(tid, "stat").ok()?.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse::<u64>().ok();
+    flags().is_some_and(|flags| flags & PF_EXITING == 0)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub tracer: Pid,
+    pub uid: u32,
+    /// The thread's id as its own process knows it.
+    pub inner_tid: Pid,
+    pub pending: SignalSet,
+    pub blocked: SignalSet,
+    pub ignored: SignalSet,
+    pub caught: SignalSet,
+    pub seccomp_filters: u32,
+}
+
+impl Status {
+    pub fn of(tid: Pid) -> io::Result<Status> {
+        let text = text(tid, "status")?;
+        let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+        let number = |name| field(name)?.split_whitespace().last()?.parse().ok();
+        let set = |name| {
+            SignalSet(field(name).and_then(|hex| u64::from_str_radix(hex.trim(), 16).ok()).unwrap_or(0))
+        };
+        Ok(Status {
+            pid: number("Tgid").ok_or(io::ErrorKind::InvalidData)?,
+            parent: number("PPid").unwrap_or(0),
+            tracer: number("TracerPid").unwrap_or(0),
+            uid: number("Uid").unwrap_or(0),
+            inner_tid: number("NSpid").unwrap_or(tid),
+            pending: set("SigPnd"),
+            blocked: set("SigBlk"),
+            ignored: set("SigIgn"),
+            caught: set("SigCgt"),
+            // Before Linux 5.9 only the mode is given, and the strict mode has no filter.
+            seccomp_filters: number("Seccomp_filters")
+                .unwrap_or(0)
+                .max(number("Seccomp").unwrap_or(0).min(1)),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    pub range: Range<u64>,
+    pub offset: u64,
+    pub executable: bool,
+    pub device: (u32, u32),
+    /// 0 where no file is mapped.
+    pub inode: u64,
+    pub path: Vec<u8>,
+}
+
+impl Mapping {
+    pub fn is_vdso(&self) -> bool {
+        self.inode == 0 && self.path == b"[vdso]"
+    }
+
+    fn parse(line: &[u8]) -> Option<Mapping> {
+        let mut fields = line.splitn(6, |&byte| byte == b' ');
+        let mut next = || std::str::from_utf8(fields.next()?).ok();
+        let hex = |digits| u64::from_str_radix(digits, 16).ok();
+        let pair = |field: Option<_>, separator| {
+            str::split_once(field?, separator).and_then(|(first, second)| hex(first).zip(hex(second)))
+        };
+        Some(Mapping {
+            range: pair(next(), '-').map(|(start, end)| start..end)?,
+            executable: next()?.contains('x'),
+            offset: hex(next()?)?,
+            device: pair(next(), ':').map(|(major, minor)| (major as u32, minor as u32))?,
+            inode: next()?.parse().ok()?,
+            path: fields.next().unwrap_or_default().trim_ascii_start().to_vec(),
+        })
+    }
+}
+
+pub fn maps(tid: Pid) -> io::Result<Vec<Mapping>> {
+    Ok(fs::read(path(tid, "maps"))?.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect())
+}
+
+/// A thread that is not running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blocked {
+    /// -1 outside a system call.
+    pub syscall: i64,
+    pub sp: u64,
+    pub ip: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Schedule {
+    pub running_ns: u64,
+    pub ready_ns: u64,
+    pub turns: u64,
+}
+
+/// The scheduler's view of one thread. The files stay open, since opening costs more than reading.
+pub struct ThreadWatch {
+    syscall: File,
+    schedstat: Option<File>,
+}
+
+impl ThreadWatch {
+    pub fn open(tid: Pid) -> io::Result<ThreadWatch> {
+        Ok(ThreadWatch {
+            syscall: File::open(path(tid, "syscall"))?,
+            schedstat: File::open(path(tid, "schedstat")).ok(),
+        })
+    }
+
+    /// `None` while the thread runs or is ready to. It needs the right to trace the thread.
+    pub fn blocked(&self) -> io::Result<Option<Blocked>> {
+        reread(&self.syscall, |line| {
+            let mut fields = line.split_whitespace();
+            let syscall = fields.next()?.parse().ok()?;
+            let mut last = || u64::from_str_radix(fields.next_back()?.strip_prefix("0x")?, 16).ok();
+            Some(Blocked { syscall, ip: last()?, sp: last()? })
+        })
+    }
+
+    /// `None` on a kernel that keeps no such figures.
+    pub fn schedule(&self) -> Option<Schedule> {
+        let parse = |line: &str| {
+            let mut next = line.split_whitespace().flat_map(str::parse);
+            Some(Schedule { running_ns: next.next()?, ready_ns: next.next()?, turns: next.next()? })
+        };
+        reread(self.schedstat.as_ref()?, parse).ok()?
+    }
+}
+
+fn reread<T>(file: &File, parse: impl FnOnce(&str) -> Option<T>) -> io::Result<Option<T>> {
+    let mut line = [0; 256];
+    let length = file.read_at(&mut line, 0)?;
+    Ok(parse(&String::from_utf8_lossy(&line[..length])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapped_path_keeps_its_spaces_and_its_bytes() {
+        let mapping =
+            Mapping::parse(b"1000-3000 r-xp 0000a000 fe:01 77     /tmp/a b/\xff.so (deleted)").unwrap();
+        let path = b"/tmp/a b/\xff.so (deleted)".to_vec();
+        let (range, device) = (0x1000..0x3000, (254, 1));
+        assert_eq!(mapping, Mapping { range, offset: 0xa000, executable: true, device, inode: 77, path });
+    }
+}

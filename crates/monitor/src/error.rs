@@ -1,0 +1,47 @@
+use std::io;
+use std::path::PathBuf;
+
+use vesper_profile::Inconsistency;
+use vesper_sampler::SampleError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error(transparent)]
+    Sample(#[from] SampleError),
+    #[error("cannot run {program}: {cause}{}", launch_hint(.program, .cause))]
+    Launch { program: String, cause: io::Error },
+    #[error("cannot write {}: {cause}. Name another place with -o FILE", .path.display())]
+    Output { path: PathBuf, cause: io::Error },
+    #[error("{} exists and is not a Vesper profile, so it was left alone. Name another file with -o", .0.display())]
+    WouldOverwrite(PathBuf),
+    #[error("the recording went wrong, which is a fault in Vesper: {0}")]
+    Inconsistent(#[from] Inconsistency),
+    #[error("cannot start the recording: {0}")]
+    System(#[from] io::Error),
+}
+
+impl RecordError {
+    /// 126 and 127 as a shell gives them.
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            RecordError::Launch { cause, .. } if cause.kind() == io::ErrorKind::NotFound => 127,
+            RecordError::Launch { .. } => 126,
+            _ => 125,
+        }
+    }
+}
+
+fn launch_hint(program: &str, cause: &io::Error) -> String {
+    let is_here = std::path::Path::new(program).is_file();
+    match cause.kind() {
+        io::ErrorKind::NotFound if is_here && !program.contains('/') => {
+            format!(". For the one in this folder, use ./{program}")
+        }
+        io::ErrorKind::NotFound if is_here => {
+            ". The file is there, so its interpreter or loader is missing".to_owned()
+        }
+        io::ErrorKind::NotFound => ". Check the name and the PATH".to_owned(),
+        io::ErrorKind::PermissionDenied if is_here => ". Make it executable with chmod +x".to_owned(),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,54 @@
+//! Vesper stands between a launched program and whoever started it, and must not be felt there.
+
+use vesper_kernel::Pid;
+use vesper_kernel::signal::{self, Received, SignalSet};
+use vesper_kernel::witness::Witness;
+
+pub const STOP_SIGNALS: SignalSet = SignalSet::of(&[libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]);
+pub const END_SIGNALS: SignalSet = SignalSet::of(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT]);
+pub const OTHER_SIGNALS: SignalSet =
+    SignalSet::of(&[libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGWINCH, libc::SIGCONT]);
+
+pub struct Relay {
+    target: Pid,
+    witness: Witness,
+    asked_to_stop: bool,
+}
+
+impl Relay {
+    pub fn new(target: Pid, witness: Witness) -> Relay {
+        Relay { target, witness, asked_to_stop: false }
+    }
+
+    /// Passes on a signal that was meant for the program, unless the program has had its own copy.
+    pub fn pass_on(&mut self, received: Received, is_target: impl Fn(Pid) -> bool) {
+        let Received { signal, sender } = received;
+        if signal == libc::SIGCHLD {
+            return;
+        }
+        self.asked_to_stop = STOP_SIGNALS.contains(signal) || self.asked_to_stop && signal != libc::SIGCONT;
+        let reached_target = self.witness.saw(signal) && shares_group(self.target);
+        if !reached_target && !sender.is_some_and(is_target) {
+            // It fails if the program has ended or has become another user's.
+            let _ = signal::send(self.target, signal);
+        }
+    }
+
+    /// A shell sees only Vesper, so Vesper stops when job control has stopped the program, and not before:
+    /// a traced program needs it in order to handle Ctrl-Z at all.
+    pub fn target_stopped(&mut self, signal: i32) {
+        if self.asked_to_stop || STOP_SIGNALS.contains(signal) && has_terminal() {
+            signal::stop_self(if STOP_SIGNALS.contains(signal) { signal } else { libc::SIGTSTP });
+        }
+        self.asked_to_stop = false;
+    }
+}
+
+fn shares_group(pid: Pid) -> bool {
+    rustix::process::getpgid(rustix::process::Pid::from_raw(pid as i32))
+        .is_ok_and(|group| group == rustix::process::getpgrp())
+}
+
+fn has_terminal() -> bool {
+    std::fs::File::open("/dev/tty").is_ok()
+}

@@ -1,0 +1,73 @@
+use std::fs::File;
+use std::io;
+
+use vesper_profile::{Notice, Profile, Update, Writer};
+use vesper_sampler::{Batch, ModuleImage};
+use vesper_symbols::Symbolizer;
+
+use crate::RecordError;
+use crate::output::Output;
+
+/// Builds the profile from the sampler's batches, and keeps the file up to date.
+pub struct Store<'a> {
+    output: &'a Output,
+    /// `None` before the first batch. After an error nothing more is appended, so the file stays readable.
+    writer: Option<io::Result<Writer<&'a File>>>,
+    profile: Profile,
+    symbolizer: Symbolizer,
+    symbol_notices: Vec<Notice>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(output: &'a Output) -> Store<'a> {
+        let symbolizer = Symbolizer::new(Vec::new());
+        Store { output, writer: None, profile: Profile::default(), symbolizer, symbol_notices: Vec::new() }
+    }
+
+    /// `reading` is told of each module before its symbols are read.
+    pub fn add(&mut self, batch: Batch, mut reading: impl FnMut(&str)) -> Result<(), RecordError> {
+        let Batch { mut update, modules, .. } = batch;
+        update.quality.iter_mut().for_each(|quality| quality.notices.extend(self.symbol_notices.clone()));
+        // The samples go first, since symbols can take long and Vesper may be killed meanwhile.
+        self.apply(update)?;
+
+        let mut names = Update::default();
+        let known_notices = self.symbol_notices.len();
+        for ModuleImage { mut module, image, root } in modules {
+            reading(&module.name());
+            let outcome = self.symbolizer.add_module(&module, image, root.as_deref());
+            module.set_symbols(outcome.source);
+            names.modules.push(module);
+            self.symbol_notices.extend(outcome.notices);
+        }
+        names.symbols = self.symbolizer.describe(&self.profile.locations[self.profile.symbols.sites.len()..]);
+        if self.symbol_notices.len() > known_notices {
+            let quality = names.quality.insert(self.profile.quality.clone());
+            quality.notices.extend_from_slice(&self.symbol_notices[known_notices..]);
+        }
+        if names == Update::default() { Ok(()) } else { self.apply(names) }
+    }
+
+    /// The profile, and the reason if the file does not hold all of it.
+    pub fn close(self) -> (Profile, Option<RecordError>) {
+        let appended =
+            self.writer.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())).and_then(Writer::finish);
+        let saved = self.output.compact(&self.profile).or_else(|error| match self.output.is_in_place() {
+            true => appended,
+            false => Err(error),
+        });
+        (
+            self.profile,
+            saved.err().map(|cause| RecordError::Output { path: self.output.path().to_owned(), cause }),
+        )
+    }
+
+    fn apply(&mut self, update: Update) -> Result<(), RecordError> {
+        self.profile.apply(update.clone())?;
+        let writer = self.writer.get_or_insert_with(|| self.output.begin().and_then(Writer::new));
+        if let Some(error) = writer.as_mut().ok().and_then(|writer| writer.append(update).err()) {
+            *writer = Err(error);
+        }
+        Ok(())
+    }
+}

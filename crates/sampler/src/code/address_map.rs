@@ -1,0 +1,101 @@
+use std::cell::Cell;
+use std::ops::Range;
+
+use vesper_image::MappedAddress;
+use vesper_unwind::{AddressSpace, Code};
+
+use super::Modules;
+
+/// An executable mapping.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub range: Range<u64>,
+    pub module: u32,
+    /// A mapped address less this is the module's own. `None` for a marker, which has one address.
+    pub bias: Option<u64>,
+}
+
+/// The executable mappings of one process, as they are now.
+///
+/// The kernel does not report unmapping, so a region stays until another is laid over it.
+#[derive(Clone, Debug, Default)]
+pub struct AddressMap {
+    /// Sorted, with no overlap.
+    regions: Vec<Region>,
+}
+
+impl AddressMap {
+    pub fn insert(&mut self, new: Region) {
+        let first = self.regions.partition_point(|old| old.range.end <= new.range.start);
+        let end = self.regions.partition_point(|old| old.range.start < new.range.end);
+        let covered = &self.regions[first..end];
+        let before = covered.first().map(|old| Region { range: old.range.start..new.range.start, ..*old });
+        let after = covered.last().map(|old| Region { range: new.range.end..old.range.end, ..*old });
+        let pieces =
+            [before, Some(new), after].into_iter().flatten().filter(|region| !region.range.is_empty());
+        self.regions.splice(first..end, pieces);
+    }
+
+    pub fn find(&self, address: u64) -> Option<&Region> {
+        let index = self.regions.partition_point(|region| region.range.end <= address);
+        self.regions.get(index).filter(|region| region.range.start <= address)
+    }
+
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+}
+
+/// An address map as the unwinder asks of it.
+pub struct Space<'a> {
+    map: &'a AddressMap,
+    modules: &'a Modules,
+    last: Cell<Option<&'a Region>>,
+}
+
+impl<'a> Space<'a> {
+    pub fn new(map: &'a AddressMap, modules: &'a Modules) -> Space<'a> {
+        Space { map, modules, last: Cell::new(None) }
+    }
+}
+
+impl AddressSpace for Space<'_> {
+    #[inline]
+    fn code_at(&self, MappedAddress(address): MappedAddress) -> Option<Code<'_>> {
+        let region = self
+            .last
+            .get()
+            .filter(|last| last.range.contains(&address))
+            .or_else(|| self.map.find(address))?;
+        self.last.set(Some(region));
+        Some(Code {
+            module: region.module,
+            address: region.bias.map_or(0, |bias| address.wrapping_sub(bias)),
+            image: self.modules.image(region.module),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_latest_mapping_of_an_address_wins(mappings in prop::collection::vec((0..48u64, 1..16u64), 0..20)) {
+            let mut map = AddressMap::default();
+            let mut model = [None; 64];
+            for ((start, length), module) in mappings.into_iter().zip(0..) {
+                map.insert(Region { range: start..start + length, module, bias: None });
+                model[start as usize..][..length as usize].fill(Some(module));
+            }
+            let found: Vec<_> = (0..64).map(|address| map.find(address).map(|region| region.module)).collect();
+            prop_assert_eq!(found, model);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustc_hash::FxHashMap;
+use vesper_image::{FileOffset, Image, ImageError};
+use vesper_kernel::proc::{self, Mapping};
+use vesper_kernel::{Pid, memory};
+use vesper_profile::{Marker, Module, ModuleKind};
+
+use super::{Region, find};
+
+/// A module that has appeared in a stack, with what is needed to name its addresses.
+pub struct ModuleImage {
+    pub module: Module,
+    pub image: Option<Arc<Image>>,
+    /// The root of the target's files, when they are not the ones that Vesper sees.
+    pub root: Option<PathBuf>,
+}
+
+struct Entry {
+    described: ModuleImage,
+    /// Kept open, so that a deleted file can still be read and its inode number is not reused.
+    file: Option<(File, Stamp)>,
+    problem: Option<String>,
+}
+
+type Stamp = (u64, i64, i64);
+
+/// Every build of every file that a target has mapped. A key is an index here; only modules that appear
+/// in a stack get an id in the profile.
+pub struct Modules {
+    entries: Vec<Entry>,
+    by_inode: FxHashMap<((u32, u32), u64, Vec<u8>), u32>,
+    started_unix: i64,
+}
+
+const VDSO: u32 = Marker::ALL.len() as u32;
+
+impl Modules {
+    pub fn new() -> Modules {
+        let started_unix = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
+        let mut modules = Modules { entries: Vec::new(), by_inode: FxHashMap::default(), started_unix };
+        for marker in Marker::ALL {
+            modules.add(ModuleKind::Marker, marker.name().as_bytes(), None);
+        }
+        modules.add(
+            ModuleKind::Vdso,
+            b"[vdso]",
+            memory::own_vdso().and_then(|bytes| Image::from_bytes(bytes).ok()),
+        );
+        modules
+    }
+
+    pub fn marker(marker: Marker) -> u32 {
+        Marker::ALL.iter().take_while(|&&other| other != marker).count() as u32
+    }
+
+    #[inline]
+    pub fn image(&self, key: u32) -> Option<&Image> {
+        self.entries[key as usize].described.image.as_deref()
+    }
+
+    pub fn module(&self, key: u32) -> &Module {
+        &self.entries[key as usize].described.module
+    }
+
+    /// Why the module has no image.
+    pub fn problem(&self, key: u32) -> Option<&str> {
+        self.entries[key as usize].problem.as_deref()
+    }
+
+    pub fn with_id(&self, key: u32, id: u32) -> ModuleImage {
+        let ModuleImage { module, image, root } = &self.entries[key as usize].described;
+        ModuleImage { module: Module { id, ..module.clone() }, image: image.clone(), root: root.clone() }
+    }
+
+    pub fn region(&mut self, tid: Pid, mapping: &Mapping) -> Region {
+        const FOUR_GIGABYTES: u64 = 1 << 32;
+        let range = mapping.range.clone();
+        let (module, offset) = match mapping.inode {
+            // A vDSO in low memory is the 32-bit one.
+            _ if mapping.is_vdso() && range.start >= FOUR_GIGABYTES => (VDSO, 0),
+            0 => return Region { range, module: Modules::marker(Marker::Anonymous), bias: None },
+            _ => (self.key_of_file(tid, mapping), mapping.offset),
+        };
+        // A mapping starts on a page boundary, which may be before its segment does.
+        let own_address = self.image(module).and_then(|image| image.mapping_address(FileOffset(offset)));
+        let bias = range.start.wrapping_sub(own_address.map_or(offset, |address| address.0));
+        Region { range, module, bias: Some(bias) }
+    }
+
+    fn key_of_file(&mut self, tid: Pid, mapping: &Mapping) -> u32 {
+        let identity = (mapping.device, mapping.inode, find::original_path(mapping).to_vec());
+        let unchanged = |key: &u32| {
+            self.entries[*key as usize].file.as_ref().is_none_or(|(file, old)| stamp(file) == *old)
+        };
+        if let Some(key) = self.by_inode.get(&identity).copied().filter(unchanged) {
+            return key;
+        }
+        let file = find::mapped_file(tid, mapping, self.started_unix);
+        let image = match file.as_ref().and_then(|file| file.try_clone().ok()) {
+            Some(file) => Some(Image::open(file)),
+            None => find::rebuilt_from_memory(tid, mapping).map(Image::from_bytes),
+        };
+        let problem = match &image {
+            Some(Ok(_)) => None,
+            Some(Err(error @ ImageError::Unsupported(_))) => Some(error.to_string()),
+            Some(Err(error)) => Some(format!("it could not be read ({error})")),
+            None => Some("its file is unreadable, or was gone before Vesper could open it".to_owned()),
+        };
+        let kind = if problem.is_some() { ModuleKind::Unreadable } else { ModuleKind::File };
+        let key = self.add(kind, &identity.2, image.and_then(Result::ok));
+        let entry = &mut self.entries[key as usize];
+        entry.described.root = proc::has_other_mounts(tid).then(|| proc::path(tid, "root"));
+        entry.file = file.map(|file| (stamp(&file), file)).map(|(stamp, file)| (file, stamp));
+        entry.problem = problem;
+        self.by_inode.insert(identity, key);
+        key
+    }
+
+    fn add(&mut self, kind: ModuleKind, path: &[u8], image: Option<Image>) -> u32 {
+        let (file_size, modified_unix_ns) = image.as_ref().and_then(Image::file_stamp).unwrap_or_default();
+        let build_id = image.as_ref().map(|image| image.build_id().to_vec()).unwrap_or_default();
+        let module = Module {
+            kind: kind.into(),
+            path: path.to_vec(),
+            build_id,
+            file_size,
+            modified_unix_ns,
+            ..Module::default()
+        };
+        let described = ModuleImage { module, image: image.map(Arc::new), root: None };
+        self.entries.push(Entry { described, file: None, problem: None });
+        self.entries.len() as u32 - 1
+    }
+}
+
+fn stamp(file: &File) -> Stamp {
+    file.metadata()
+        .map(|metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
+        .unwrap_or_default()
+}

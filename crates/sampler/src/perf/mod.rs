@@ -1,0 +1,7 @@
+//! Sampling with perf events.
+
+mod collector;
+mod rings;
+
+pub use collector::Collector;
+pub use rings::Rings;

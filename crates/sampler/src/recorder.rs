@@ -1,0 +1,259 @@
+use rustc_hash::FxHashMap;
+use vesper_image::Image;
+use vesper_kernel::proc::{self, Mapping, Status};
+use vesper_kernel::{Pid, clock};
+use vesper_profile::{CutStacks, Marker, Notice, Quality, Update};
+use vesper_unwind::{Cut, Frame, Memory, Register, Registers, Unwinder};
+
+use crate::code::{AddressMap, LoadedFiles, ModuleImage, Modules, Space};
+use crate::cut::{self, Reach};
+use crate::live_memory::LiveMemory;
+use crate::tally::{Tally, Weight};
+use crate::tasks::Tasks;
+
+/// A build of a thousand programs must not give a thousand warnings.
+const MAX_NOTICES: usize = 20;
+
+/// What the sampler has gathered since it was last asked.
+pub struct Batch {
+    pub update: Update,
+    /// The modules of `update`, with their files.
+    pub modules: Vec<ModuleImage>,
+    /// The events that all samples up to now stand for.
+    pub events_so_far: u64,
+}
+
+/// A stack that has been interned, and can be charged any number of times.
+#[derive(Clone, Copy)]
+pub struct Stack {
+    path: u32,
+    cut: Option<(Cut, Reach)>,
+}
+
+/// Turns registers and memory into counted call paths, whichever source they come from.
+pub struct Recorder {
+    pub tasks: Tasks,
+    pub samples_lost: u64,
+    modules: Modules,
+    unwinder: Unwinder,
+    tally: Tally,
+    /// For processes whose mappings no one reports. `None` when perf does.
+    loaded: Option<FxHashMap<Pid, LoadedFiles>>,
+    /// The last stack that was unwound, and the last that each thread was charged with.
+    frames: Vec<Frame>,
+    last_stacks: FxHashMap<Pid, Stack>,
+    buffer: Vec<u8>,
+    last_reach_bytes: u64,
+    origin_ns: u64,
+    samples_taken: u64,
+    events: u64,
+    cuts: FxHashMap<(Cut, Reach), u64>,
+    notices: Vec<Notice>,
+}
+
+impl Recorder {
+    pub fn new(mappings_are_reported: bool) -> Recorder {
+        Recorder {
+            tasks: Tasks::default(),
+            samples_lost: 0,
+            modules: Modules::new(),
+            unwinder: Unwinder::default(),
+            tally: Tally::default(),
+            loaded: (!mappings_are_reported).then(FxHashMap::default),
+            frames: Vec::new(),
+            last_stacks: FxHashMap::default(),
+            buffer: Vec::new(),
+            last_reach_bytes: 0,
+            origin_ns: clock::now_ns(),
+            samples_taken: 0,
+            events: 0,
+            cuts: FxHashMap::default(),
+            notices: Vec::new(),
+        }
+    }
+
+    /// From the monotonic clock to the time in the profile.
+    pub fn elapsed(&self, clock_ns: u64) -> u64 {
+        clock_ns.saturating_sub(self.origin_ns)
+    }
+
+    pub fn restart_clock(&mut self) {
+        self.origin_ns = clock::now_ns();
+    }
+
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    /// How far from the stack pointer the last stack that was read in place went.
+    pub fn last_reach_bytes(&self) -> u64 {
+        self.last_reach_bytes
+    }
+
+    pub fn now(&self) -> u64 {
+        self.elapsed(clock::now_ns())
+    }
+
+    pub fn notice(&mut self, notice: Notice) {
+        if !self.notices.contains(&notice) && self.notices.len() < MAX_NOTICES {
+            self.notices.push(notice);
+        }
+    }
+
+    pub fn name(&self, pid: Pid) -> String {
+        self.tasks.record(pid).map_or_else(|| format!("process {pid}"), |record| record.name.clone())
+    }
+
+    /// Takes in a thread whose start was not seen, and its process if need be.
+    pub fn adopt(&mut self, pid: Pid, tid: Pid, time: u64) {
+        if self.tasks.thread(tid).is_some() {
+            return;
+        }
+        if self.tasks.record(pid).is_none_or(|record| record.end_ns.is_some()) {
+            self.tasks.adopt(pid, Status::of(pid).map_or(0, |status| status.parent), time);
+            self.reload_mappings(pid, tid);
+        }
+        self.tasks.start_thread(pid, tid, None, time);
+    }
+
+    pub fn end_thread(&mut self, tid: Pid, time: u64) {
+        self.tasks.end_thread(tid, time);
+        self.last_stacks.remove(&tid);
+        self.loaded.as_mut().map(|loaded| loaded.remove(&tid));
+    }
+
+    pub fn add_mapping(&mut self, pid: Pid, tid: Pid, mapping: &Mapping) {
+        let region = self.modules.region(tid, mapping);
+        if let Some(process) = self.tasks.process(pid) {
+            process.map.insert(region);
+        }
+    }
+
+    pub fn reload_mappings(&mut self, pid: Pid, tid: Pid) {
+        let Some(mappings) = proc::maps(tid).ok().filter(|mappings| !mappings.is_empty()) else { return };
+        let mut map = AddressMap::default();
+        for mapping in mappings.iter().filter(|mapping| mapping.executable) {
+            map.insert(self.modules.region(tid, mapping));
+        }
+        if let Some(loaded) = &mut self.loaded {
+            loaded.insert(pid, LoadedFiles::note(tid, &mappings, &map));
+        }
+        if let Some(process) = self.tasks.process(pid) {
+            process.map = map;
+        }
+    }
+
+    pub fn images(&self, pid: Pid) -> impl Iterator<Item = &Image> {
+        let regions = self.tasks.map(pid).into_iter().flat_map(AddressMap::regions);
+        regions.filter_map(|region| self.modules.image(region.module))
+    }
+
+    /// Leaves the frames for [`Recorder::intern`].
+    pub fn unwind(&mut self, pid: Pid, registers: Registers, memory: &mut impl Memory) -> Result<(), Cut> {
+        self.frames.clear();
+        let map = self.tasks.map(pid).ok_or(Cut::Unmapped)?;
+        self.unwinder.unwind(registers, &Space::new(map, &self.modules), memory, &mut self.frames)
+    }
+
+    /// For a thread that is stopped or blocked.
+    pub fn unwind_in_place(&mut self, pid: Pid, tid: Pid, registers: Registers) -> Result<(), Cut> {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut memory = LiveMemory::new(tid, &mut buffer);
+        let mut outcome = self.unwind(pid, registers, &mut memory);
+        let is_current =
+            |files: &LoadedFiles| outcome != Err(Cut::Unmapped) && files.still_hold(tid, &self.frames);
+        if self.loaded.as_ref().is_some_and(|loaded| !loaded.get(&pid).is_some_and(is_current)) {
+            self.reload_mappings(pid, tid);
+            outcome = self.unwind(pid, registers, &mut memory);
+        }
+        self.last_reach_bytes =
+            registers.get(Register::SP).map_or(0, |sp| sp.abs_diff(memory.last_address()));
+        self.buffer = buffer;
+        outcome
+    }
+
+    pub fn intern(&mut self, outcome: Result<(), Cut>, reach: Reach) -> Stack {
+        let truncated = self.marker_frame(Marker::Truncated);
+        let root = outcome.is_err().then(|| self.tally.child(None, truncated));
+        let path =
+            self.frames.iter().rev().fold(root, |parent, frame| Some(self.tally.child(parent, *frame)));
+        let reach = if outcome == Err(Cut::OutOfReach) { reach } else { Reach::default() };
+        Stack {
+            path: path.unwrap_or_else(|| self.tally.child(None, truncated)),
+            cut: outcome.err().map(|cut| (cut, reach)),
+        }
+    }
+
+    /// A marker beneath a stack, or alone.
+    pub fn marked(&mut self, stack: Option<Stack>, marker: Marker) -> Stack {
+        let path = self.tally.child(stack.map(|stack| stack.path), self.marker_frame(marker));
+        Stack { path, cut: stack.and_then(|stack| stack.cut) }
+    }
+
+    fn marker_frame(&self, marker: Marker) -> Frame {
+        Frame { module: Modules::marker(marker), address: 0, is_call: false }
+    }
+
+    /// Charges a stack that has just been read.
+    pub fn sample(&mut self, tid: Pid, time: u64, stack: Stack, in_kernel: bool, weight: Weight) {
+        self.samples_taken += 1;
+        self.last_stacks.insert(tid, stack);
+        let stack = if in_kernel { self.marked(Some(stack), Marker::Kernel) } else { stack };
+        self.charge(tid, time, stack, weight);
+    }
+
+    pub fn charge(&mut self, tid: Pid, time: u64, stack: Stack, weight: Weight) {
+        let Some(thread) = self.tasks.thread(tid) else { return };
+        self.tally.add(time, thread.record, stack.path, weight);
+        self.events = self.events.saturating_add(weight.events);
+        self.tasks.note_samples(tid, weight.samples);
+        if let Some(cut) = stack.cut {
+            *self.cuts.entry(cut).or_default() += weight.samples;
+        }
+    }
+
+    pub fn last_stack(&self, tid: Pid) -> Option<Stack> {
+        self.last_stacks
+            .get(&tid)
+            .copied()
+            .filter(|_| self.tasks.thread(tid).is_some_and(|thread| thread.samples > 0))
+    }
+
+    pub fn has_new_modules(&self) -> bool {
+        self.tally.has_new_modules()
+    }
+
+    pub fn take_batch(&mut self, with_events: bool) -> Batch {
+        let (mut update, new_modules) = self.tally.take(with_events);
+        let mut modules = Vec::new();
+        for (key, id) in new_modules {
+            if let Some(problem) = self.modules.problem(key) {
+                let path = self.modules.module(key).path().display();
+                let text = format!("{path} has no names and no stacks: {problem}.");
+                self.notice(Notice { module: Some(id), ..Notice::warning(text) });
+            }
+            modules.push(self.modules.with_id(key, id));
+        }
+        update.modules = modules.iter().map(|described| described.module.clone()).collect();
+        (update.processes, update.threads) = self.tasks.take_changes();
+        update.quality = Some(Quality {
+            samples_taken: self.samples_taken,
+            samples_lost: self.samples_lost,
+            cut_stacks: self.cut_stacks(),
+            notices: self.notices.clone(),
+        });
+        Batch { update, modules, events_so_far: self.events }
+    }
+
+    fn cut_stacks(&self) -> Vec<CutStacks> {
+        let mut by_reason = std::collections::BTreeMap::<String, u64>::new();
+        for (&(cut, reach), samples) in &self.cuts {
+            let reason = cut::reason(cut, reach, |key| self.modules.module(key).name().into_owned());
+            *by_reason.entry(reason).or_default() += samples;
+        }
+        let mut cuts: Vec<_> =
+            by_reason.into_iter().map(|(reason, samples)| CutStacks { reason, samples }).collect();
+        cuts.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
+        cuts
+    }
+}

@@ -1,0 +1,354 @@
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use rustc_hash::FxHashMap;
+use vesper_kernel::clock::CpuTime;
+use vesper_kernel::pidfd::PidFd;
+use vesper_kernel::{Pid, proc};
+use vesper_profile::{Process, Thread};
+
+use crate::code::AddressMap;
+
+/// The kernel keeps this much of a program's name.
+const SHORT_NAME_LENGTH: usize = 15;
+
+/// How long after a process's end its last counts and its exit status may still arrive.
+const SETTLING_NS: u64 = 100_000_000;
+
+pub struct LiveProcess {
+    record: u32,
+    pub map: AddressMap,
+    /// Sampled since it forked, or has a child, or ran a program of its own. Until then an `exec` reuses
+    /// the record, so that a shell's every command does not leave a copy of the shell behind.
+    matters: bool,
+    /// It ran before it was watched, so perf does not count all of its threads.
+    adopted: bool,
+    threads: u32,
+    /// CPU time that belongs to earlier records of this pid, or to the time before attaching.
+    cpu_before: Option<CpuTime>,
+    /// The clock was read after the last thread ended, so the record's CPU time is final.
+    cpu_is_final: bool,
+    /// From perf: the CPU time of the threads that have ended.
+    ended_threads_ns: Option<u64>,
+    handle: Option<PidFd>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LiveThread {
+    pub record: u32,
+    pub pid: Pid,
+    pub samples: u64,
+    reread_name_at: u64,
+}
+
+/// The processes and threads of a recording. Times count from its start.
+#[derive(Default)]
+pub struct Tasks {
+    processes: Table<Process>,
+    threads: Table<Thread>,
+    live_processes: FxHashMap<Pid, LiveProcess>,
+    live_threads: FxHashMap<Pid, LiveThread>,
+}
+
+impl Tasks {
+    pub fn process(&mut self, pid: Pid) -> Option<&mut LiveProcess> {
+        self.live_processes.get_mut(&pid)
+    }
+
+    pub fn map(&self, pid: Pid) -> Option<&AddressMap> {
+        self.live_processes.get(&pid).map(|process| &process.map)
+    }
+
+    pub fn record(&self, pid: Pid) -> Option<&Process> {
+        self.live_processes.get(&pid).map(|process| &self.processes.records[process.record as usize])
+    }
+
+    pub fn thread(&self, tid: Pid) -> Option<LiveThread> {
+        self.live_threads.get(&tid).copied()
+    }
+
+    pub fn tids(&self) -> Vec<Pid> {
+        self.live_threads.keys().copied().collect()
+    }
+
+    pub fn running(&self) -> Vec<Pid> {
+        self.live_processes.iter().filter(|(_, process)| process.threads > 0).map(|(pid, _)| *pid).collect()
+    }
+
+    /// A process that was already running. Its threads and mappings are added separately.
+    pub fn adopt(&mut self, pid: Pid, parent: Pid, time: u64) {
+        self.start_process(pid, parent, time);
+        let Some(process) = self.live_processes.get_mut(&pid) else { return };
+        process.matters = true;
+        process.map = AddressMap::default();
+        process.cpu_before = CpuTime::of(pid);
+        process.adopted = true;
+        let record = self.processes.edit(process.record);
+        record.name = proc::name(pid).unwrap_or_default();
+        record.executable = executable(pid);
+        record.arguments = proc::arguments(pid);
+        complete_name(record);
+    }
+
+    /// A copy of its parent, if that is known.
+    pub fn start_process(&mut self, pid: Pid, parent: Pid, time: u64) {
+        self.settle(pid);
+        let (mut record, mut map) = Default::default();
+        if let Some(parent) = self.live_processes.get_mut(&parent) {
+            parent.matters = true;
+            let Process { name, executable, arguments, .. } =
+                self.processes.records[parent.record as usize].clone();
+            record =
+                Process { parent: Some(parent.record), name, executable, arguments, ..Process::default() };
+            map = parent.map.clone();
+        }
+        let record = self.processes.push(|id| Process { id, pid, start_ns: time, ..record });
+        let (cpu_before, handle) = (Some(CpuTime::default()), PidFd::open(pid).ok());
+        let process = LiveProcess {
+            record,
+            map,
+            matters: false,
+            adopted: false,
+            threads: 0,
+            cpu_before,
+            cpu_is_final: false,
+            ended_threads_ns: None,
+            handle,
+        };
+        self.live_processes.insert(pid, process);
+    }
+
+    /// Without a creator to take the name from, it is read from the system.
+    pub fn start_thread(&mut self, pid: Pid, tid: Pid, creator: Option<Pid>, time: u64) {
+        let Some(process) =
+            self.live_processes.get_mut(&pid).filter(|_| !self.live_threads.contains_key(&tid))
+        else {
+            return;
+        };
+        let creator = creator.and_then(|creator| self.live_threads.get(&creator));
+        let inherited = creator.map(|creator| self.threads.records[creator.record as usize].name.clone());
+        let name = inherited.or_else(|| proc::name(tid)).unwrap_or_default();
+        let record = self.threads.push(|id| Thread {
+            id,
+            process: process.record,
+            tid,
+            name,
+            start_ns: time,
+            end_ns: None,
+        });
+        process.threads += 1;
+        self.live_threads.insert(tid, LiveThread { record, pid, samples: 0, reread_name_at: 0 });
+    }
+
+    pub fn exec(&mut self, pid: Pid, name: String, time: u64) {
+        let Some(process) = self.live_processes.get_mut(&pid) else { return };
+        let mut first_thread = self.live_threads.remove(&pid).map(|thread| thread.record);
+        let others =
+            self.live_threads.extract_if(|_, thread| thread.pid == pid).map(|(_, thread)| thread.record);
+        for thread in others.chain(first_thread.take_if(|_| process.matters)) {
+            self.threads.edit(thread).end_ns = Some(time);
+        }
+        if process.matters {
+            let now = CpuTime::of(pid);
+            let old = self.processes.edit(process.record);
+            (old.end_ns, old.replaced) = (Some(time), true);
+            charge(old, process.cpu_before, now);
+            // If the clock is gone, the new program is charged with the old one's time as well.
+            process.cpu_before = now.or(process.cpu_before);
+            let parent = Some(process.record);
+            process.record =
+                self.processes.push(|id| Process { id, pid, parent, start_ns: time, ..Process::default() });
+        }
+        (process.matters, process.threads, process.map) = (true, 1, AddressMap::default());
+        let record = self.processes.edit(process.record);
+        (record.name, record.executable, record.arguments) = (name.clone(), None, Vec::new());
+        let start_ns = record.start_ns;
+        let thread = |id| Thread { id, process: process.record, tid: pid, name, start_ns, end_ns: None };
+        let record = match first_thread {
+            Some(id) => self.threads.replace(id, thread(id)),
+            None => self.threads.push(thread),
+        };
+        self.live_threads.insert(pid, LiveThread { record, pid, samples: 0, reread_name_at: 0 });
+    }
+
+    /// Called as a new program's files are mapped: the first is the program, and its arguments are in
+    /// place some time before the last.
+    pub fn learn_program(&mut self, pid: Pid, mapped: Option<&[u8]>) {
+        let Some(id) = self.record(pid).filter(|record| record.arguments.is_empty()).map(|record| record.id)
+        else {
+            return;
+        };
+        let record = self.processes.edit(id);
+        let (arguments, running) = (proc::arguments(pid), executable(pid));
+        let mapped = mapped.map(|path| String::from_utf8_lossy(path).into_owned());
+        record.executable = record.executable.take().or(mapped).or_else(|| running.clone());
+        // By now the process may have gone on to another program.
+        if running.zip(record.executable.as_ref()).is_some_and(|(running, ours)| running.ends_with(ours)) {
+            record.arguments = arguments;
+        }
+        complete_name(record);
+    }
+
+    pub fn rename_thread(&mut self, tid: Pid, name: String) {
+        if let Some(thread) =
+            self.thread(tid).filter(|t| self.threads.records[t.record as usize].name != name)
+        {
+            self.threads.edit(thread.record).name = name;
+        }
+    }
+
+    /// Where nothing reports a change of name. Threads name themselves early, so it is read ever more seldom.
+    pub fn refresh_thread_name(&mut self, tid: Pid) {
+        let Some(thread) =
+            self.live_threads.get_mut(&tid).filter(|thread| thread.samples >= thread.reread_name_at)
+        else {
+            return;
+        };
+        thread.reread_name_at = 2 * thread.samples + 1;
+        if let Some(name) = proc::name(tid) {
+            self.rename_thread(tid, name);
+        }
+    }
+
+    /// For a process that runs on unobserved. Only a wait for it can still tell its end.
+    pub fn lose_sight_of(&mut self, pid: Pid) {
+        self.live_threads.remove(&pid);
+        if let Some(process) = self.live_processes.get_mut(&pid) {
+            process.threads = 0;
+        }
+    }
+
+    pub fn note_samples(&mut self, tid: Pid, samples: u64) {
+        let Some(thread) = self.live_threads.get_mut(&tid) else { return };
+        thread.samples += samples;
+        if let Some(process) = self.live_processes.get_mut(&thread.pid) {
+            process.matters = true;
+        }
+    }
+
+    pub fn end_thread(&mut self, tid: Pid, time: u64) {
+        let Some(thread) = self.live_threads.remove(&tid) else { return };
+        self.threads.edit(thread.record).end_ns = Some(time);
+        let Some(process) = self.live_processes.get_mut(&thread.pid) else { return };
+        process.threads -= 1;
+        if process.threads == 0 {
+            let record = self.processes.edit(process.record);
+            record.end_ns = Some(time);
+            process.cpu_is_final = charge(record, process.cpu_before, CpuTime::of(thread.pid));
+        }
+    }
+
+    pub fn count_ended_thread(&mut self, pid: Pid, cpu_ns: u64) {
+        if let Some(process) = self.live_processes.get_mut(&pid).filter(|process| !process.adopted) {
+            *process.ended_threads_ns.get_or_insert(0) += cpu_ns;
+        }
+    }
+
+    /// What a wait for the process told.
+    pub fn end_process(&mut self, pid: Pid, status: ExitStatus, cpu: Option<CpuTime>, time: u64) {
+        let remaining: Vec<Pid> =
+            self.live_threads.iter().filter(|(_, t)| t.pid == pid).map(|(tid, _)| *tid).collect();
+        remaining.into_iter().for_each(|tid| self.end_thread(tid, time));
+        let Some(process) = self.live_processes.remove(&pid) else { return };
+        let record = self.processes.edit(process.record);
+        record.end_ns = Some(time);
+        charge(record, process.cpu_before, cpu);
+        set_status(record, status);
+    }
+
+    /// Brings CPU times up to date, and forgets processes that ended a while before `time`.
+    pub fn refresh(&mut self, time: u64) {
+        let mut settled = Vec::new();
+        for (&pid, process) in &self.live_processes {
+            match self.processes.records[process.record as usize].end_ns {
+                None if process.threads == 0
+                    && !proc::is_alive(pid)
+                    && pid != self.processes.records[0].pid =>
+                {
+                    settled.push(pid)
+                }
+                None => _ = charge(self.processes.edit(process.record), process.cpu_before, CpuTime::of(pid)),
+                Some(end) if end + SETTLING_NS < time => settled.push(pid),
+                Some(_) => {}
+            }
+        }
+        settled.into_iter().for_each(|pid| self.settle(pid));
+    }
+
+    fn settle(&mut self, pid: Pid) {
+        let Some(process) = self.live_processes.remove(&pid) else { return };
+        self.live_threads.retain(|_, thread| thread.pid != pid);
+        let record = self.processes.edit(process.record);
+        if !process.cpu_is_final {
+            let counted = process.ended_threads_ns.zip(process.cpu_before);
+            (record.cpu_ns, record.kernel_ns) =
+                (counted.map(|(ns, before)| ns.saturating_sub(before.total_ns)), None);
+        }
+        if let Some(status) = process.handle.and_then(|handle| handle.exit_status()) {
+            set_status(record, status);
+        }
+    }
+
+    pub fn take_changes(&mut self) -> (Vec<Process>, Vec<Thread>) {
+        (self.processes.take_changes(), self.threads.take_changes())
+    }
+}
+
+fn executable(pid: Pid) -> Option<String> {
+    let path = fs::read_link(proc::path(pid, "exe")).ok()?;
+    Some(path.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
+}
+
+fn complete_name(record: &mut Process) {
+    let paths = record.arguments.iter().take(3).chain(&record.executable);
+    let whole = paths.filter_map(|path| path.rsplit('/').next()).find(|name| name.starts_with(&record.name));
+    if let Some(whole) = whole.filter(|_| record.name.len() == SHORT_NAME_LENGTH) {
+        record.name = whole.to_owned();
+    }
+}
+
+/// Whether the time could be worked out.
+fn charge(record: &mut Process, before: Option<CpuTime>, now: Option<CpuTime>) -> bool {
+    let Some((before, now)) = before.zip(now) else { return false };
+    let total = now.total_ns.saturating_sub(before.total_ns);
+    (record.cpu_ns, record.kernel_ns) =
+        (Some(total), Some(now.kernel_ns.saturating_sub(before.kernel_ns).min(total)));
+    true
+}
+
+fn set_status(record: &mut Process, status: ExitStatus) {
+    (record.exit_code, record.signal) =
+        (status.code().map(|code| code as u32), status.signal().map(|signal| signal as u32));
+}
+
+/// Records, and which of them have changed.
+#[derive(Default)]
+struct Table<T> {
+    records: Vec<T>,
+    changed: BTreeSet<u32>,
+}
+
+impl<T: Clone> Table<T> {
+    fn push(&mut self, record: impl FnOnce(u32) -> T) -> u32 {
+        let id = self.records.len() as u32;
+        self.records.push(record(id));
+        self.changed.insert(id);
+        id
+    }
+
+    fn edit(&mut self, id: u32) -> &mut T {
+        self.changed.insert(id);
+        &mut self.records[id as usize]
+    }
+
+    fn replace(&mut self, id: u32, record: T) -> u32 {
+        *self.edit(id) = record;
+        id
+    }
+
+    fn take_changes(&mut self) -> Vec<T> {
+        std::mem::take(&mut self.changed).into_iter().map(|id| self.records[id as usize].clone()).collect()
+    }
+}

@@ -1,0 +1,203 @@
+//! Stacks that go on past the kernel's copy. A thread that has them is seized and given a second perf
+//! event, which raises a signal in user mode only. Its stack is read at that signal's stop.
+
+use std::io;
+use std::ops::Range;
+use std::os::fd::{AsFd, AsRawFd};
+
+use rustc_hash::FxHashMap;
+use vesper_kernel::Pid;
+use vesper_kernel::perf::{Counter, Output, PerfEvent, Rate, Request, Scope};
+use vesper_kernel::proc::{self, Status};
+use vesper_kernel::ptrace::{Origin, Tracee};
+use vesper_kernel::wait::Trap;
+
+use super::stop::{Answer, Pace, Stop};
+use super::{LIBC_SIGNAL, Policy, hands_off, repair};
+use crate::cut::Reach;
+use crate::recorder::Recorder;
+use crate::tally::Weight;
+
+/// Tracing is not free of effects, so a thread is seized only when more than one sample in this many is cut.
+const TOLERATED_ONE_IN: u64 = 300;
+/// A thread is let go after this many shallow stacks in a row, and after twice as many the next time.
+const FIRST_PATIENCE: u64 = 1000;
+const SHALLOW_BYTES: u64 = 32 << 10;
+const RETRY_BLOCKED_NS: u64 = 50_000_000;
+
+pub struct DeepStacks {
+    counter: Counter,
+    rate: Rate,
+    threads: FxHashMap<Pid, Thread>,
+}
+
+#[derive(Default)]
+struct Thread {
+    cut: u64,
+    reach: Reach,
+    retry_at: u64,
+    /// While the stops stood in for the kernel's copies.
+    stopping: Range<u64>,
+    times_seized: u32,
+    seizure: Option<Seizure>,
+}
+
+struct Seizure {
+    pid: Pid,
+    /// Closed once the signal is found blocked. The thread is let go when the pending one arrives.
+    event: Option<PerfEvent>,
+    descriptor: i32,
+    signal: i32,
+    count: u64,
+    copies_since_stop: u32,
+    shallow_run: u64,
+    pace: Pace,
+}
+
+impl DeepStacks {
+    pub fn new(counter: Counter, rate: Rate) -> DeepStacks {
+        DeepStacks { counter, rate, threads: FxHashMap::default() }
+    }
+
+    /// Whether a sample from the ring is to be dropped, because stops cover that time.
+    pub fn replaces_sample(&mut self, tid: Pid, time: u64, in_kernel: bool) -> bool {
+        let Some(thread) = self.threads.get_mut(&tid).filter(|thread| thread.stopping.contains(&time)) else {
+            return false;
+        };
+        let Some(seizure) = thread.seizure.as_mut().filter(|_| !in_kernel) else { return true };
+        seizure.copies_since_stop += 1;
+        let held_back = |status: Status| {
+            status.pending.contains(seizure.signal) && status.blocked.contains(seizure.signal)
+        };
+        if seizure.copies_since_stop < 2 || !Status::of(tid).is_ok_and(held_back) {
+            return true;
+        }
+        (seizure.event, thread.stopping.end, thread.reach) = (None, time, Reach::SignalBlocked);
+        false
+    }
+
+    /// Starts stopping the thread if its copies are cut too often. Returns why this one was not read further.
+    pub fn note_cut_copy(&mut self, pid: Pid, tid: Pid, recorder: &Recorder) -> Reach {
+        let (counter, rate, now) = (self.counter, self.rate, recorder.now());
+        let thread = self.threads.entry(tid).or_default();
+        thread.cut += 1;
+        let samples = recorder.tasks.thread(tid).map_or(0, |thread| thread.samples);
+        let often = thread.cut >= 2 && (thread.cut >= 8 || thread.cut * TOLERATED_ONE_IN > samples);
+        if often && thread.seizure.is_none() && now >= thread.retry_at {
+            match Seizure::start(pid, tid, counter, rate, recorder) {
+                Ok(seizure) => {
+                    (thread.seizure, thread.reach) = (Some(seizure), Reach::NotYet);
+                    thread.stopping = recorder.now()..u64::MAX;
+                    thread.times_seized += 1;
+                }
+                Err(Reach::SignalBlocked) => {
+                    (thread.reach, thread.retry_at) = (Reach::SignalBlocked, now + RETRY_BLOCKED_NS)
+                }
+                Err(reach) => (thread.reach, thread.retry_at) = (reach, u64::MAX),
+            }
+        }
+        thread.reach
+    }
+
+    pub fn forget(&mut self, tid: Pid) {
+        self.threads.remove(&tid);
+    }
+
+    /// Ends the signals. Returns whether one may still be on its way.
+    pub fn stop(&mut self) -> bool {
+        let events = self.threads.values_mut().filter_map(|thread| thread.seizure.as_mut()?.event.take());
+        events.count() > 0
+    }
+}
+
+impl Seizure {
+    fn start(
+        pid: Pid,
+        tid: Pid,
+        counter: Counter,
+        rate: Rate,
+        recorder: &Recorder,
+    ) -> Result<Seizure, Reach> {
+        let status = Status::of(tid).ok().filter(|_| proc::is_alive(tid)).ok_or(Reach::NotYet)?;
+        // Either is harmless if Vesper dies with one on its way. Threaded programs often block SIGURG, and Go
+        // needs it for itself, but those have a handler for the other.
+        let signal = if status.caught.contains(LIBC_SIGNAL) { LIBC_SIGNAL } else { libc::SIGURG };
+        if hands_off::has_leak_sanitizer(pid, recorder) {
+            return Err(Reach::LeakSanitizer);
+        } else if status.tracer != 0 {
+            return Err(Reach::Debugger);
+        } else if status.blocked.contains(signal) {
+            return Err(Reach::SignalBlocked);
+        }
+        let request = Request { counter, output: Output::Overflows(rate), scope: Scope::Thread };
+        let start = || {
+            let event = PerfEvent::open(request, tid, false)?;
+            event.signal_thread(tid, signal)?;
+            Tracee::seize(tid, false)?;
+            event.enable().map(|()| event)
+        };
+        let event = start().map_err(|_| if proc::is_alive(tid) { Reach::Denied } else { Reach::NotYet })?;
+        let (descriptor, pace) = (event.as_fd().as_raw_fd(), Pace::default());
+        Ok(Seizure {
+            pid,
+            event: Some(event),
+            descriptor,
+            signal,
+            count: 0,
+            copies_since_stop: 0,
+            shallow_run: 0,
+            pace,
+        })
+    }
+}
+
+impl Policy for DeepStacks {
+    fn examine(&mut self, stop: &mut Stop) -> io::Result<()> {
+        if stop.trap == Trap::Exec {
+            self.forget(stop.tracee.event_message()?);
+            self.forget(stop.tid());
+            stop.answer = Answer::Detach;
+            if proc::runs_privileged_file(stop.tid()) {
+                // On failure it runs without its privileges, as under any tracer.
+                let _ = hands_off::repeat_exec(stop);
+            }
+            return Ok(());
+        }
+        let Some(thread) = self.threads.get_mut(&stop.tid()) else { return Ok(()) };
+        let Some(seizure) =
+            thread.seizure.as_mut().filter(|seizure| stop.trap == Trap::Signal(seizure.signal))
+        else {
+            return Ok(());
+        };
+        if stop.tracee.signal_origin()? != Origin::Descriptor(seizure.descriptor) {
+            return Ok(());
+        }
+        let context = stop.context()?;
+        repair::restart_if_interrupted(stop.tracee, &context)?;
+        stop.answer = Answer::Swallow;
+        if let Some(event) = &seizure.event {
+            let events = match self.rate {
+                Rate::Period(period) => period,
+                Rate::Frequency(_) => {
+                    let count = event.count().unwrap_or(seizure.count);
+                    count - std::mem::replace(&mut seizure.count, count)
+                }
+            };
+            stop.take_paced_sample(seizure.pid, &context, Weight::events(events), &mut seizure.pace);
+            seizure.copies_since_stop = 0;
+            seizure.shallow_run =
+                if stop.recorder.last_reach_bytes() < SHALLOW_BYTES { seizure.shallow_run + 1 } else { 0 };
+        }
+        if seizure.event.is_none()
+            || seizure.shallow_run >= FIRST_PATIENCE << (thread.times_seized - 1).min(20)
+        {
+            (thread.seizure, thread.cut, stop.answer) = (None, 0, Answer::Detach);
+            thread.stopping.end = thread.stopping.end.min(stop.recorder.now());
+        }
+        Ok(())
+    }
+
+    fn thread_ended(&mut self, tid: Pid, _: &mut Recorder) {
+        self.forget(tid);
+    }
+}

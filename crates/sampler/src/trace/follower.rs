@@ -1,0 +1,233 @@
+//! Follows a whole family of processes with ptrace, where no perf events tell of forks, execs and exits.
+
+use std::io;
+
+use rustc_hash::FxHashMap;
+use vesper_kernel::Pid;
+use vesper_kernel::proc::{self, Status, ThreadWatch};
+use vesper_kernel::ptrace::Tracee;
+use vesper_kernel::wait::Trap;
+use vesper_profile::Notice;
+
+use super::stop::{Answer, Pace, Stop};
+use super::{Policy, SyscallCounter, Timers, hands_off, inject, repair};
+use crate::recorder::Recorder;
+use crate::tally::Weight;
+
+/// These return short if they are interrupted part-way.
+#[rustfmt::skip]
+const TRANSFERS: [i64; 10] = [
+    libc::SYS_write, libc::SYS_writev, libc::SYS_sendto, libc::SYS_sendmsg, libc::SYS_sendmmsg,
+    libc::SYS_sendfile, libc::SYS_splice, libc::SYS_vmsplice, libc::SYS_recvfrom, libc::SYS_recvmsg,
+];
+/// The kernel restarts these with the time that was left.
+#[rustfmt::skip]
+const RESUMABLE: [i64; 8] = [
+    libc::SYS_futex, libc::SYS_nanosleep, libc::SYS_clock_nanosleep, libc::SYS_poll,
+    libc::SYS_ppoll, libc::SYS_pselect6, libc::SYS_wait4, libc::SYS_restart_syscall,
+];
+
+pub enum Trigger {
+    Timers(Timers),
+    Syscalls(SyscallCounter),
+}
+
+pub struct Follower {
+    trigger: Trigger,
+    threads: FxHashMap<Pid, Followed>,
+    /// Threads that were running when they were seized, and processes with timers to delete. Each needs a
+    /// stop that it would not come to by itself.
+    to_interrupt: Vec<Pid>,
+    stopping: bool,
+}
+
+struct Followed {
+    pid: Pid,
+    pace: Pace,
+}
+
+impl Follower {
+    pub fn new(trigger: Trigger) -> Follower {
+        Follower { trigger, threads: FxHashMap::default(), to_interrupt: Vec::new(), stopping: false }
+    }
+
+    pub fn follows(&self, tid: Pid) -> bool {
+        self.threads.contains_key(&tid)
+    }
+
+    pub fn objection(pid: Pid, recorder: &Recorder) -> Option<String> {
+        hands_off::objection(pid, recorder)
+    }
+
+    /// Follows the thread and all that it makes: from its next `exec`, or else from its first stop.
+    pub fn follow(&mut self, pid: Pid, tid: Pid, on_exec: bool) -> io::Result<()> {
+        match Tracee::seize(tid, true) {
+            Ok(_) if on_exec => _ = self.threads.insert(tid, Followed { pid, pace: Pace::default() }),
+            Ok(_) => {
+                self.add(pid, tid);
+                self.to_interrupt.push(tid);
+            }
+            // A thread that is seized already made it, and it will stop by itself.
+            Err(_)
+                if Status::of(tid)
+                    .is_ok_and(|status| proc::threads(std::process::id()).contains(&status.tracer)) =>
+            {
+                self.add(pid, tid);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Interrupts the threads that need it, where that can do no harm now. True once none is left.
+    pub fn interrupt_some(&mut self) -> bool {
+        let mut candidates = std::mem::take(&mut self.to_interrupt);
+        candidates.retain(|tid| match (self.threads.get(tid), &self.trigger) {
+            (Some(thread), Trigger::Timers(timers)) => timers.has_work(thread.pid),
+            (thread, _) => thread.is_some(),
+        });
+        let mut ranked: Vec<_> =
+            candidates.iter().filter_map(|&tid| Some((risk_of_interrupt(tid)?, tid))).collect();
+        ranked.sort_unstable();
+        if let Trigger::Timers(_) = self.trigger {
+            let mut processes = rustc_hash::FxHashSet::default();
+            ranked.retain(|(_, tid)| processes.insert(self.threads[tid].pid));
+        }
+        // It fails only for a thread that has ended.
+        ranked.into_iter().for_each(|(_, tid)| _ = Tracee(tid).interrupt());
+        self.to_interrupt = candidates;
+        self.to_interrupt.is_empty()
+    }
+
+    /// Takes no more samples, and starts to remove the timers.
+    pub fn stop(&mut self, recorder: &mut Recorder) {
+        for pid in self.to_interrupt.iter().filter_map(|tid| self.threads.get(tid)).map(|thread| thread.pid) {
+            let name = recorder.name(pid);
+            recorder.notice(Notice::warning(format!(
+                "Threads of {name} were not sampled: they stayed in a send or receive that a stop could have cut short."
+            )));
+        }
+        self.stopping = true;
+        self.to_interrupt.clear();
+        if let Trigger::Timers(timers) = &mut self.trigger {
+            timers.retire_all();
+            self.to_interrupt.extend(self.threads.keys());
+        }
+    }
+
+    fn add(&mut self, pid: Pid, tid: Pid) {
+        self.threads.insert(tid, Followed { pid, pace: Pace::default() });
+        if let (Trigger::Timers(timers), false) = (&mut self.trigger, self.stopping) {
+            timers.want(pid, tid);
+        }
+    }
+
+    fn remove(&mut self, tid: Pid) {
+        if let (Some(thread), Trigger::Timers(timers)) = (self.threads.remove(&tid), &mut self.trigger) {
+            if thread.pid == tid { timers.forget(tid) } else { timers.retire(thread.pid, tid) }
+        }
+    }
+
+    /// A new thread's first stop and its creator's report of it come in either order.
+    fn meet(&mut self, tid: Pid, recorder: &mut Recorder) {
+        let new = |status: &Status| status.tracer != 0 && proc::is_alive(tid);
+        let Some(status) = (!self.follows(tid)).then(|| Status::of(tid).ok().filter(new)).flatten() else {
+            return;
+        };
+        if status.pid == tid {
+            recorder.tasks.start_process(tid, status.parent, recorder.now());
+        }
+        recorder.tasks.start_thread(status.pid, tid, None, recorder.now());
+        self.add(status.pid, tid);
+    }
+
+    fn exec(&mut self, stop: &mut Stop) -> io::Result<()> {
+        let pid = stop.tid();
+        self.remove(stop.tracee.event_message()?);
+        self.remove(pid);
+        stop.recorder.tasks.exec(pid, proc::name(pid).unwrap_or_default(), stop.recorder.now());
+        stop.recorder.tasks.learn_program(pid, None);
+        stop.recorder.reload_mappings(pid, pid);
+        let objection = match proc::runs_privileged_file(pid) {
+            true => Some(match hands_off::repeat_exec(stop) {
+                Ok(()) => "it is set-uid or has capabilities, which tracing would take away".to_owned(),
+                Err(error) => format!("it is set-uid, and ran without its privileges because {error}"),
+            }),
+            false => hands_off::objection(pid, stop.recorder),
+        };
+        if let Some(objection) = objection {
+            let name = stop.recorder.name(pid);
+            stop.recorder
+                .notice(Notice::warning(format!("{name} and its children were not sampled: {objection}.")));
+            stop.recorder.tasks.lose_sight_of(pid);
+            stop.answer = Answer::Detach;
+            return Ok(());
+        }
+        self.add(pid, pid);
+        if let Trigger::Timers(_) = self.trigger {
+            stop.answer = Answer::Given;
+            let trap = inject::pause(stop.tracee, stop.changes)?;
+            stop.changes.put_back(pid, trap);
+        }
+        Ok(())
+    }
+}
+
+impl Policy for Follower {
+    fn examine(&mut self, stop: &mut Stop) -> io::Result<()> {
+        let tid = stop.tid();
+        match stop.trap {
+            Trap::Exec => return self.exec(stop),
+            Trap::Spawned => self.meet(stop.tracee.event_message()?, stop.recorder),
+            _ => self.meet(tid, stop.recorder),
+        }
+        let Some(Followed { pid, pace }) = self.threads.get_mut(&tid) else { return Ok(()) };
+        match &mut self.trigger {
+            Trigger::Timers(timers) => {
+                if let Some(periods) = Timers::periods_at(stop)? {
+                    let context = stop.context()?;
+                    repair::restart_if_interrupted(stop.tracee, &context)?;
+                    stop.answer = Answer::Swallow;
+                    if !self.stopping {
+                        stop.take_paced_sample(*pid, &context, Weight::periods(periods), pace).in_kernel =
+                            context.syscall().is_some();
+                        stop.recorder.tasks.refresh_thread_name(tid);
+                    }
+                }
+                if stop.trap == Trap::Paused || stop.answer == Answer::Swallow {
+                    timers.tend(*pid, stop)?;
+                }
+            }
+            Trigger::Syscalls(counter) => {
+                self.to_interrupt.retain(|&waiting| waiting != tid);
+                if stop.trap == Trap::Syscall && !self.stopping && stop.tracee.is_entering_syscall()? {
+                    if let Some(weight) = counter.count(stop.recorder.now()) {
+                        stop.take_sample(*pid, &stop.context()?, weight);
+                        stop.recorder.tasks.refresh_thread_name(tid);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn thread_ended(&mut self, tid: Pid, recorder: &mut Recorder) {
+        self.remove(tid);
+        recorder.end_thread(tid, recorder.now());
+    }
+
+    fn stops_at_syscalls(&self) -> bool {
+        matches!(self.trigger, Trigger::Syscalls(_)) && !self.stopping
+    }
+}
+
+/// Lower is better. `None` for a thread that must be left alone for now.
+fn risk_of_interrupt(tid: Pid) -> Option<u8> {
+    match ThreadWatch::open(tid).and_then(|watch| watch.blocked()) {
+        _ if !proc::is_alive(tid) => None,
+        Ok(Some(blocked)) if TRANSFERS.contains(&blocked.syscall) => None,
+        Ok(Some(blocked)) if RESUMABLE.contains(&blocked.syscall) => Some(0),
+        Ok(Some(_)) => Some(2),
+        Ok(None) | Err(_) => Some(1),
+    }
+}

@@ -1,0 +1,65 @@
+//! Programs that must not be traced.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::{fs, io};
+
+use vesper_image::Image;
+use vesper_kernel::ptrace::Tracee;
+use vesper_kernel::{Pid, memory, proc};
+
+use super::inject;
+use super::stop::Stop;
+use super::x86_64::RED_ZONE;
+use crate::recorder::Recorder;
+
+pub fn has_leak_sanitizer(pid: Pid, recorder: &Recorder) -> bool {
+    let environment = fs::read(proc::path(pid, "environ")).unwrap_or_default();
+    let preload = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(b"LD_PRELOAD="));
+    let preload = String::from_utf8_lossy(preload.unwrap_or_default());
+    ["asan", "lsan"].iter().any(|name| preload.contains(name))
+        || recorder.images(pid).any(Image::has_leak_sanitizer)
+}
+
+/// Why the process and its children may not be followed with ptrace.
+pub fn objection(pid: Pid, recorder: &Recorder) -> Option<String> {
+    match fs::File::open(proc::path(pid, "exe")).map(Image::open) {
+        Ok(Err(error)) => Some(error.to_string()),
+        Ok(Ok(program)) if program.uses_ptrace() => {
+            Some("it uses ptrace itself, as a debugger does".to_owned())
+        }
+        _ => has_leak_sanitizer(pid, recorder)
+            .then(|| "its LeakSanitizer fails in a program that is traced".to_owned()),
+    }
+}
+
+/// At the `exec` of a set-uid program. The kernel has withheld its privileges because it is traced, so the
+/// thread is set to make the same `exec` again as soon as it is let go.
+pub fn repeat_exec(stop: &mut Stop) -> io::Result<()> {
+    let tracee = stop.tracee;
+    let instruction = inject::syscall_instruction(tracee.0)?;
+    inject::pause(tracee, stop.changes)?;
+    let context = stop.context()?;
+    let argv = context.sp() + 8;
+    let envp = argv + 8 * (tracee.read_word(context.sp())? + 1);
+    let path =
+        match proc::auxiliary_value(tracee.0, libc::AT_EXECFN).filter(|&name| names_program(tracee, name)) {
+            Some(name) => name,
+            // The name is a script's, whose interpreter the arguments already include.
+            None => {
+                let address = context.sp() - RED_ZONE - 16;
+                tracee.write_word(address, u64::from_ne_bytes(*b"/proc/se"))?;
+                tracee.write_word(address + 8, u64::from_ne_bytes(*b"lf/exe\0\0")).map(|()| address)?
+            }
+        };
+    tracee.set_registers(&context.calling(instruction, libc::SYS_execve, [path, argv, envp, 0]).0)
+}
+
+fn names_program(Tracee(pid): Tracee, address: u64) -> bool {
+    let bytes = memory::read_to_vec(pid, address, libc::PATH_MAX as usize);
+    let name = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+    let (base, name) = name.strip_prefix(b"/").map_or(("cwd", name), |name| ("root", name));
+    let identity = |path| fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    identity(proc::path(pid, base).join(OsStr::from_bytes(name))) == identity(proc::path(pid, "exe"))
+}

@@ -1,0 +1,150 @@
+//! A traced thread is woken by things that an untraced one sleeps through: signals that it ignores, and
+//! the tracer's own interrupts. The wait or the write that was broken off is taken up again here.
+
+use std::io;
+
+use rustc_hash::FxHashMap;
+use vesper_kernel::proc::Status;
+use vesper_kernel::ptrace::Tracee;
+use vesper_kernel::signal::SignalSet;
+use vesper_kernel::wait::Trap;
+use vesper_kernel::{Pid, memory};
+
+use super::x86_64::{Context, SYSCALL_INSTRUCTION};
+
+/// The kernel restarts a call that returns this, unless a handler runs first; then it gives EINTR.
+const ERESTARTNOHAND: i64 = 514;
+
+const IGNORED_BY_DEFAULT: SignalSet =
+    SignalSet::of(&[libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH]);
+/// These come with a write that is short for a reason of its own.
+const RAISED_BY_WRITES: SignalSet = SignalSet::of(&[libc::SIGPIPE, libc::SIGXFSZ]);
+
+#[derive(Default)]
+pub struct Repairs {
+    writes: FxHashMap<Pid, Write>,
+    winding_down: bool,
+}
+
+/// A write whose rest is being written for the thread.
+struct Write {
+    /// As the call left them, with the bytes written so far as the result.
+    original: Context,
+    piece_length: u64,
+    entered: bool,
+}
+
+impl Repairs {
+    /// Returns the signal to deliver.
+    pub fn undo_needless_wake(&mut self, tracee: Tracee, trap: Trap) -> io::Result<i32> {
+        let signal = match trap {
+            Trap::Signal(signal) => signal,
+            Trap::Paused => 0,
+            _ => return Ok(0),
+        };
+        let context = Context(tracee.registers()?);
+        let was_cut = was_interrupted(&context) || next_piece(tracee, &context).is_some();
+        if was_cut && (signal == 0 || ignores(tracee, signal)) {
+            restart_if_interrupted(tracee, &context)?;
+            if !RAISED_BY_WRITES.contains(signal) {
+                self.write_on(tracee, context)?;
+            }
+        }
+        Ok(signal)
+    }
+
+    pub fn is_busy(&self, tracee: Tracee) -> bool {
+        self.writes.contains_key(&tracee.0)
+    }
+
+    /// Whether the stop belongs to a write in hand, and so is no concern of the policy's.
+    pub fn advance(&mut self, tracee: Tracee, trap: Trap) -> io::Result<bool> {
+        let Some(write) = self.writes.remove(&tracee.0).filter(|_| trap != Trap::Exec) else {
+            return Ok(false);
+        };
+        match (trap, write.entered) {
+            (Trap::Syscall, false) => _ = self.writes.insert(tracee.0, Write { entered: true, ..write }),
+            (Trap::Syscall, true) => {
+                let written = Context(tracee.registers()?).result().max(0);
+                let context = write.original.with_result(write.original.result() + written);
+                tracee.set_registers(&context.0)?;
+                if written as u64 == write.piece_length {
+                    self.write_on(tracee, context)?;
+                }
+            }
+            _ => tracee.set_registers(&write.original.0)?,
+        }
+        Ok(trap == Trap::Syscall)
+    }
+
+    pub fn forget(&mut self, tid: Pid) {
+        self.writes.remove(&tid);
+    }
+
+    /// Breaks off the writes in hand, which then return short. True once there are none.
+    pub fn wind_down(&mut self) -> bool {
+        self.winding_down = true;
+        self.writes.retain(|&tid, _| Tracee(tid).interrupt().is_ok());
+        self.writes.is_empty()
+    }
+
+    fn write_on(&mut self, tracee: Tracee, original: Context) -> io::Result<()> {
+        let Some((number, arguments)) = next_piece(tracee, &original).filter(|_| !self.winding_down) else {
+            return Ok(());
+        };
+        let instruction = original.ip() - SYSCALL_INSTRUCTION.len() as u64;
+        tracee.set_registers(&original.calling(instruction, number, arguments).0)?;
+        self.writes.insert(tracee.0, Write { original, piece_length: arguments[2], entered: false });
+        Ok(())
+    }
+}
+
+/// A time-out starts again from its full length.
+pub fn restart_if_interrupted(tracee: Tracee, context: &Context) -> io::Result<()> {
+    match was_interrupted(context) {
+        true => tracee.set_registers(&context.with_result(-ERESTARTNOHAND).0),
+        false => Ok(()),
+    }
+}
+
+fn was_interrupted(context: &Context) -> bool {
+    // An interrupted `close` has closed, and the number may already be another thread's.
+    context.result() == -i64::from(libc::EINTR)
+        && context.syscall().is_some_and(|number| number != libc::SYS_close)
+}
+
+fn ignores(tracee: Tracee, signal: i32) -> bool {
+    Status::of(tracee.0).is_ok_and(|status| {
+        status.ignored.contains(signal)
+            || IGNORED_BY_DEFAULT.contains(signal) && !status.caught.contains(signal)
+    })
+}
+
+/// The call that writes the next unwritten run of bytes, for a write that has returned short.
+fn next_piece(tracee: Tracee, context: &Context) -> Option<(i64, [u64; 4])> {
+    let mut written =
+        u64::try_from(context.result()).ok().filter(|&written| written > 0 && context.is_64_bit())?;
+    let [descriptor, second, third, fourth] = context.arguments();
+    let pairs = |address, count: u64| -> Vec<[u64; 2]> {
+        let bytes = memory::read_to_vec(tracee.0, address, 16 * count.min(libc::UIO_MAXIOV as u64) as usize);
+        let words: Vec<u64> = bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
+        words.as_chunks().0.to_vec()
+    };
+    let (number, flags, buffers) = match context.syscall()? {
+        libc::SYS_write => (libc::SYS_write, 0, vec![[second, third]]),
+        libc::SYS_sendto => (libc::SYS_sendto, fourth, vec![[second, third]]),
+        libc::SYS_writev => (libc::SYS_write, 0, pairs(second, third)),
+        libc::SYS_sendmsg => {
+            let &[vector, count] = pairs(second, 2).get(1)?;
+            (libc::SYS_sendto, third, pairs(vector, count))
+        }
+        _ => return None,
+    };
+    for [address, length] in buffers {
+        if written < length {
+            return Some((number, [descriptor, address + written, length - written, flags]));
+        }
+        written -= length;
+    }
+    None
+}

@@ -1,0 +1,142 @@
+//! The fallback where perf events are denied: a timer on each thread's CPU clock, made in the target by
+//! injected system calls. It fires at the kernel's tick, and only on the way back to user mode.
+
+use std::io;
+
+use rustc_hash::FxHashMap;
+use vesper_kernel::proc::Status;
+use vesper_kernel::ptrace::Origin;
+use vesper_kernel::wait::Trap;
+use vesper_kernel::{Pid, clock};
+use vesper_profile::Notice;
+
+use super::LIBC_SIGNAL;
+use super::inject::Injection;
+use super::stop::{Answer, Stop};
+use crate::machine;
+
+/// Carried by each of these timers' signals.
+const TAG: u64 = u64::from_be_bytes(*b"vesper\0\x01");
+
+pub struct Timers {
+    period_ns: u64,
+    own_seccomp_filters: u32,
+    processes: FxHashMap<Pid, ProcessTimers>,
+}
+
+/// Any one thread can make and delete the timers of all, so the others need not be stopped for it.
+#[derive(Default)]
+struct ProcessTimers {
+    wanted: Vec<Pid>,
+    running: FxHashMap<Pid, u64>,
+    /// A timer outlives its thread, and counts against the user's limit on pending signals.
+    stale: Vec<u64>,
+}
+
+impl Timers {
+    pub fn new(period_ns: u64) -> Timers {
+        let own_seccomp_filters = machine::own_status().seccomp_filters;
+        Timers { period_ns, own_seccomp_filters, processes: FxHashMap::default() }
+    }
+
+    pub fn want(&mut self, pid: Pid, tid: Pid) {
+        self.processes.entry(pid).or_default().wanted.push(tid);
+    }
+
+    pub fn retire(&mut self, pid: Pid, tid: Pid) {
+        if let Some(process) = self.processes.get_mut(&pid) {
+            process.wanted.retain(|&wanted| wanted != tid);
+            process.stale.extend(process.running.remove(&tid));
+        }
+    }
+
+    /// An exit or an `exec` deletes the timers.
+    pub fn forget(&mut self, pid: Pid) {
+        self.processes.remove(&pid);
+    }
+
+    pub fn retire_all(&mut self) {
+        for process in self.processes.values_mut() {
+            process.wanted.clear();
+            process.stale.extend(process.running.drain().map(|(_, timer)| timer));
+        }
+    }
+
+    pub fn has_work(&self, pid: Pid) -> bool {
+        self.processes
+            .get(&pid)
+            .is_some_and(|process| !process.wanted.is_empty() || !process.stale.is_empty())
+    }
+
+    /// The periods that the stop stands for, if one of these timers caused it.
+    pub fn periods_at(stop: &Stop) -> io::Result<Option<u64>> {
+        if stop.trap != Trap::Signal(LIBC_SIGNAL) {
+            return Ok(None);
+        }
+        Ok(match stop.tracee.signal_origin()? {
+            Origin::Timer { value: TAG, overruns } => Some(1 + u64::from(overruns)),
+            _ => None,
+        })
+    }
+
+    /// Uses a pause or a sample to make and delete the process's timers.
+    pub fn tend(&mut self, pid: Pid, stop: &mut Stop) -> io::Result<()> {
+        let Some(process) = self.processes.get_mut(&pid) else { return Ok(()) };
+        let (wanted, stale) = (std::mem::take(&mut process.wanted), std::mem::take(&mut process.stale));
+        if wanted.is_empty() && stale.is_empty() {
+            return Ok(());
+        }
+        let status = Status::of(stop.tid())?;
+        let outcome = match status.seccomp_filters > self.own_seccomp_filters {
+            true => Err(io::Error::other("its own seccomp filter might kill it for making a timer")),
+            false => Injection::begin(stop.tracee, stop.changes),
+        };
+        let outcome = outcome.and_then(|mut injection| {
+            stop.answer = Answer::Given;
+            // It fails only if the program has deleted a timer that was not its own.
+            stale.into_iter().for_each(|timer| _ = injection.call(libc::SYS_timer_delete, [timer, 0, 0, 0]));
+            let started = make_harmless(&mut injection, &status).and_then(|()| {
+                let mut threads =
+                    wanted.iter().filter_map(|&tid| Some((tid, Status::of(tid).ok()?.inner_tid)));
+                threads.try_for_each(|(tid, inner_tid)| {
+                    match start_timer(&mut injection, inner_tid, self.period_ns) {
+                        // The thread has ended meanwhile.
+                        Err(error) if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ESRCH)) => {
+                            Ok(())
+                        }
+                        timer => timer.map(|timer| _ = process.running.insert(tid, timer)),
+                    }
+                })
+            });
+            injection.finish().and(started)
+        });
+        if let Some(error) =
+            outcome.err().filter(|_| !wanted.is_empty() && vesper_kernel::proc::is_alive(stop.tid()))
+        {
+            let name = stop.recorder.name(pid);
+            stop.recorder.notice(Notice::warning(format!("Threads of {name} have no CPU samples: {error}.")));
+        }
+        Ok(())
+    }
+}
+
+/// If Vesper is killed the timers run on, and the default action of their signal would end the program.
+fn make_harmless(injection: &mut Injection, status: &Status) -> io::Result<()> {
+    if status.caught.contains(LIBC_SIGNAL) || status.ignored.contains(LIBC_SIGNAL) {
+        return Ok(());
+    }
+    let action = injection.put(&[libc::SIG_IGN as u64, 0, 0, 0])?;
+    injection.call(libc::SYS_rt_sigaction, [LIBC_SIGNAL as u64, action, 0, size_of::<u64>() as u64])
+}
+
+fn start_timer(injection: &mut Injection, inner_tid: Pid, period_ns: u64) -> io::Result<u64> {
+    // A `struct sigevent`. The kernel puts the timer's id in the unused end of it.
+    let notification = LIBC_SIGNAL as u64 | (libc::SIGEV_THREAD_ID as u64) << 32;
+    let event = injection.put(&[TAG, notification, inner_tid.into(), 0, 0, 0, 0, 0])?;
+    let (clock, id_address) = (clock::thread_cpu_clock(inner_tid) as u64, event + 56);
+    injection.call(libc::SYS_timer_create, [clock, event, id_address, 0])?;
+    let timer = injection.get(id_address)?;
+    let (seconds, nanoseconds) = (period_ns / 1_000_000_000, period_ns % 1_000_000_000);
+    let interval = injection.put(&[seconds, nanoseconds, seconds, nanoseconds])?;
+    injection.call(libc::SYS_timer_settime, [timer, 0, interval, 0]).map(|()| timer)
+}

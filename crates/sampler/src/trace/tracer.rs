@@ -1,0 +1,97 @@
+use std::io;
+
+use vesper_kernel::Pid;
+use vesper_kernel::ptrace::Tracee;
+use vesper_kernel::wait::{Change, Trap};
+
+use super::changes::Changes;
+use super::repair::Repairs;
+use super::stop::{Answer, Stop};
+use crate::cut::Reach;
+use crate::recorder::Recorder;
+
+/// Decides which stops are samples.
+pub trait Policy {
+    /// An error means that the thread was killed meanwhile; its end is reported later.
+    fn examine(&mut self, stop: &mut Stop) -> io::Result<()>;
+
+    fn thread_ended(&mut self, tid: Pid, recorder: &mut Recorder);
+
+    fn stops_at_syscalls(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Default)]
+pub struct Tracer {
+    changes: Changes,
+    repairs: Repairs,
+}
+
+impl Tracer {
+    pub fn gather(&mut self) {
+        self.changes.gather();
+    }
+
+    /// Answers the changes that were gathered, and returns them.
+    pub fn answer(&mut self, policy: &mut dyn Policy, recorder: &mut Recorder) -> Vec<(Pid, Change)> {
+        let mut answered = Vec::new();
+        while let Some((tid, change)) = self.changes.pop() {
+            match change {
+                Change::Trapped(trap) => _ = self.answer_trap(Tracee(tid), trap, policy, recorder),
+                Change::Ended(ending) => {
+                    self.repairs.forget(tid);
+                    policy.thread_ended(tid, recorder);
+                    recorder.tasks.end_process(tid, ending.status, ending.cpu, recorder.now());
+                }
+                Change::Stopped(_) => {}
+            }
+            answered.push((tid, change));
+        }
+        answered
+    }
+
+    /// Before letting go: no thread may be left with registers that are not its own.
+    pub fn wind_down(&mut self) -> bool {
+        self.repairs.wind_down()
+    }
+
+    fn answer_trap(
+        &mut self,
+        tracee: Tracee,
+        trap: Trap,
+        policy: &mut dyn Policy,
+        recorder: &mut Recorder,
+    ) -> io::Result<()> {
+        let mut stop =
+            Stop { tracee, trap, recorder, changes: &mut self.changes, answer: Answer::PassOn, sample: None };
+        if !self.repairs.advance(tracee, trap)? {
+            policy.examine(&mut stop)?;
+        }
+        let Stop { answer, sample, .. } = stop;
+        let resume = |repairs: &Repairs, signal| match policy.stops_at_syscalls() || repairs.is_busy(tracee) {
+            true => tracee.resume_to_syscall(signal),
+            false => tracee.resume(signal),
+        };
+        match (answer, trap) {
+            (Answer::Given, _) => {}
+            (Answer::Detach, _) => tracee.detach(0)?,
+            (Answer::Swallow, _) => resume(&self.repairs, 0)?,
+            (Answer::PassOn, Trap::Group(_)) => tracee.listen()?,
+            (Answer::PassOn, trap) => {
+                let signal = self.repairs.undo_needless_wake(tracee, trap)?;
+                resume(&self.repairs, signal)?;
+            }
+        }
+        let Some(taken) = sample else { return Ok(()) };
+        match (taken.outcome, recorder.last_stack(tracee.0)) {
+            (Some(outcome), _) => {
+                let stack = recorder.intern(outcome, Reach::Gone);
+                recorder.sample(tracee.0, recorder.now(), stack, taken.in_kernel, taken.weight);
+            }
+            (None, Some(stack)) => recorder.charge(tracee.0, recorder.now(), stack, taken.weight),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+}
