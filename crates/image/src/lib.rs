@@ -21,6 +21,8 @@ mod section;
 mod segment;
 mod source;
 mod symbol_table;
+#[cfg(test)]
+mod tests;
 mod tooling;
 mod unwind_row;
 mod unwind_tables;

@@ -1,3 +1,4 @@
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -91,9 +92,20 @@ impl Section {
         };
         let plausible =
             compressed.filter(|data| data.uncompressed_size / GREATEST_COMPRESSION_RATIO <= self.size);
-        let plain = plausible.and_then(|data| data.decompress().ok());
-        plain.map(Arc::from).ok_or(ImageError::Damaged("compressed sections"))
+        plausible.and_then(decompress).ok_or(ImageError::Damaged("compressed sections"))
     }
+}
+
+/// Inflating the C library's debug file is most of the cost of a short run's symbols, so it is done
+/// straight into its final buffer.
+fn decompress(compressed: CompressedData) -> Option<Arc<[u8]>> {
+    if compressed.format != CompressionFormat::Zlib {
+        return compressed.decompress().ok().map(Arc::from);
+    }
+    let mut plain: Arc<[u8]> = iter::repeat_n(0, compressed.uncompressed_size as usize).collect();
+    let mut inflater = flate2::Decompress::new(true);
+    inflater.decompress(compressed.data, Arc::make_mut(&mut plain), flate2::FlushDecompress::Finish).ok()?;
+    (inflater.total_out() == compressed.uncompressed_size).then_some(plain)
 }
 
 fn standard_compression(bytes: &[u8]) -> Option<CompressedData<'_>> {

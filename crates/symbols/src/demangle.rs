@@ -73,13 +73,34 @@ fn ends_with_rust_hash(symbol: &str) -> bool {
 }
 
 fn demangle_cpp(symbol: &str) -> Option<String> {
-    let parsed =
-        Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(DEEPEST_NESTING)).ok()?;
+    let repaired = with_constructor_return_type(symbol);
+    // The parser stumbles over some of GCC's `enable_if` return types. The name before them is still good.
+    let (parsed, _) =
+        Symbol::with_tail_and_options(repaired.as_deref().unwrap_or(symbol), &parse_options()).ok()?;
     // Only templates have their return type in the symbol, and it would hide where the name starts.
-    let options = DemangleOptions::new().no_return_type().recursion_limit(DEEPEST_NESTING);
+    let options = DemangleOptions::new().no_return_type().hide_expression_literal_types();
     let mut name = BoundedName(String::new());
-    parsed.structured_demangle(&mut name, &options).ok()?;
-    Some(name.0)
+    parsed.structured_demangle(&mut name, &options.recursion_limit(DEEPEST_NESTING)).ok()?;
+    // An empty parameter pack leaves its comma behind.
+    Some(name.0.replace(", >", ">").replace(", &&)", ")").replace(", )", ")"))
+}
+
+/// `cpp_demangle` 0.6 takes the first parameter of a constructor template for a return type, and drops it.
+/// This gives it a `void` to drop instead.
+fn with_constructor_return_type(symbol: &str) -> Option<String> {
+    // A name alone is a valid symbol too, that of a variable. So a parse tells where the name could end.
+    let is_name = |text: &str| Symbol::new_with_options(text, &parse_options()).is_ok();
+    let codes = symbol.as_bytes().windows(3).enumerate().filter(|_| symbol.starts_with("_ZN"));
+    let mut constructors =
+        codes.filter(|(_, code)| matches!(code, [b'C', b'1'..=b'4', b'I'])).map(|(at, _)| at + 2);
+    let arguments = constructors.find(|&end| is_name(&format!("{}E", &symbol[..end])))?;
+    let mut ends = symbol.match_indices('E').map(|(at, _)| at + 1).filter(|&end| end > arguments);
+    let end = ends.find(|&end| is_name(&symbol[..end])).filter(|&end| symbol[..end].ends_with("EE"))?;
+    Some(format!("{}v{}", &symbol[..end], &symbol[end..]))
+}
+
+fn parse_options() -> ParseOptions {
+    ParseOptions::default().recursion_limit(DEEPEST_NESTING)
 }
 
 struct BoundedName(String);
@@ -105,6 +126,11 @@ mod tests {
             ("_ZN4Shop5Order5totalEid", "Shop::Order::total(int, double)"),
             ("_ZNK4Shop5Order4sizeEv.cold", "Shop::Order::size() const"),
             ("_Z3maxIiET_S0_S0_", "max<int>(int, int)"),
+            ("_ZN5OrderC2IiEET_d", "Order::Order<int>(int, double)"),
+            ("_ZN3BoxIN3ABC1IEE3getEi", "Box<ABC::I>::get(int)"),
+            ("_ZSt10_ConstructIiJEEvPT_DpOT0_", "std::_Construct<int>(int*)"),
+            ("_ZNKSt6bitsetILm256EE4sizeEv", "std::bitset<256>::size() const"),
+            ("_ZSt4fillIbEN1a2ifIXsrSt6scalarIT_E5valueEvE4typeES3_", "std::fill<bool>"),
             ("_ZL4stepi.llvm.4711", "step(int)"),
             ("_ZN2wc7is_stop17h0123456789abcdefE.llvm.123", "wc::is_stop"),
             ("_RNvNtCs1234_4shop5order5total", "shop::order::total"),

@@ -33,6 +33,8 @@ mod range_map;
 mod search;
 mod sources;
 mod symbolizer;
+#[cfg(test)]
+mod tests;
 mod x86;
 
 pub use improve::{ModuleReport, Verdict, improve};

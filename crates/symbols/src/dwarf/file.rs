@@ -65,31 +65,30 @@ impl DwarfFile {
     }
 }
 
+/// Sections that say nothing of functions and lines come out empty. Location lists alone can be a third of a file.
 pub(super) fn read_sections(image: &Image, split: bool) -> Result<Dwarf<Reader>, ImageError> {
-    Dwarf::load(|id| read_section(image, id, split))
+    use SectionId::*;
+    Dwarf::load(|id| {
+        let needed = matches!(
+            id,
+            DebugAbbrev
+                | DebugAddr
+                | DebugAranges
+                | DebugInfo
+                | DebugLine
+                | DebugLineStr
+                | DebugRanges
+                | DebugRngLists
+                | DebugStr
+                | DebugStrOffsets
+        );
+        let name = if split { id.dwo_name() } else { Some(id.name()) };
+        read_section(image, name.filter(|_| needed))
+    })
 }
 
-/// Sections that say nothing of functions and lines come out empty. Location lists alone can be a third of a file.
-pub(super) fn read_section(image: &Image, id: SectionId, split: bool) -> Result<Reader, ImageError> {
-    use SectionId::*;
-    let needed = matches!(
-        id,
-        DebugAbbrev
-            | DebugAddr
-            | DebugAranges
-            | DebugCuIndex
-            | DebugInfo
-            | DebugLine
-            | DebugLineStr
-            | DebugRanges
-            | DebugRngLists
-            | DebugStr
-            | DebugStrOffsets
-    );
-    let name = if split { id.dwo_name() } else { Some(id.name()) };
-    let bytes = match name.filter(|_| needed).and_then(|name| image.section(name)) {
-        Some(section) => image.section_data(section)?,
-        None => Arc::default(),
-    };
-    Ok(Reader::new(bytes, LittleEndian))
+/// Empty where there is no such section.
+pub(super) fn read_section(image: &Image, name: Option<&str>) -> Result<Reader, ImageError> {
+    let bytes = name.and_then(|name| image.section(name)).map(|section| image.section_data(section));
+    Ok(Reader::new(bytes.transpose()?.unwrap_or_default(), LittleEndian))
 }

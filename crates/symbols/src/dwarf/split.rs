@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gimli::{Dwarf, DwarfPackage, DwoId, LittleEndian, Reader as _, Section as _, UnitType};
+use gimli::{Dwarf, DwarfPackage, DwoId, LittleEndian, Reader as _, Section as _, SectionId, UnitType};
 use rustc_hash::FxHashMap;
 
 use super::Reader;
@@ -111,6 +111,7 @@ fn read_skeleton(file: &DwarfFile, index: usize) -> Option<(DwoId, PathBuf, Path
 
 fn read_package(path: &Path) -> Option<DwarfPackage<Reader>> {
     let image = search::open(path).ok()?;
-    let section = |id| read_section(&image, id, true).map_err(|_| gimli::Error::Io);
+    // The index gives each unit a share of every section, so none can be left out.
+    let section = |id: SectionId| read_section(&image, id.dwo_name()).map_err(|_| gimli::Error::Io);
     DwarfPackage::load(section, Reader::new(Arc::default(), LittleEndian)).ok()
 }
