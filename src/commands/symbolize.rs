@@ -1,6 +1,111 @@
-#[derive(clap::Args)]
-pub struct Arguments {}
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-pub fn run(_: Arguments) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not built yet")
+use anstream::{eprintln, println};
+use anyhow::{Context, bail};
+use vesper_profile::{Module, Opened, Profile, SymbolSource};
+use vesper_render::printable;
+use vesper_symbols::{ModuleReport, Verdict};
+
+use crate::progress::Progress;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The profile, which is updated in place unless -o is given
+    file: PathBuf,
+    /// Also look here for programs, libraries and debug files; can be repeated
+    #[arg(long = "symbol-path", value_name = "DIR")]
+    symbol_paths: Vec<PathBuf>,
+    /// Save the result as this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(Arguments { file, symbol_paths, output }: Arguments) -> anyhow::Result<ExitCode> {
+    for path in &symbol_paths {
+        fs::metadata(path).with_context(|| format!("cannot search {}", path.display()))?;
+    }
+    let Opened { mut profile, damage } =
+        vesper_profile::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
+    let copy = output.filter(|output| output.canonicalize().ok() != file.canonicalize().ok());
+    if let Some(damage) = damage {
+        if copy.is_none() {
+            bail!(
+                "will not overwrite {}: {damage}. Use -o to save its whole part as another file",
+                file.display()
+            );
+        }
+        let notice = format!("This is only the first part of a recording. In the original, {damage}.");
+        eprintln!("vesper: warning: {}", printable(&notice));
+        profile.quality.notices.push(vesper_profile::Notice::warning(notice));
+    }
+
+    let progress = Progress::new();
+    let reports = vesper_symbols::improve(&mut profile, symbol_paths, |module| {
+        progress.show(format!("Reading the symbols of {}", printable(&module.name())));
+    });
+    let improved = reports.iter().any(|report| matches!(report.verdict, Verdict::Improved { .. }));
+    let destination = copy.as_ref().or(improved.then_some(&file));
+    if let Some(path) = destination {
+        progress.show("Saving the profile");
+        save(&profile, path).with_context(|| format!("cannot save {}", path.display()))?;
+    }
+    drop(progress);
+
+    for report in &reports {
+        let module = &profile.modules[report.module as usize];
+        println!("{}: {}", printable(&module.name()), printable(&outcome(report, module)));
+        for notice in &report.notices {
+            eprintln!("vesper: warning: {}", printable(&notice.text));
+        }
+    }
+    match destination {
+        Some(path) => println!("Saved {}.", path.display()),
+        None => println!("No better symbols were found, so {} is unchanged.", file.display()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
+    if !path.exists() {
+        File::create_new(path)?;
+    }
+    vesper_profile::save(profile, path)
+}
+
+fn outcome(report: &ModuleReport, module: &Module) -> String {
+    let (had, path) = (contents(report.before), module.path().display());
+    match report.verdict {
+        Verdict::Improved { improved, locations } => {
+            format!("improved {improved} of {locations} addresses; now has {}", contents(module.symbols()))
+        }
+        Verdict::NothingBetter if report.before == SymbolSource::DebugInfo => format!("already has {had}"),
+        Verdict::NothingBetter => format!("has {had}; no debug file was found for {}", build(module)),
+        Verdict::Gone => format!("has {had}; {path} is gone, and no file was found for {}", build(module)),
+        Verdict::Rebuilt => {
+            format!("has {had}; {path} has changed, and no file was found for {}", build(module))
+        }
+        Verdict::NeverRead => {
+            format!("has {had}; it could not be read while recording, so its build is unknown")
+        }
+    }
+}
+
+fn contents(source: SymbolSource) -> &'static str {
+    match source {
+        SymbolSource::None => "no symbols",
+        SymbolSource::Exports => "exported names only",
+        SymbolSource::SymbolTable => "names but no lines",
+        SymbolSource::DebugInfo => "names and lines",
+    }
+}
+
+fn build(module: &Module) -> String {
+    let hex: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+    if hex.is_empty() {
+        "the recorded build, which has no build id".to_owned()
+    } else {
+        format!("build id {hex}")
+    }
 }
