@@ -6,7 +6,7 @@ import "syscall"
 var sink uint64
 
 func add(sum, item uint64) uint64 {
-	return (sum^item)%(item|1) + sum/(item|3) /* hot */
+	return ^(^(^(sum/(item|1))/(item|3))/(item|5))/(item|7) + 1 /* hot */
 }
 
 //go:noinline

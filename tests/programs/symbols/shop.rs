@@ -3,7 +3,7 @@
 mod order {
     #[inline(always)]
     fn add(sum: u64, item: u64) -> u64 {
-        (sum ^ item) % (item | 1) + sum / (item | 3) /* hot */
+        !(!(!(sum / (item | 1)) / (item | 3)) / (item | 5)) / (item | 7) + 1 /* hot */
     }
 
     #[inline(never)]
