@@ -37,8 +37,7 @@ impl Function<'_> {
 
     /// It is known only as `module+0xSTART`.
     pub fn is_nameless(&self) -> bool {
-        let offset = self.name.rsplit_once("+0x").map(|(_, offset)| offset);
-        offset.is_some_and(|offset| offset.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        self.name.trim_end_matches(|digit: char| digit.is_ascii_hexdigit()).ends_with("+0x")
     }
 
     pub(crate) fn is_truncation(&self) -> bool {

@@ -55,7 +55,7 @@ impl<'a> Cast<'a> {
     pub fn meant(&self, weights: &[u64]) -> Vec<bool> {
         let total: u64 = weights.iter().sum();
         let mut families = self.families(weights);
-        let programs_weight: u64 = families.iter().map(|family| family.weight).sum();
+
         if self.compilers().next().is_some() {
             let build_end_ns = self.compilers().map(|compiler| compiler.start_ns).max().unwrap_or(0);
             let asked_to_run = self.asked_to_run();
@@ -64,9 +64,7 @@ impl<'a> Cast<'a> {
                 true if asked_to_run => family.last_start_ns >= build_end_ns,
                 true => family.last_start_ns >= build_end_ns && share(family.weight, total) >= RUN_SHARE,
             });
-        } else if programs_weight < total - programs_weight
-            && !families.iter().any(|f| self.is_clearly_meant(f))
-        {
+        } else if self.launchers_are_the_work(&families, total) {
             families.clear();
         }
 
@@ -118,9 +116,17 @@ impl<'a> Cast<'a> {
         })
     }
 
-    /// It is the user's own, or the launcher ended by becoming it, as a version manager's shim does.
-    fn is_clearly_meant(&self, family: &Family) -> bool {
+    /// As in a script that loops by itself, and calls `date` now and then.
+    fn launchers_are_the_work(&self, families: &[Family], total: u64) -> bool {
         let processes = &self.profile.processes;
-        !family.installed || family.heads.iter().any(|&head| processes[head].pid == processes[0].pid)
+        // A version manager's shim can outweigh the program, but it ends by becoming it.
+        let became =
+            |family: &Family| family.heads.iter().any(|&head| processes[head].pid == processes[0].pid);
+        // In wall time a launcher weighs as much as the program that it waits for.
+        let counts_waiting =
+            self.profile.run.sampling.as_ref().is_some_and(|sampling| sampling.event == "wall");
+        !counts_waiting
+            && families.iter().all(|family| family.installed && !became(family))
+            && families.iter().map(|family| family.weight).sum::<u64>() < total / 2
     }
 }

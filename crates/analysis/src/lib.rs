@@ -17,6 +17,8 @@ mod focus;
 mod ownership;
 mod report;
 mod selection;
+#[cfg(any(test, feature = "sketch"))]
+pub mod sketch;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -37,4 +39,4 @@ pub use views::instructions::InstructionRow;
 pub use views::lines::LineRow;
 pub use views::modules::ModuleRow;
 pub use views::processes::{ProcessRow, ThreadRow};
-pub use views::summary::{Hidden, NextStep, OwnRow, ProgramShare, Summary, Times, WorkRow};
+pub use views::summary::{Hidden, NextStep, OwnRow, Share, Summary, Times, WorkRow};

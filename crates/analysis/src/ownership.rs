@@ -7,104 +7,36 @@ use vesper_spec::Outline;
 
 use crate::{Function, FunctionKind};
 
+#[rustfmt::skip]
 const LIBRARY_FOLDER_STARTS: &[&str] = &[
-    "/rustc/",
-    "/rust/deps/",
-    "/cargo/registry/",
-    "library/core/",
-    "library/std/",
-    "library/alloc/",
-    "/usr/include/",
-    "/usr/local/include/",
-    "/usr/lib/",
-    "/usr/lib64/",
-    "/usr/share/go",
-    "/usr/local/go/",
+    "/rustc/", "/rust/deps/", "/cargo/registry/", "library/core/", "library/std/", "library/alloc/",
+    "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/usr/share/go", "/usr/local/go/",
 ];
 
+#[rustfmt::skip]
 const LIBRARY_FOLDER_PARTS: &[&str] = &[
-    "/registry/src/",
-    "cargo/git/checkouts/",
-    "/lib/rustlib/",
-    "/include/c++/",
-    "/lib/gcc/",
-    "/lib/clang/",
-    "/sysdeps/",
-    "/pkg/mod/",
-    "/.conan2/",
-    "/vcpkg_installed/",
-    "/_deps/",
+    "/registry/src/", "cargo/git/checkouts/", "/lib/rustlib/", "/include/c++/", "/lib/gcc/", "/lib/clang/",
+    "/sysdeps/", "/pkg/mod/", "/.conan2/", "/vcpkg_installed/", "/_deps/",
 ];
 
 const LIBRARY_NAMESPACES: &[&str] =
     &["std", "core", "alloc", "test", "hashbrown", "compiler_builtins", "panic_unwind", "__rustc"];
 
+#[rustfmt::skip]
 const GO_PACKAGES: &[&str] = &[
-    "archive",
-    "bufio",
-    "bytes",
-    "cmp",
-    "compress",
-    "container",
-    "context",
-    "crypto",
-    "database",
-    "encoding",
-    "errors",
-    "flag",
-    "fmt",
-    "hash",
-    "html",
-    "image",
-    "internal",
-    "io",
-    "iter",
-    "log",
-    "maps",
-    "math",
-    "mime",
-    "net",
-    "os",
-    "path",
-    "reflect",
-    "regexp",
-    "runtime",
-    "slices",
-    "sort",
-    "strconv",
-    "strings",
-    "sync",
-    "syscall",
-    "testing",
-    "text",
-    "time",
-    "unicode",
+    "archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database",
+    "encoding", "errors", "flag", "fmt", "hash", "html", "image", "internal", "io", "iter", "log", "maps",
+    "math", "mime", "net", "os", "path", "reflect", "regexp", "runtime", "slices", "sort", "strconv",
+    "strings", "sync", "syscall", "testing", "text", "time", "unicode",
 ];
 
 /// How the C library's functions look in a static program that has no lines for them.
 const RUNTIME_STARTS: &[&str] =
     &["__", "_IO_", "_int_", "_dl_", "_Unwind_", "pthread_", "operator new", "operator delete"];
+#[rustfmt::skip]
 const RUNTIME_NAMES: &[&str] = &[
-    "_start",
-    "_init",
-    "_fini",
-    "start_thread",
-    "clone",
-    "clone3",
-    "malloc",
-    "calloc",
-    "realloc",
-    "free",
-    "cfree",
-    "memcpy",
-    "memmove",
-    "memset",
-    "memcmp",
-    "strlen",
-    "qsort",
-    "qsort_r",
-    "printf",
-    "exit",
+    "_start", "_init", "_fini", "start_thread", "clone", "clone3", "malloc", "calloc", "realloc", "free",
+    "cfree", "memcpy", "memmove", "memset", "memcmp", "strlen", "qsort", "qsort_r", "printf", "exit",
 ];
 
 /// Marks the user's own among functions that are all taken for a library's so far.
@@ -187,9 +119,12 @@ mod tests {
         {
             assert!(is_library(name, None), "{name}");
         }
-        for name in
-            ["std::string shop::name<int>()", "<wc::A as core::fmt::Debug>::fmt", "sort.part.0", "os.x+0x10"]
-        {
+        for name in [
+            "std::string shop::name<int>()",
+            "<wc::Word as core::fmt::Debug>::fmt",
+            "sort.part.0",
+            "os.x+0x10",
+        ] {
             assert!(!is_library(name, None), "{name}");
         }
     }

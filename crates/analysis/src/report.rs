@@ -2,8 +2,8 @@ use vesper_profile::{Damage, Metric, Profile, Slice};
 
 use crate::figures::share;
 use crate::{
-    CallTree, CallerCallee, Caveat, HotPath, InstructionRow, Lead, LineRow, ModuleRow, ProcessRow, Row,
-    Selection, Summary, TimeRange,
+    CallTree, CallerCallee, Caveat, Function, HotPath, InstructionRow, Lead, LineRow, ModuleRow, ProcessRow,
+    Row, Selection, Summary, TimeRange,
 };
 
 /// A view, with all that is needed to show it.
@@ -133,6 +133,9 @@ impl<'a> Selection<'a> {
     }
 
     fn truncated_samples(&self) -> u64 {
+        if !self.catalog.functions.iter().any(Function::is_truncation) {
+            return 0;
+        }
         let mut is_cut: Vec<bool> = Vec::with_capacity(self.profile.paths.len());
         for node in &self.profile.paths {
             let function =

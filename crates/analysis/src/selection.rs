@@ -68,7 +68,10 @@ impl<'a> Selection<'a> {
             function_tree: OnceCell::new(),
             ..*self
         };
-        narrowed.add_up();
+        let kept = |(values, &chosen): (&Vec<u64>, &bool)| {
+            if chosen { values.clone() } else { vec![0; values.len()] }
+        };
+        narrowed.set_sums(self.by_thread.iter().zip(&narrowed.threads).map(kept).collect());
         narrowed
     }
 
@@ -78,6 +81,10 @@ impl<'a> Selection<'a> {
             let sums = by_thread[slice.threads[row] as usize].iter_mut();
             sums.zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
         }
+        self.set_sums(by_thread);
+    }
+
+    fn set_sums(&mut self, by_thread: Vec<Vec<u64>>) {
         self.totals = vec![0; self.metrics()];
         by_thread.iter().for_each(|values| add(&mut self.totals, values));
         self.by_thread = by_thread;

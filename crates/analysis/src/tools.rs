@@ -21,30 +21,10 @@ const LAUNCHERS: &[&str] = &[
 const BUILD_DRIVERS: &[&str] =
     &["make", "gmake", "ninja", "cmake", "ctest", "meson", "just", "cargo", "cargo-nextest", "rustup", "go"];
 
+#[rustfmt::skip]
 const COMPILERS: &[&str] = &[
-    "cc",
-    "c++",
-    "gcc",
-    "g++",
-    "clang",
-    "clang++",
-    "cc1",
-    "cc1plus",
-    "lto1",
-    "collect2",
-    "as",
-    "ld",
-    "lld",
-    "mold",
-    "ar",
-    "ranlib",
-    "strip",
-    "ccache",
-    "sccache",
-    "pkg-config",
-    "rustc",
-    "rustdoc",
-    "rust-lld",
+    "cc", "c++", "gcc", "g++", "clang", "clang++", "cc1", "cc1plus", "lto1", "collect2", "as", "ld", "lld",
+    "mold", "ar", "ranlib", "strip", "ccache", "sccache", "pkg-config", "rustc", "rustdoc", "rust-lld",
 ];
 
 impl Tool {
@@ -82,6 +62,8 @@ pub(crate) fn running_verb(arguments: &[String]) -> Option<&str> {
 
 /// It came with the system, so the user did not just build it.
 pub(crate) fn is_installed(process: &Process) -> bool {
+    let Some(path) = process.executable.as_deref() else { return true };
+    // Container images often build under `/usr/src`.
     let folders = ["/usr/", "/bin/", "/sbin/", "/lib", "/snap/", "/nix/store/"];
-    process.executable.as_deref().is_none_or(|path| folders.iter().any(|folder| path.starts_with(folder)))
+    folders.iter().any(|folder| path.starts_with(folder)) && !path.starts_with("/usr/src/")
 }

@@ -6,6 +6,9 @@ use vesper_profile::{Damage, Metric, Profile};
 use crate::printable;
 use crate::quantity::{count, counted, duration, whole_percent};
 
+/// Of the samples. With fewer cut stacks, the commonest reason is enough.
+const MANY_CUT: f64 = 0.05;
+
 /// What to tell the reader on standard error, since the view itself does not show it. Safe to print.
 pub fn warnings(report: &Report) -> Vec<String> {
     let mut warnings = Vec::from_iter(report.trust.cut_short.as_ref().map(|cut| damage(report.profile, cut)));
@@ -56,6 +59,9 @@ pub(crate) fn cut_stacks(report: &Report) -> Option<String> {
     let because = match &reasons[..] {
         [] => String::new(),
         [only] => format!(", because {}", only.reason),
+        [first, ..] if (cut as f64) < MANY_CUT * samples(report) as f64 => {
+            format!(", most often because {}", first.reason)
+        }
         _ => {
             let all = reasons.iter().fold(0u64, |sum, cut| sum.saturating_add(cut.samples));
             let each = reasons
@@ -87,12 +93,23 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
              `--view processes` shows who ran when."
             .to_owned(),
         Caveat::NothingSampled { cpu_ns } => nothing_sampled(profile, *cpu_ns),
-        Caveat::FewSamples { stacks } => format!(
-            "Too few samples: with {}, a share can be off by {:.0} points. Give the program more work, or record with {}.",
-            count(*stacks),
-            report.trust.margin().unwrap_or(0.0),
-            more_often(profile)
-        ),
+        Caveat::FewSamples { stacks } => {
+            let margin = report.trust.margin().unwrap_or(0.0);
+            let doubt = format!(
+                "Too few samples: with {}, a share can be off by {margin:.0} points.",
+                count(*stacks)
+            );
+            // Where the time went unsampled, that caveat has the better remedy.
+            let gives_reason = |other: &Caveat| {
+                matches!(other, Caveat::KernelUnsampled { .. } | Caveat::MostlyWaiting { .. })
+            };
+            match report.trust.caveats.iter().any(gives_reason) {
+                true => doubt,
+                false => {
+                    format!("{doubt} Give the program more work, or record with {}.", more_often(profile))
+                }
+            }
+        }
         Caveat::KernelUnsampled { kernel_ns, cpu_ns } => format!(
             "{} of the CPU time ({}) was spent in the kernel, and is not in these shares. Record with \
              `--sampler timer` to charge it to its callers, or with `--event syscalls`.",

@@ -16,6 +16,8 @@ mod options;
 mod printable;
 mod quantity;
 mod source;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use advice::warnings;

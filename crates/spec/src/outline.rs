@@ -2,6 +2,10 @@
 const CLONE_SUFFIXES: [&str; 7] =
     [".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".cold", ".abi0"];
 
+/// Longest first, since generics can follow with no space, as in `operator+<char>`.
+const OPERATORS: &str =
+    "<<= >>= <=> ->* << >> <= >= == != && || ++ -- -> += -= *= /= %= ^= &= |= < > + - * / % ^ & | ~ ! = ,";
+
 /// Rust nests `<<A as B>::C as D>` a few deep. The limit keeps a made-up name from exhausting the stack.
 const MAX_NESTING: usize = 8;
 
@@ -54,6 +58,18 @@ impl<'a> Outline<'a> {
         std::iter::once(0).chain(starts).map(|start| &path[start..])
     }
 
+    /// For the name of a closure or a lambda, the path of the function that it is written in.
+    pub fn enclosing(name: &str) -> Option<String> {
+        let numbers_closure = |&(at, marker): &(usize, &str)| {
+            name[at + marker.len()..].starts_with(|c: char| c.is_ascii_digit())
+        };
+        if let Some((at, _)) = name.match_indices(".func").find(numbers_closure) {
+            return Some(Outline::of(&name[..at]).path);
+        }
+        let path = name.contains('{').then(|| Outline::of(name).path)?;
+        path.split_once("::{").map(|(function, _)| function.to_owned())
+    }
+
     pub fn last_segment(&self) -> &str {
         self.tails().last().unwrap_or(&self.path)
     }
@@ -104,9 +120,12 @@ impl<'a> Outline<'a> {
             Some(text) => split_outside_brackets(text, " for ").map_or((text, text), |(a, b)| (b, a)),
             None => split_outside_brackets(text, " as ").unwrap_or((text, text)),
         };
-        let chosen = if reading.by_trait { its_trait } else { its_type };
+
         let prefixes = ["&", "*", "mut ", "const ", "dyn "];
-        let bare = prefixes.iter().fold(chosen, |text, prefix| text.trim_start_matches(prefix));
+        let bare = prefixes.iter().fold(its_type, |text, prefix| text.trim_start_matches(prefix));
+        // The `T` of `impl<T> Trait for T` tells the reader nothing.
+        let is_parameter = matches!(bare.as_bytes(), [b'A'..=b'Z']) && its_trait != its_type;
+        let bare = if (reading.by_trait && its_trait != its_type) || is_parameter { its_trait } else { bare };
         if nesting < MAX_NESTING { Outline::scan(bare, reading, nesting + 1).path } else { bare.to_owned() }
     }
 }
@@ -133,7 +152,7 @@ fn operator(text: &str) -> Option<&str> {
     let length = match symbol.as_bytes() {
         [b'(', b')', ..] | [b'[', b']', ..] => 2,
         [b' ', ..] => symbol.find('(').unwrap_or(symbol.len()),
-        _ => symbol.bytes().take_while(|byte| b"<>=!+-*/%^&|~,".contains(byte)).count(),
+        _ => OPERATORS.split(' ').find(|known| symbol.starts_with(known)).map_or(0, str::len),
     };
     Some(&text[.."operator".len() + length])
 }
@@ -196,6 +215,8 @@ mod tests {
             ("(anonymous namespace)::name[abi:cxx11](int) const", "name"),
             ("run(int) const::{lambda(int)#1}::operator()(int) const", "run::{lambda}::operator()"),
             ("std::ostream& operator<< <char>(std::ostream&, char)", "operator<<"),
+            ("std::string std::operator+<char, A<char> >(char const*)", "std::operator+"),
+            ("<&A as core::cmp::PartialEq<&B>>::eq", "core::cmp::PartialEq::eq"),
             ("operator new[](unsigned long)", "operator new[]"),
             ("decltype ({parm#1}()) call<F>(F)", "call"),
             ("<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", "alloc::vec::Vec::drop"),
@@ -208,6 +229,20 @@ mod tests {
         for (name, path) in cases {
             assert_eq!(Outline::of(name).path, path, "{name}");
         }
+    }
+
+    #[test]
+    fn closures_know_their_function() {
+        let names = [
+            "wc::count<u8>::{{closure}}",
+            "main.(*Cart).Add.func1.2",
+            "main.function",
+            "call<f::{lambda()#1}>()",
+        ];
+        assert_eq!(
+            names.map(Outline::enclosing),
+            [Some("wc::count".into()), Some("main.Cart.Add".into()), None, None]
+        );
     }
 
     #[test]

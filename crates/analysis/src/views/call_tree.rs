@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use vesper_spec::Spec;
 
-use super::reshape::{self, Inverted};
+use super::reshape::{Inversion, rerooted, survives_trimming};
 use crate::figures::{add, share};
 use crate::tree::Tree;
 use crate::{Error, Function, FunctionKind, Row, Selection};
@@ -52,14 +52,13 @@ impl<'a> Selection<'a> {
     pub fn call_tree(&self, options: TreeOptions) -> Result<CallTree<'a>, Error> {
         let (whole, metrics) = (self.function_tree(), self.metrics());
         let chosen = options.root.as_ref().map(|spec| self.matching(spec)).transpose()?;
-        let Inverted { tree, depth_limit } = match (chosen, options.invert) {
+        let inversion = match (chosen, options.invert) {
             (None, false) => return Ok(self.flatten(whole, options)),
-            (Some(chosen), false) => {
-                return Ok(self.flatten(&reshape::rerooted(whole, &chosen, metrics), options));
-            }
-            (None, true) => reshape::inverted(whole, metrics),
-            (Some(chosen), true) => reshape::inverted_from(whole, &chosen, metrics),
+            (Some(chosen), false) => return Ok(self.flatten(&rerooted(whole, &chosen, metrics), options)),
+            (None, true) => Inversion::of_all_work(whole, metrics),
+            (Some(chosen), true) => Inversion::of_functions(whole, &chosen, metrics),
         };
+        let (tree, depth_limit) = inversion.finish(self.lead.metric, options.trim);
         Ok(CallTree { depth_limit, ..self.flatten(&tree, options) })
     }
 
@@ -76,7 +75,7 @@ impl<'a> Selection<'a> {
         let mut trimmed = 0;
         let mut visible_children = |parent| {
             let all = children.of(parent);
-            let is_large = |node| options.trim.is_none_or(|trim| 100.0 * share(weight(node), total) >= trim);
+            let is_large = |node| survives_trimming(weight(node), total, options.trim);
             let visible: Vec<u32> = all
                 .iter()
                 .copied()

@@ -23,17 +23,20 @@ impl<'a> Selection<'a> {
     pub fn hot_path(&self, root: Option<&Spec>) -> Result<HotPath<'a>, Error> {
         let whole = self.function_tree();
         Ok(match root {
-            None => self.follow(whole),
-            Some(spec) => self.follow(&reshape::rerooted(whole, &self.matching(spec)?, self.metrics())),
+            None => self.follow(whole, 0),
+            Some(spec) => self.follow(&reshape::rerooted(whole, &self.matching(spec)?, self.metrics()), 0),
         })
     }
 
-    pub(crate) fn follow(&self, tree: &Tree) -> HotPath<'a> {
+    /// It also stops before a child that is lighter than `floor`.
+    pub(crate) fn follow(&self, tree: &Tree, floor: u64) -> HotPath<'a> {
         let weight = |node| tree.inclusive(node)[self.lead.metric];
         let children = tree.children(self.lead.metric);
-        let Some(&(mut node)) = children.of(None).first() else { return HotPath::default() };
+        let Some(&root) = children.of(None).first() else { return HotPath::default() };
+        let mut node = root;
         let mut path = vec![self.node_row(tree, node)];
         while let Some(&child) = children.of(Some(node)).first()
+            && (weight(child) >= floor || node == root)
             && weight(child) >= tree.exclusive(node)[self.lead.metric]
             && weight(child) >= weight(node) - weight(child)
         {

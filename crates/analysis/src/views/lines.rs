@@ -1,4 +1,5 @@
-use vesper_spec::Spec;
+use rustc_hash::FxHashSet;
+use vesper_spec::{Outline, Spec};
 
 use crate::tree::{Grain, Place, Tree};
 use crate::{Error, Extent, Row, Selection};
@@ -15,7 +16,10 @@ pub struct LineRow<'a> {
 impl<'a> Selection<'a> {
     /// A row for each line: by its own work, or by its total when the rows are those of chosen functions.
     pub fn lines(&self, only: Option<&Spec>) -> Result<Vec<LineRow<'a>>, Error> {
-        let wanted = self.matching_or_all(only)?;
+        let mut wanted = self.matching_or_all(only)?;
+        if only.is_some() {
+            self.add_closures(&mut wanted);
+        }
         let tree = Tree::grow(self, Grain::Lines);
         let tallies = tree.tally(|node| {
             let step = tree.step(node);
@@ -33,6 +37,17 @@ impl<'a> Selection<'a> {
         let usual = if only.is_some() { Extent::Inclusive } else { Extent::Exclusive };
         rows.sort_by_key(|line| self.lead.rank(&line.row.figures, usual));
         Ok(rows)
+    }
+
+    /// A closure's lines lie within those of the function that it is written in.
+    fn add_closures(&self, wanted: &mut [bool]) {
+        let functions = &self.catalog.functions;
+        let chosen = functions.iter().filter(|function| wanted[function.id as usize]);
+        let paths: FxHashSet<String> = chosen.map(|function| Outline::of(&function.name).path).collect();
+        for function in functions {
+            wanted[function.id as usize] |=
+                Outline::enclosing(&function.name).is_some_and(|path| paths.contains(&path));
+        }
     }
 
     pub(crate) fn file(&self, id: Option<u32>) -> Option<&'a str> {

@@ -4,7 +4,7 @@ use crate::figures::add;
 use crate::tree::{Step, Tree};
 
 /// Inverting costs a step for each frame of each distinct stack, which is quadratic in deep recursion.
-const MAX_INVERSION_STEPS: usize = 8_000_000;
+const MAX_INVERSION_STEPS: usize = 20_000_000;
 
 /// The outermost calls of the chosen functions, each function's merged into one root.
 pub(super) fn rerooted(tree: &Tree, chosen: &[bool], metrics: usize) -> Tree {
@@ -25,71 +25,93 @@ pub(super) fn rerooted(tree: &Tree, chosen: &[bool], metrics: usize) -> Tree {
     new
 }
 
-pub(super) struct Inverted {
-    pub tree: Tree,
-    /// Callers further away than this were left out.
-    pub depth_limit: Option<usize>,
+/// An inverted tree in the making: its first functions, and the stacks that are still to be climbed.
+pub(super) struct Inversion<'t> {
+    original: &'t Tree,
+    inverted: Tree,
+    climbers: Vec<Climber<'t>>,
 }
 
-/// Under each program, the functions that did the work, and beneath each its callers.
-pub(super) fn inverted(tree: &Tree, metrics: usize) -> Inverted {
-    let mut roots = Vec::with_capacity(tree.len());
-    for node in tree.nodes() {
-        roots.push(tree.parent(node).map_or(node, |parent| roots[parent as usize]));
-    }
-    let leaves: Vec<u32> =
-        tree.nodes().filter(|&node| tree.exclusive(node).iter().any(|&value| value > 0)).collect();
-    let depth_limit = affordable_depth(tree, &leaves);
-    let mut new = Tree::new(metrics);
-    for leaf in leaves {
-        let values = tree.exclusive(leaf);
-        let program = new.child(None, tree.step(roots[leaf as usize]));
-        let worker = new.child(Some(program), tree.step(leaf));
-        add(new.inclusive_mut(program), values);
-        add(new.exclusive_mut(worker), values);
-        add_callers(&mut new, worker, tree, leaf, values, depth_limit);
-    }
-    Inverted { tree: new, depth_limit }
+struct Climber<'t> {
+    in_original: u32,
+    in_inverted: u32,
+    values: &'t [u64],
 }
 
-/// The chosen functions, and beneath each the callers of its outermost calls.
-pub(super) fn inverted_from(tree: &Tree, chosen: &[bool], metrics: usize) -> Inverted {
-    let mut outermost: Vec<Option<u32>> = Vec::with_capacity(tree.len());
-    for node in tree.nodes() {
-        let above = tree.parent(node).and_then(|parent| outermost[parent as usize]);
-        outermost.push(above.or(chosen[tree.step(node).function as usize].then_some(node)));
+impl<'t> Inversion<'t> {
+    /// Under each program, the functions that did the work.
+    pub fn of_all_work(original: &'t Tree, metrics: usize) -> Inversion<'t> {
+        let (mut inverted, mut climbers) = (Tree::new(metrics), Vec::new());
+        let mut programs: Vec<u32> = Vec::with_capacity(original.len());
+        for node in original.nodes() {
+            let (step, values) = (original.step(node), original.exclusive(node));
+            let program = original
+                .parent(node)
+                .map_or_else(|| inverted.child(None, step), |parent| programs[parent as usize]);
+            programs.push(program);
+            if values.iter().any(|&value| value > 0) {
+                let worker = inverted.child(Some(program), step);
+                add(inverted.inclusive_mut(program), values);
+                add(inverted.inclusive_mut(worker), values);
+                add(inverted.exclusive_mut(worker), values);
+                climbers.push(Climber { in_original: node, in_inverted: worker, values });
+            }
+        }
+        Inversion { original, inverted, climbers }
     }
-    let calls: Vec<u32> = tree.nodes().filter(|&node| outermost[node as usize] == Some(node)).collect();
-    let depth_limit = affordable_depth(tree, &calls);
-    let mut new = Tree::new(metrics);
-    for node in tree.nodes() {
-        let function = tree.step(node).function;
-        let Some(call) = outermost[node as usize].filter(|&call| tree.step(call).function == function) else {
-            continue;
-        };
-        let root = new.child(None, Step::of(function));
-        add(new.exclusive_mut(root), tree.exclusive(node));
-        if call == node {
-            add_callers(&mut new, root, tree, call, tree.inclusive(call), depth_limit);
+
+    /// The chosen functions, to be climbed from their outermost calls.
+    pub fn of_functions(original: &'t Tree, chosen: &[bool], metrics: usize) -> Inversion<'t> {
+        let (mut inverted, mut climbers) = (Tree::new(metrics), Vec::new());
+        let mut outermost: Vec<Option<u32>> = Vec::with_capacity(original.len());
+        for node in original.nodes() {
+            let function = original.step(node).function;
+            let above = original.parent(node).and_then(|parent| outermost[parent as usize]);
+            outermost.push(above.or(chosen[function as usize].then_some(function)));
+            if outermost[node as usize] != Some(function) {
+                continue;
+            }
+            let root = inverted.child(None, Step::of(function));
+            add(inverted.exclusive_mut(root), original.exclusive(node));
+            if above.is_none() {
+                add(inverted.inclusive_mut(root), original.inclusive(node));
+                climbers.push(Climber {
+                    in_original: node,
+                    in_inverted: root,
+                    values: original.inclusive(node),
+                });
+            }
+        }
+        Inversion { original, inverted, climbers }
+    }
+
+    /// Adds the callers a level at a time, but none beneath a node that trimming will hide. If the tree is
+    /// too large to finish, it comes with the number of levels that it has.
+    pub fn finish(self, metric: usize, trim: Option<f64>) -> (Tree, Option<usize>) {
+        let Inversion { original, mut inverted, mut climbers } = self;
+        let total = climbers.iter().map(|climber| climber.values[metric]).sum();
+        let caller = |node| original.parent(node).filter(|&caller| original.parent(caller).is_some());
+        let (mut levels, mut steps) = (0, 0);
+        loop {
+            climbers.retain(|climber| {
+                caller(climber.in_original).is_some()
+                    && survives_trimming(inverted.inclusive(climber.in_inverted)[metric], total, trim)
+            });
+            steps += climbers.len();
+            if climbers.is_empty() || steps > MAX_INVERSION_STEPS {
+                return (inverted, (!climbers.is_empty()).then_some(levels));
+            }
+            for climber in &mut climbers {
+                let Some(caller) = caller(climber.in_original) else { continue };
+                climber.in_original = caller;
+                climber.in_inverted = inverted.child(Some(climber.in_inverted), original.step(caller));
+                add(inverted.inclusive_mut(climber.in_inverted), climber.values);
+            }
+            levels += 1;
         }
     }
-    Inverted { tree: new, depth_limit }
 }
 
-fn add_callers(new: &mut Tree, mut copy: u32, tree: &Tree, node: u32, values: &[u64], limit: Option<usize>) {
-    add(new.inclusive_mut(copy), values);
-    let callers = std::iter::successors(tree.parent(node), |&caller| tree.parent(caller));
-    for caller in callers.filter(|&caller| tree.parent(caller).is_some()).take(limit.unwrap_or(usize::MAX)) {
-        copy = new.child(Some(copy), tree.step(caller));
-        add(new.inclusive_mut(copy), values);
-    }
-}
-
-fn affordable_depth(tree: &Tree, starts: &[u32]) -> Option<usize> {
-    let mut depths: Vec<usize> = Vec::with_capacity(tree.len());
-    for node in tree.nodes() {
-        depths.push(tree.parent(node).map_or(0, |parent| depths[parent as usize] + 1));
-    }
-    let steps: usize = starts.iter().map(|&node| depths[node as usize]).sum();
-    (steps > MAX_INVERSION_STEPS).then(|| (MAX_INVERSION_STEPS / starts.len()).max(1))
+pub(super) fn survives_trimming(weight: u64, total: u64, trim: Option<f64>) -> bool {
+    trim.is_none_or(|trim| 100.0 * weight as f64 >= trim * total as f64)
 }

@@ -1,7 +1,7 @@
 //! The members of a JSON report that are not rows.
 
 use serde_json::{Map, Value, json};
-use vesper_analysis::{ProgramShare, Report, Summary, View};
+use vesper_analysis::{Report, Share, Summary, View};
 use vesper_profile::NoticeKind;
 
 use crate::text::command;
@@ -62,11 +62,10 @@ fn quality(report: &Report) -> Value {
     })
 }
 
-fn summary_members(report: &Report, summary: &Summary, options: &Options) -> [(&'static str, Value); 6] {
+fn summary_members(report: &Report, summary: &Summary, options: &Options) -> [(&'static str, Value); 7] {
     let metric = &report.profile.run.metrics[report.lead.metric].name;
-    let shares = |programs: &[ProgramShare]| {
-        let each =
-            programs.iter().map(|p| json!({"name": p.name, "processes": p.processes, metric: p.weight}));
+    let shares = |programs: &[Share]| {
+        let each = programs.iter().map(|p| json!({"name": p.name, "count": p.count, metric: p.weight}));
         each.collect::<Value>()
     };
     let times = summary.times;
@@ -74,6 +73,7 @@ fn summary_members(report: &Report, summary: &Summary, options: &Options) -> [(&
         ("program", json!(summary.process.map(|process| &process.name))),
         ("launcher", json!(summary.launcher)),
         ("programs", shares(&summary.programs)),
+        ("threads", shares(&summary.threads)),
         ("hidden", shares(&summary.hidden.programs)),
         ("times", json!({"wall_ns": times.wall_ns, "user_ns": times.user_ns, "kernel_ns": times.kernel_ns})),
         (

@@ -1,11 +1,13 @@
 //! A run of calls on a line or a few: `main › parse ×40 › 9 library frames › memcmp`.
 
-use vesper_analysis::{Function, FunctionKind};
+use anstyle::Style;
+use vesper_analysis::Function;
 
 use super::fit;
 use super::page::{BOLD, DIM, Line, PLAIN, width};
 use crate::quantity::{count, counted};
 
+const ELLIPSIS: &str = "…";
 const LONGEST_CYCLE: usize = 12;
 
 /// `times` copies of the `length` calls from `start`.
@@ -41,8 +43,9 @@ struct Link {
     text: String,
     frames: usize,
     is_mine: bool,
-    /// A marker, or a stand-in for frames that were left out.
-    is_faint: bool,
+    is_marker: bool,
+    is_nameless: bool,
+    style: Style,
 }
 
 pub(super) struct Chain {
@@ -64,7 +67,7 @@ impl Chain {
     fn joined(functions: &[&Function], arrow: &'static str) -> Chain {
         let link = |repeat: Repeat| {
             let cycle = &functions[repeat.start..][..repeat.length];
-            let has_mine = cycle.iter().any(|function| function.is_mine());
+            let has_mine = cycle.iter().any(|function| function.is_mine() && !function.is_nameless());
             let shown = cycle.iter().filter(|function| function.is_mine() || !has_mine || repeat.length <= 2);
             let names = shown.map(|function| fit::brief_name(&function.name)).collect::<Vec<_>>().join(arrow);
             let text = match repeat {
@@ -72,8 +75,15 @@ impl Chain {
                 Repeat { length: 1, times, .. } => format!("{names} ×{}", count(times as u64)),
                 Repeat { times, .. } => format!("({names}) ×{}", count(times as u64)),
             };
-            let is_faint = !matches!(cycle[0].kind, FunctionKind::Mine | FunctionKind::Library);
-            Link { text, frames: repeat.length * repeat.times, is_mine: has_mine, is_faint }
+            let is_nameless = cycle.iter().all(|function| function.is_nameless());
+            Link {
+                text,
+                frames: repeat.length * repeat.times,
+                style: if has_mine { BOLD } else { PLAIN },
+                is_mine: has_mine,
+                is_marker: cycle[0].module.is_none(),
+                is_nameless,
+            }
         };
         Chain { links: repeats(functions).into_iter().map(link).collect(), arrow }
     }
@@ -81,40 +91,61 @@ impl Chain {
     /// Counts the library frames between the user's own. The last call stays, and so does the first
     /// call that the user's code makes on the way to it.
     pub fn count_library_frames(&mut self) {
-        let Some(last_mine) = self.links.iter().rposition(|link| link.is_mine) else { return };
-        let last = self.links.len() - 1;
-        let stays = |index: usize, link: &Link| {
-            link.is_mine || link.is_faint || index == last || index == last_mine + 1
-        };
-        let marked: Vec<(bool, &Link)> =
-            self.links.iter().enumerate().map(|(index, link)| (stays(index, link), link)).collect();
-        let mut links = Vec::new();
-        for run in marked.chunk_by(|a, b| !a.0 && !b.0) {
-            let frames = run.iter().map(|(_, link)| link.frames).sum();
-            links.push(if let [(_, only)] = run {
-                (*only).clone()
-            } else {
-                Link::standing_for(frames, "library frame")
-            });
+        if let Some(last_mine) = self.links.iter().rposition(|link| link.is_mine) {
+            let goes = |index, link: &Link| !link.is_mine && !link.is_marker && index != last_mine + 1;
+            self.replace_runs(goes, 2, |frames| counted(frames, "library frame"));
         }
-        self.links = links;
+    }
+
+    pub fn count_nameless_frames(&mut self) {
+        self.replace_runs(|_, link| link.is_nameless, 2, |frames| counted(frames, "nameless frame"));
+    }
+
+    fn omit_library_frames(&mut self) {
+        if self.links.iter().any(|link| link.is_mine) {
+            self.replace_runs(|_, link| !link.is_mine && !link.is_marker, 1, |_| ELLIPSIS.to_owned());
+        }
+    }
+
+    /// Puts one link in the place of each run of at least `shortest` links that may go. The last link stays.
+    fn replace_runs(
+        &mut self,
+        may_go: impl Fn(usize, &Link) -> bool,
+        shortest: usize,
+        text: impl Fn(u64) -> String,
+    ) {
+        let goes = |index, link| index + 1 < self.links.len() && may_go(index, link);
+        let marked: Vec<(bool, &Link)> =
+            self.links.iter().enumerate().map(|(index, link)| (goes(index, link), link)).collect();
+        let joined = marked.chunk_by(|a, b| a.0 && b.0).map(|run| {
+            let frames = run.iter().map(|(_, link)| link.frames).sum();
+            if run[0].0 && run.len() >= shortest {
+                Link::standing_for(frames, text(frames as u64))
+            } else {
+                run[0].1.clone()
+            }
+        });
+        self.links = joined.collect();
     }
 
     /// Gives up library frames, and then the middle, until the chain fits. `ending` follows its last link.
     pub fn lines(mut self, columns: usize, most_lines: usize, ending: Line) -> Vec<Line> {
         let reserved = ending.width();
-        if self.wrapped(columns, reserved).len() > most_lines {
-            self.count_library_frames();
+        for shorten in [Chain::count_library_frames, Chain::count_nameless_frames, Chain::omit_library_frames]
+        {
+            if self.wrapped(columns, reserved).len() > most_lines {
+                shorten(&mut self);
+            }
         }
         let all = std::mem::take(&mut self.links);
         // No link is narrower than its arrow, which bounds the search.
         let mut kept = all.len().min(columns * most_lines / width(self.arrow));
         let mut lines = loop {
             let (head, tail) = (kept / 3, all.len() - (kept - kept / 3));
-            let frames: usize = all[head..tail].iter().map(|link| link.frames).sum();
-            let middle = (frames > 0).then(|| Link::standing_for(frames, "frame"));
+            let middle = (head < tail).then(|| Link::standing_for(0, ELLIPSIS.to_owned()));
             self.links =
                 all[..head].iter().cloned().chain(middle).chain(all[tail..].iter().cloned()).collect();
+            self.links.dedup_by(|a, b| a.text == ELLIPSIS && b.text == ELLIPSIS);
             let lines = self.wrapped(columns, reserved);
             if lines.len() <= most_lines || kept <= 1 {
                 break lines;
@@ -130,25 +161,20 @@ impl Chain {
         let mut lines: Vec<Line> = Vec::new();
         for (index, link) in self.links.iter().enumerate() {
             let room = columns.saturating_sub(if index + 1 == self.links.len() { reserved } else { 0 });
-            let style = match link {
-                Link { is_mine: true, .. } => BOLD,
-                Link { is_faint: true, .. } => DIM,
-                _ => PLAIN,
-            };
             let line = match lines.pop_if(|line| line.width() + width(self.arrow) + width(&link.text) <= room)
             {
                 Some(line) => line.and(DIM, self.arrow),
                 None => Line::of(DIM, if index == 0 { "" } else { self.arrow.trim_start() }),
             };
             let text = fit::start(&link.text, room.saturating_sub(line.width()));
-            lines.push(line.and(style, &text));
+            lines.push(line.and(link.style, &text));
         }
         lines
     }
 }
 
 impl Link {
-    fn standing_for(frames: usize, noun: &str) -> Link {
-        Link { text: counted(frames as u64, noun), frames, is_mine: false, is_faint: true }
+    fn standing_for(frames: usize, text: String) -> Link {
+        Link { text, frames, style: DIM, is_mine: false, is_marker: false, is_nameless: false }
     }
 }

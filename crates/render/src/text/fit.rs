@@ -64,7 +64,19 @@ pub(super) fn name(name: &str, columns: usize) -> String {
 
 /// A function's name for a place where many stand side by side: its last segment or two.
 pub(super) fn brief_name(name: &str) -> String {
-    last_segments(&Outline::of(&printable(name)), 2)
+    // The C library has a version of each string function for each kind of processor.
+    let variant =
+        ["_evex", "_avx", "_sse", "_ssse", "_erms"].iter().filter_map(|suffix| name.find(suffix)).min();
+    let generic =
+        variant.and_then(|at| name[..at].strip_prefix("__")).filter(|generic| !generic.contains("::"));
+    last_segments(&Outline::of(&printable(generic.unwrap_or(name))), 2)
+}
+
+/// The fewest columns in which [`name`] keeps a telling name.
+pub(super) fn least_for_name(name: &str) -> usize {
+    let outline = Outline::of(name);
+    let kept = last_segments(&outline, 2);
+    printable(&kept).width() + usize::from(kept.len() < outline.path.len())
 }
 
 fn last_segments(outline: &Outline, count: usize) -> String {
@@ -78,12 +90,15 @@ fn is_telling(tail: &str) -> bool {
     !tail.starts_with('{') && !tail.starts_with("operator()")
 }
 
-/// Breaks at spaces, but not inside a command in backquotes that fits a line.
+/// Breaks at spaces, but not before a unit of time, nor inside a command in backquotes that fits a line.
 pub(super) fn wrapped(text: &str, columns: usize) -> Vec<String> {
-    let mut quoted = false;
+    let (mut quoted, mut rest) = (false, text.chars());
     let phrases = text.split(|character| {
+        rest.next();
         quoted ^= character == '`';
-        character == ' ' && !quoted
+        let before_unit =
+            || matches!(rest.as_str().split([' ', ',', '.', ':', ')']).next(), Some("s" | "ms"));
+        character == ' ' && !quoted && !before_unit()
     });
     let words =
         phrases.flat_map(|phrase| phrase.splitn(if phrase.width() > columns { usize::MAX } else { 1 }, ' '));
@@ -122,6 +137,7 @@ mod tests {
             ]
         );
         assert_eq!(name("libsqlite3.so.0+0x1f00", 12), "…so.0+0x1f00");
+        assert_eq!(brief_name("__memcmp_evex_movbe"), "memcmp");
         assert_eq!(brief_name("wc::count::{{closure}}::{{closure}}"), "count::{{closure}}::{{closure}}");
     }
 

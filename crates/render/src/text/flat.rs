@@ -35,9 +35,9 @@ impl Text<'_> {
 
     fn function_table(&self) -> Table {
         let own = [
-            Column::text("function", 34),
-            Column::text("module", 14).optional(3),
-            Column::text("source", 16).optional(1),
+            Column::text("function", 38),
+            Column::text("module", 22).optional(3),
+            Column::text("source", 22).optional(1),
         ];
         Table::new(self.figure_columns().into_iter().chain(own))
     }

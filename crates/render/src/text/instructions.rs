@@ -1,33 +1,41 @@
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use vesper_analysis::InstructionRow;
 
 use super::Text;
 use super::page::{BOLD, DIM, PLAIN};
 use super::table::{Cell, Column, Table};
+use crate::quantity::percent;
 
 impl Text<'_> {
     /// The busiest instructions, by function and then by address, so that a loop reads as one.
     pub(super) fn instructions(&mut self, rows: &[InstructionRow]) {
         self.heading("Instructions");
         let mut shown: Vec<&InstructionRow> = self.options.limited(rows).iter().collect();
-        let mut first_seen = std::collections::HashMap::new();
-        shown.iter().enumerate().for_each(|(rank, row)| _ = first_seen.entry(row.host.id).or_insert(rank));
-        shown.sort_by_key(|row| (first_seen[&row.host.id], row.address));
+        let mut weights: HashMap<u32, u64> = HashMap::new();
+        rows.iter()
+            .for_each(|row| *weights.entry(row.host.id).or_default() += self.exclusive(&row.row.figures));
+        shown.sort_by_key(|row| (Reverse(weights[&row.host.id]), row.host.id, row.address));
 
         let enters_kernel = shown.iter().any(|row| row.row.figures.inclusive != row.row.figures.exclusive);
         let mut table = Table::new([
             Column::number("own"),
             Column::number("total"),
             Column::number("address"),
-            Column::text("instruction", 30),
-            Column::text("line", 16).optional(1),
+            Column::text("instruction", 36),
+            Column::text("line", 22).optional(1),
             Column::text("inlined from", 18).optional(2),
         ]);
         for group in shown.chunk_by(|a, b| a.host.id == b.host.id) {
             let host = group[0].host;
             let module =
                 host.module.filter(|_| !host.is_nameless()).map(|module| module.name()).unwrap_or_default();
-            let name = Cell::name(&host.name).styled(BOLD).fitted(self.page.width * 3 / 4);
-            table.heading(name.and(PLAIN, "  ").and(DIM, &module));
+            let name = Cell::name(&host.name).styled(BOLD).fitted(self.page.width * 3 / 5);
+            table.heading(name.and(PLAIN, "  ").and(
+                DIM,
+                format!("{} in all  {module}", percent(weights[&host.id], self.total())).trim_end(),
+            ));
             for instruction in group {
                 let (row, figures) = (&instruction.row, &instruction.row.figures);
                 table.row([

@@ -1,11 +1,11 @@
 //! The lines view: the busiest lines, then the source around them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use vesper_analysis::{Figures, LineRow};
+use vesper_analysis::{Extent, Figures, LineRow};
 
 use super::Text;
-use super::page::{BOLD, DIM, Line, PLAIN, width};
+use super::page::{BOLD, DIM, PLAIN, width};
 use super::table::{Cell, Column, Table};
 use crate::SourceText;
 
@@ -23,39 +23,45 @@ const NOTABLE_SHARE: f64 = 0.005;
 impl Text<'_> {
     pub(super) fn lines(&mut self, rows: &[LineRow]) {
         self.heading("Lines");
-        let is_chosen = self.options.chosen_functions;
-        let shown = self.options.limited(rows);
-        let listed: Vec<&LineRow> = match is_chosen {
-            true => shown.iter().filter(|line| self.source_line(line).is_none()).collect(),
-            false => shown
-                .iter()
-                .filter(|line| self.exclusive(&line.row.figures) > 0 || self.report.lead.extent.is_some())
-                .collect(),
-        };
-        let annotated = if is_chosen { shown.iter().collect() } else { self.lines_to_annotate(rows) };
-        if !is_chosen {
-            self.line_table(&listed);
+        if self.options.chosen_functions {
+            let shown = self.options.limited(rows);
+            let (with_source, without): (Vec<_>, Vec<_>) =
+                shown.iter().partition(|line| self.source_line(line).is_some());
+            self.annotate(&with_source, rows);
+            self.page.blank();
+            self.line_table(&without);
+            self.note_missing_source(&without);
+            self.note_omitted(rows.len() - shown.len(), "line");
+        } else {
+            let by_total = self.report.lead.extent == Some(Extent::Inclusive);
+            let listed: Vec<&LineRow> =
+                rows.iter().filter(|line| by_total || self.exclusive(&line.row.figures) > 0).collect();
+            let shown = self.options.limited(&listed);
+            self.line_table(shown);
+            self.note_omitted(listed.len() - shown.len(), "line");
+            self.annotate(&self.lines_to_annotate(rows), rows);
+            self.note_missing_source(shown);
         }
-        let mut by_function: Vec<Vec<&LineRow>> = Vec::new();
-        for line in annotated.into_iter().filter(|line| self.source_line(line).is_some()) {
-            let is_same = |group: &&mut Vec<&LineRow>| {
-                (group[0].row.function.id, group[0].file) == (line.row.function.id, line.file)
-            };
-            match by_function.iter_mut().find(is_same) {
-                Some(group) => group.push(line),
-                None => by_function.push(vec![line]),
+    }
+
+    /// Shows the source around `lines`, a function at a time. `all` gives figures to their neighbours.
+    fn annotate(&mut self, lines: &[&LineRow], all: &[LineRow]) {
+        let mut groups: HashMap<_, (usize, Vec<&LineRow>, BTreeMap<u32, &Figures>)> = HashMap::new();
+        for (rank, &line) in lines.iter().enumerate() {
+            groups
+                .entry((line.row.function.id, line.file))
+                .or_insert((rank, vec![], BTreeMap::new()))
+                .1
+                .push(line);
+        }
+        for line in all {
+            if let Some((.., figures)) = groups.get_mut(&(line.row.function.id, line.file)) {
+                figures.extend(line.line.map(|number| (number, &line.row.figures)));
             }
         }
-        by_function.iter().for_each(|group| self.annotated_source(group, rows));
-        if is_chosen {
-            self.page.blank();
-            self.line_table(&listed);
-        }
-        self.note_missing_source(shown);
-        let is_listable = |line: &&LineRow| {
-            is_chosen || self.exclusive(&line.row.figures) > 0 || self.report.lead.extent.is_some()
-        };
-        self.note_omitted(rows[shown.len()..].iter().filter(is_listable).count(), "line");
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|(rank, ..)| *rank);
+        groups.iter().for_each(|(_, group, figures)| self.annotated_source(group, figures));
     }
 
     fn source_of(&self, line: &LineRow) -> Option<&SourceText> {
@@ -70,7 +76,7 @@ impl Text<'_> {
     fn lines_to_annotate<'l>(&self, rows: &'l [LineRow<'l>]) -> Vec<&'l LineRow<'l>> {
         let is_notable =
             |line: &&LineRow| self.inclusive(&line.row.figures) as f64 >= NOTABLE_SHARE * self.total() as f64;
-        let notable = || rows.iter().filter(is_notable).filter(|line| self.source_of(line).is_some());
+        let notable = || rows.iter().filter(is_notable).filter(|line| self.source_line(line).is_some());
         let mut functions = Vec::new();
         for line in notable() {
             if functions.len() < ANNOTATED_FUNCTIONS && !functions.contains(&line.row.function.id) {
@@ -82,7 +88,7 @@ impl Text<'_> {
 
     fn line_table(&mut self, lines: &[&LineRow]) {
         let own =
-            [Column::text("line", 18), Column::text("function", 24), Column::text("source", 30).optional(3)];
+            [Column::text("line", 26), Column::text("function", 40), Column::text("source", 30).optional(3)];
         let mut table = Table::new(self.figure_columns().into_iter().chain(own));
         for line in lines {
             let module =
@@ -98,15 +104,11 @@ impl Text<'_> {
         table.write(&mut self.page);
     }
 
-    /// `group` is lines of one function in one file. `all` gives figures to the lines shown around them.
-    fn annotated_source(&mut self, group: &[&LineRow], all: &[LineRow]) {
+    /// `group` is lines of one function in one file. `figures` are those of all its lines there.
+    fn annotated_source(&mut self, group: &[&LineRow], figures: &BTreeMap<u32, &Figures>) {
         let (first, options) = (group[0], self.options);
         let (function, Some(file)) = (first.row.function, first.file) else { return };
         let Some(source) = options.sources.get(file) else { return };
-        let same_place =
-            all.iter().filter(|line| line.row.function.id == function.id && line.file == first.file);
-        let figures: BTreeMap<u32, &Figures> =
-            same_place.filter_map(|line| Some((line.line?, &line.row.figures))).collect();
 
         let definition = function.line.filter(|_| function.file == first.file);
         let around = |number: u32| {
@@ -125,29 +127,25 @@ impl Text<'_> {
             Column::number("line"),
             Column::text("", 40),
         ]);
-        let mut previous: Option<u32> = None;
-        for number in numbers {
-            let from = match previous {
-                Some(previous) if number - previous <= BRIDGED + 1 => previous + 1,
-                Some(_) => {
-                    table.row([Cell::text(""), Cell::text(""), Cell::text("⋮").styled(DIM)]);
-                    number
-                }
-                None => number,
-            };
-            for (number, text) in (from..=number).filter_map(|number| Some((number, source.line(number)?))) {
-                let shares = match figures.get(&number) {
-                    Some(figures) => [self.own_cell(figures), self.share_cell(self.inclusive(figures))],
-                    None => [Cell::text(""), Cell::text("")],
-                };
-                let style = if figures.contains_key(&number) { PLAIN } else { DIM };
-                table.row(
-                    shares
-                        .into_iter()
-                        .chain([Cell::text(number.to_string()).styled(DIM), Cell::text(text).styled(style)]),
-                );
+        let bridged = numbers
+            .windows(2)
+            .filter(|pair| pair[1] - pair[0] <= BRIDGED + 1)
+            .flat_map(|pair| pair[0]..pair[1]);
+        let numbers: BTreeSet<u32> = bridged.chain(numbers.iter().copied()).collect();
+        let texts: Vec<(u32, String)> =
+            numbers.into_iter().filter_map(|number| Some((number, source.line(number)?))).collect();
+        let indents = texts.iter().filter_map(|(_, text)| text.find(|character| character != ' '));
+        let indent = indents.min().unwrap_or(0);
+        for (index, (number, text)) in texts.iter().enumerate() {
+            if index > 0 && texts[index - 1].0 + 1 < *number {
+                table.row([Cell::text(""), Cell::text(""), Cell::text("⋮").styled(DIM)]);
             }
-            previous = Some(number);
+            let ([own, total], style) = match figures.get(number) {
+                Some(figures) => ([self.own_cell(figures), self.share_cell(self.inclusive(figures))], PLAIN),
+                None => ([Cell::text(""), Cell::text("")], DIM),
+            };
+            let text = Cell::text(text.get(indent..).unwrap_or_default()).styled(style);
+            table.row([own, total, Cell::text(number.to_string()).styled(DIM), text]);
         }
 
         let path = self.relative(&source.path).unwrap_or_else(|| source.path.to_string_lossy().into_owned());
@@ -160,8 +158,8 @@ impl Text<'_> {
         table.write(&mut self.page);
     }
 
-    fn note_missing_source(&mut self, shown: &[LineRow]) {
-        let matters = |line: &&LineRow| self.options.chosen_functions || line.row.function.is_mine();
+    fn note_missing_source(&mut self, shown: &[&LineRow]) {
+        let matters = |line: &&&LineRow| self.options.chosen_functions || line.row.function.is_mine();
         let missing = shown
             .iter()
             .filter(matters)

@@ -152,12 +152,14 @@ impl Text<'_> {
         Cell::name(&row.function.name).with_note(if row.inlined { " (inlined)" } else { "" }).styled(style)
     }
 
-    /// Where a function is: its file and line, or else its module.
+    /// Where a function is: its shared library, or its file and line, or else its module.
     fn place(&self, function: &Function) -> String {
-        match function.file {
-            Some(file) => self.position(file, function.line),
-            None if function.is_nameless() => String::new(),
-            None => function.module.map(|module| module.name().into_owned()).unwrap_or_default(),
+        let module = function.module.map(|module| module.name()).unwrap_or_default();
+        match (module.split_once(".so"), function.file) {
+            _ if function.is_nameless() => String::new(),
+            (Some((library, _)), _) if !function.is_mine() => library.to_owned(),
+            (_, Some(file)) => self.position(file, function.line),
+            (_, None) => module.into_owned(),
         }
     }
 

@@ -8,15 +8,21 @@ use crate::printable;
 
 const GAP: usize = 2;
 
+/// A note is dropped rather than leave a long name fewer columns than this.
+const NAME_BEFORE_NOTE: usize = 20;
+
 /// Longer than this, a name's generics bury it even where there is room for them.
 const LONGEST_WHOLE_NAME: usize = 72;
+
+/// Whoever asks for a page this wide wants names whole.
+const AMPLE_ROOM: usize = 200;
 
 #[derive(Clone)]
 pub(super) struct Column {
     title: String,
     is_number: bool,
-    /// It shrinks below this only when no column is left to drop.
-    comfortable: usize,
+    /// The most that it claims at the cost of an optional column.
+    claim: usize,
     /// The column with the highest is dropped first, and one with zero never.
     spareness: u8,
 }
@@ -26,8 +32,8 @@ impl Column {
         Column { is_number: true, ..Column::text(title, usize::MAX) }
     }
 
-    pub fn text(title: &str, comfortable: usize) -> Column {
-        Column { title: title.to_owned(), is_number: false, comfortable, spareness: 0 }
+    pub fn text(title: &str, claim: usize) -> Column {
+        Column { title: title.to_owned(), is_number: false, claim, spareness: 0 }
     }
 
     pub fn optional(self, spareness: u8) -> Column {
@@ -75,7 +81,7 @@ impl Cell {
         Cell { lead_in: lead_in.into(), ..self }
     }
 
-    /// Faint words after the text, which stay whole.
+    /// Faint words after the text, which stay whole or go.
     pub fn with_note(self, note: impl Into<String>) -> Cell {
         Cell { note: note.into(), ..self }
     }
@@ -84,17 +90,28 @@ impl Cell {
         Cell { style, ..self }
     }
 
+    /// The fewest columns in which it loses no more than it can spare.
+    fn least(&self) -> usize {
+        let text = match self.shrink {
+            Shrink::KeepStart => width(&self.text),
+            Shrink::KeepEnd => width(self.text.rsplit('/').next().unwrap_or_default()),
+            Shrink::AsName => fit::least_for_name(&self.text),
+        };
+        width(&self.lead_in) + text + width(&self.note)
+    }
+
     pub fn fitted(&self, columns: usize) -> Line {
-        let extras = width(&self.lead_in) + width(&self.note);
-        let needed = width(&self.text).min(8);
-        let (lead_in, note) =
-            if extras + needed <= columns { (&*self.lead_in, &*self.note) } else { ("", "") };
-        let room = columns - width(lead_in) - width(note);
+        let lead_in = if width(&self.lead_in) < columns { &*self.lead_in } else { "" };
+        let room = columns - width(lead_in);
+        let has_room_for_note =
+            !self.note.is_empty() && self.least().min(width(&self.note) + NAME_BEFORE_NOTE) <= room;
+        let note = if has_room_for_note { &*self.note } else { "" };
+        let room = room - width(note);
         let text = match self.shrink {
             Shrink::KeepStart => fit::start(&printable(&self.text), room),
             Shrink::KeepEnd => fit::end(&printable(&self.text), room),
             Shrink::AsName => {
-                fit::name(&self.text, if room < 200 { room.min(LONGEST_WHOLE_NAME) } else { room })
+                fit::name(&self.text, if room < AMPLE_ROOM { room.min(LONGEST_WHOLE_NAME) } else { room })
             }
         };
         Line::of(DIM, lead_in).and(self.style, &text).and(DIM, note)
@@ -183,7 +200,11 @@ impl Table {
                 if widest == 0 { 0 } else { widest.max(width(&self.columns[index].title)) }
             })
             .collect();
-        let start = |index: usize| (index, natural[index].min(self.columns[index].comfortable));
+        let start = |index: usize| {
+            let column = &self.columns[index];
+            let least = self.cells(index).flatten().map(Cell::least).fold(width(&column.title), usize::max);
+            (index, least.min(column.claim).min(natural[index]))
+        };
         let mut widths: Vec<(usize, usize)> =
             (0..natural.len()).filter(|&index| natural[index] > 0).map(start).collect();
         let needed = |widths: &[(usize, usize)]| {
@@ -204,7 +225,7 @@ impl Table {
         while needed(&widths) < page_width {
             let cramped = widths.iter_mut().filter(|(index, width)| *width < natural[*index]);
             let Some((_, width)) =
-                cramped.min_by_key(|(index, width)| *width * 16 / self.columns[*index].comfortable)
+                cramped.min_by_key(|(index, width)| *width * 16 / self.columns[*index].claim)
             else {
                 break;
             };

@@ -41,6 +41,14 @@ impl Text<'_> {
         if let Some(fold) = tree.options.fold.filter(|_| tree.rows.iter().any(|row| !row.folded.is_empty())) {
             notes.push(format!("Folded: calls within {fold}% of their caller, and recursion (--no-fold)."));
         }
+        let is_mine = |row: &&TreeRow| {
+            row.row.function.is_mine() || row.folded.iter().any(|function| function.is_mine())
+        };
+        if (1..tree.rows.len() / 2).contains(&tree.rows.iter().filter(is_mine).count())
+            && tree.rows.len() > 12
+        {
+            notes.push("--just-my-code hides the libraries' frames.".to_owned());
+        }
         self.footnote(&notes.join(" "));
         self.note_omitted(tree.omitted, "row");
     }
@@ -76,8 +84,8 @@ impl Text<'_> {
         let columns = [
             Column::number("total"),
             Column::number("own"),
-            Column::text("function", 40),
-            Column::text("where", 16).optional(1),
+            Column::text("function", 48),
+            Column::text("where", 24).optional(1),
         ];
         let mut table = Table::new(columns);
         let functions: Vec<&Function> = hot.path.iter().map(|row| row.function).collect();

@@ -1,7 +1,8 @@
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_profile::SymbolSource;
+use vesper_spec::Outline;
 
 use crate::figures::{add, share};
 use crate::{Extent, Figures, Function, FunctionKind, Row, Selection};
@@ -12,13 +13,12 @@ const LEAST_SHARE: f64 = 0.005;
 /// Of the total. Own code that causes less than this does not explain the run.
 const LEAST_OWN_SHARE: f64 = 0.05;
 
-/// One of the user's functions. Its exclusive values take in the library code that it called.
+/// One of the user's functions. Its exclusive values take in its closures and the library code that it called.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OwnRow<'a> {
     pub row: Row<'a>,
-    /// The part of its exclusive value, in the leading metric, that was spent in libraries and the kernel.
-    pub library_weight: u64,
-    /// The library function that it calls for the largest part of that, and that part.
+
+    /// The library function that accounts for most of that, and its part in the leading metric.
     pub library: Option<(&'a Function<'a>, u64)>,
 }
 
@@ -40,7 +40,10 @@ impl<'a> Selection<'a> {
         for node in tree.nodes() {
             let function = self.function(tree.step(node));
             let charge = match tree.parent(node).and_then(|parent| charges[parent as usize]) {
-                _ if function.is_mine() => Some((function.id, None)),
+                Some((owner, _)) if is_named_own(function) && self.is_closure_of(Some(owner), function) => {
+                    Some((owner, None))
+                }
+                _ if is_named_own(function) => Some((function.id, None)),
                 Some((owner, blamed)) => {
                     Some((owner, self.blame(owner, blamed, function, tree.step(node).inlined)))
                 }
@@ -56,14 +59,16 @@ impl<'a> Selection<'a> {
         }
 
         let mut rows: Vec<OwnRow> = Vec::new();
-        for row in functions.iter().filter(|row| row.function.is_mine()) {
+        for row in functions.iter().filter(|row| is_named_own(row.function)) {
             let exclusive = std::mem::take(&mut own[row.function.id as usize]);
-            let library_weight = exclusive[metric] - row.figures.exclusive[metric];
+
             let figures = Figures { inclusive: row.figures.inclusive.clone(), exclusive };
-            rows.push(OwnRow { row: Row { figures, ..*row }, library_weight, library: None });
+            rows.push(OwnRow { row: Row { figures, ..*row }, library: None });
         }
-        let named = rows.iter().filter(|own| has_symbols(own.row.function));
-        if share(named.map(|own| own.row.figures.exclusive[metric]).sum(), self.total()) < LEAST_OWN_SHARE {
+
+        if share(rows.iter().map(|own| own.row.figures.exclusive[metric]).sum(), self.total())
+            < LEAST_OWN_SHARE
+        {
             return Vec::new();
         }
         rows.sort_by_key(|own| self.lead.rank(&own.row.figures, Extent::Exclusive));
@@ -75,6 +80,13 @@ impl<'a> Selection<'a> {
             own.library = library.map(|&(id, weight)| (&self.catalog.functions[id as usize], weight));
         }
         rows
+    }
+
+    fn is_closure_of(&self, owner: Option<u32>, function: &Function) -> bool {
+        let owner = owner.map(|owner| &self.catalog.functions[owner as usize].name);
+        Outline::enclosing(&function.name)
+            .zip(owner)
+            .is_some_and(|(path, owner)| path == Outline::of(owner).path)
     }
 
     /// The first real call into a library says most, such as `malloc` or `qsort`. Inlined library code,
@@ -92,6 +104,8 @@ impl<'a> Selection<'a> {
     /// `functions` are this selection's.
     pub(super) fn most_work(&self, functions: &[Row<'a>], limit: usize) -> Vec<WorkRow<'a>> {
         let tree = self.function_tree();
+        let rows: Vec<&Row> = functions.iter().filter(|row| self.is_notable(row)).take(limit).collect();
+        let listed: FxHashSet<u32> = rows.iter().map(|row| row.function.id).collect();
         let mut weights: FxHashMap<(u32, u32), u64> = FxHashMap::default();
         // For each node: the nearest function above it that is the user's, and the nearest with a name.
         let mut above: Vec<(Option<u32>, Option<u32>)> = Vec::with_capacity(tree.len());
@@ -100,12 +114,12 @@ impl<'a> Selection<'a> {
                 let (caller, (mine, named)) = (self.function(tree.step(parent)), above[parent as usize]);
                 let is_named = matches!(caller.kind, FunctionKind::Mine | FunctionKind::Library)
                     && !caller.is_nameless();
-                let is_mine = caller.is_mine() && has_symbols(caller);
+                let is_mine = is_named_own(caller) && !self.is_closure_of(mine, caller);
                 (is_mine.then_some(caller.id).or(mine), is_named.then_some(caller.id).or(named))
             });
             above.push((mine, named));
             let weight = tree.exclusive(node)[self.lead.metric];
-            if let Some(caller) = mine.or(named).filter(|_| weight > 0) {
+            if let Some(caller) = mine.or(named).filter(|_| listed.contains(&tree.step(node).function)) {
                 *weights.entry((tree.step(node).function, caller)).or_default() += weight;
             }
         }
@@ -117,7 +131,7 @@ impl<'a> Selection<'a> {
             let caller = heaviest.get(&row.function.id).filter(for_most);
             WorkRow { row: row.clone(), caller: caller.map(|&(id, _)| &self.catalog.functions[id as usize]) }
         };
-        functions.iter().filter(|row| self.is_notable(row)).take(limit).map(with_caller).collect()
+        rows.into_iter().map(with_caller).collect()
     }
 
     fn is_notable(&self, row: &Row) -> bool {
@@ -126,8 +140,10 @@ impl<'a> Selection<'a> {
     }
 }
 
-fn has_symbols(function: &Function) -> bool {
-    function.module.is_some_and(|module| module.symbols() >= SymbolSource::SymbolTable)
+/// A stripped program outside the system's folders is seldom the user's, and would tell them little.
+fn is_named_own(function: &Function) -> bool {
+    function.is_mine()
+        && function.module.is_some_and(|module| module.symbols() >= SymbolSource::SymbolTable)
         && !function.is_nameless()
 }
 

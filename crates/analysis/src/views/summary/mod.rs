@@ -2,15 +2,14 @@
 
 mod lists;
 mod next_step;
+mod shares;
 mod times;
 
-use std::cmp::Reverse;
-
-use rustc_hash::FxHashMap;
 use vesper_profile::Process;
 
 pub use lists::{OwnRow, WorkRow};
 pub use next_step::NextStep;
+pub use shares::Share;
 pub use times::Times;
 
 use crate::filter::choose_processes;
@@ -27,7 +26,9 @@ pub struct Summary<'a> {
     /// The command that started it, such as `cargo run`, unless it was started directly.
     pub launcher: Option<String>,
     /// The programs that the summary covers, heaviest first.
-    pub programs: Vec<ProgramShare<'a>>,
+    pub programs: Vec<Share<'a>>,
+    /// Their threads, by name and heaviest first.
+    pub threads: Vec<Share<'a>>,
     pub hidden: Hidden<'a>,
     pub times: Times,
     /// The user's functions, each with the library time that it caused. Empty if they have no names.
@@ -40,19 +41,10 @@ pub struct Summary<'a> {
     pub(crate) caveats: Vec<Caveat>,
 }
 
-/// All the processes of one name.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ProgramShare<'a> {
-    pub name: &'a str,
-    pub processes: usize,
-    /// Of the leading metric.
-    pub weight: u64,
-}
-
 /// The sampled programs that a summary leaves out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hidden<'a> {
-    pub programs: Vec<ProgramShare<'a>>,
+    pub programs: Vec<Share<'a>>,
     /// Most of it is compilers and their drivers.
     pub is_build: bool,
 }
@@ -98,7 +90,9 @@ impl<'a> Selection<'a> {
         Ok(Summary {
             launcher: process.and_then(|process| self.launcher_of(process)),
             next: covered.next_step(&own_code, &most_work, &programs, hidden_weight > 0),
-            hot_path: covered.follow(covered.function_tree()),
+            // In recursion each step keeps over half, so the path could lead far from the bulk of the work.
+            hot_path: covered.follow(covered.function_tree(), covered.total() / 4),
+            threads: covered.thread_shares(),
             process,
             programs,
             hidden,
@@ -131,26 +125,14 @@ impl<'a> Selection<'a> {
             Some(chosen) => return chosen,
             None => {}
         }
-        Ok(cast.meant(weights))
-    }
-
-    fn program_shares(&self, chosen: &[bool], weights: &[u64]) -> Vec<ProgramShare<'a>> {
-        let mut programs: Vec<ProgramShare> = Vec::new();
-        let mut positions = FxHashMap::default();
-        for process in self.profile.processes.iter().filter(|process| chosen[process.id as usize]) {
-            let position = *positions.entry(&process.name).or_insert_with(|| {
-                programs.push(ProgramShare { name: &process.name, processes: 0, weight: 0 });
-                programs.len() - 1
-            });
-            programs[position].processes += 1;
-            programs[position].weight += weights[process.id as usize];
-        }
-        programs.sort_by_key(|program| Reverse(program.weight));
-        programs
+        let meant = cast.meant(weights);
+        let is_idle = meant.iter().zip(weights).all(|(&meant, &weight)| !meant || weight == 0);
+        // The user who asks for a time at which only the build ran wants to see the build.
+        Ok(if is_idle && self.range.is_some() { self.processes.clone() } else { meant })
     }
 
     /// The launched process if it is covered, and else the topmost one above the heaviest program.
-    fn leading_process(&self, programs: &[ProgramShare]) -> Option<&'a Process> {
+    fn leading_process(&self, programs: &[Share]) -> Option<&'a Process> {
         let processes = &self.profile.processes;
         let is_covered = |process: &&Process| self.processes[process.id as usize];
         let heaviest =

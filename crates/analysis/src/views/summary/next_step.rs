@@ -1,6 +1,6 @@
 use vesper_spec::{Outline, Spec};
 
-use super::{OwnRow, ProgramShare, WorkRow};
+use super::{OwnRow, Share, WorkRow};
 use crate::{Function, FunctionKind, Selection};
 
 /// More programs than this are not worth naming on a command line.
@@ -21,7 +21,7 @@ impl Selection<'_> {
         &self,
         own_code: &[OwnRow],
         most_work: &[WorkRow],
-        programs: &[ProgramShare],
+        programs: &[Share],
         hides_samples: bool,
     ) -> Option<NextStep> {
         let busiest =

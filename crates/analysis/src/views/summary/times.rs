@@ -30,6 +30,11 @@ impl Selection<'_> {
         let start_ns = chosen().map(|process| process.start_ns).min().unwrap_or(0);
         let end_ns = chosen().map(|process| process.end_ns.unwrap_or(run.duration_ns)).max().unwrap_or(0);
 
+        // The time between a program's runs belongs to whatever started them.
+        let lifetime =
+            |process: &Process| process.end_ns.unwrap_or(run.duration_ns).saturating_sub(process.start_ns);
+        let lifetimes_ns = chosen().map(lifetime).fold(0, u64::saturating_add);
+
         let weights = self.weight_by_process();
         let sum = |time: fn(&Process) -> Option<u64>| chosen().filter_map(time).reduce(u64::saturating_add);
         let timed: u64 = chosen().filter(|p| p.cpu_ns.is_some()).map(|p| weights[p.id as usize]).sum();
@@ -54,7 +59,7 @@ impl Selection<'_> {
         let threads =
             self.profile.threads.iter().map(|thread| &self.profile.processes[thread.process as usize]);
         Times {
-            wall_ns: end_ns.saturating_sub(start_ns),
+            wall_ns: end_ns.saturating_sub(start_ns).min(lifetimes_ns),
             user_ns: cpu.map(|(user_ns, _)| user_ns),
             kernel_ns: cpu.and_then(|(_, kernel_ns)| kernel_ns),
             processes: chosen().filter(|process| is_last_image(process)).count().max(1),

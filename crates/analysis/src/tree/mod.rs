@@ -1,23 +1,19 @@
 //! The call tree that views are read from. Stacks can be 100,000 deep, so nothing here recurses.
 
+mod grow;
+
+use std::cmp::Reverse;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::figures::add;
-use crate::{Figures, Selection};
+pub(crate) use grow::Grain;
 
-/// How finely a tree tells frames apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Grain {
-    Functions,
-    Lines,
-    /// One step for each location, named after the innermost function there.
-    Instructions,
-}
+use crate::Figures;
+use crate::figures::add;
 
 /// A frame of a stack, as a tree tells it from its siblings.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(crate) struct Step {
     pub function: u32,
     pub inlined: bool,
@@ -43,7 +39,7 @@ pub(crate) struct Tree {
     nodes: Vec<(Option<u32>, Step)>,
     inclusive: Vec<u64>,
     exclusive: Vec<u64>,
-    index: FxHashMap<(Option<u32>, Step), u32>,
+    index: FxHashMap<(Option<u32>, u32, Place), u32>,
 }
 
 /// The sum of the nodes that share a key.
@@ -58,65 +54,16 @@ impl Tree {
         Tree { metrics, nodes: vec![], inclusive: vec![], exclusive: vec![], index: FxHashMap::default() }
     }
 
-    /// The tree of a selection's samples, with a root for each program.
-    pub fn grow(selection: &Selection, grain: Grain) -> Tree {
-        let Selection { profile, catalog, .. } = selection;
-        let mut tree = Tree::new(selection.metrics());
-        let mut grown: FxHashMap<(u32, u32), u32> = FxHashMap::default();
-        let mut missing = Vec::new();
-        for (slice, row) in selection.samples() {
-            let program = catalog.programs[profile.threads[slice.threads[row] as usize].process as usize];
-            let mut path = Some(slice.paths[row]);
-            let mut node = loop {
-                let Some(id) = path else { break tree.child(None, Step::of(program)) };
-                if let Some(&node) = grown.get(&(program, id)) {
-                    break node;
-                }
-                missing.push(id);
-                path = profile.paths[id as usize].parent;
-            };
-            while let Some(id) = missing.pop() {
-                node = tree.descend(selection, grain, node, profile.paths[id as usize].location);
-                grown.insert((program, id), node);
-            }
-            if selection.filter.just_my_code && !selection.function(tree.step(node)).is_mine() {
-                node = tree.child(Some(node), Step::of(catalog.other_code));
-            }
-            let sums = tree.exclusive_mut(node).iter_mut();
-            sums.zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
-        }
-        tree.add_up();
-        tree
-    }
-
-    fn descend(&mut self, selection: &Selection, grain: Grain, mut node: u32, location: u32) -> u32 {
-        let mut frames = selection.catalog.frames(location).iter().filter(|frame| {
-            let function = &selection.catalog.functions[frame.function as usize];
-            !selection.filter.just_my_code || function.is_mine() || function.is_truncation()
-        });
-        while let Some(frame) = if grain == Grain::Instructions { frames.next_back() } else { frames.next() }
-        {
-            let place = match grain {
-                Grain::Functions => Place::Anywhere,
-                Grain::Lines => Place::Line { file: frame.file, line: frame.line },
-                Grain::Instructions => Place::Location(location),
-            };
-            node = self.child(Some(node), Step { function: frame.function, inlined: frame.inlined, place });
-            if grain == Grain::Instructions {
-                break;
-            }
-        }
-        node
-    }
-
-    /// Finds or adds a node.
+    /// Finds or adds a node. It counts as inlined only while every call that it stands for is.
     pub fn child(&mut self, parent: Option<u32>, step: Step) -> u32 {
-        *self.index.entry((parent, step)).or_insert_with(|| {
+        let node = *self.index.entry((parent, step.function, step.place)).or_insert_with(|| {
             self.nodes.push((parent, step));
             self.inclusive.resize(self.nodes.len() * self.metrics, 0);
             self.exclusive.resize(self.nodes.len() * self.metrics, 0);
             self.nodes.len() as u32 - 1
-        })
+        });
+        self.nodes[node as usize].1.inlined &= step.inlined;
+        node
     }
 
     /// Works out the inclusive values from the exclusive ones.
@@ -172,19 +119,31 @@ impl Tree {
 
     /// Every node's children, heaviest first.
     pub fn children(&self, metric: usize) -> Children {
-        let mut nodes: Vec<u32> = self.nodes().collect();
-        nodes
-            .sort_by_cached_key(|&node| (self.parent(node), std::cmp::Reverse(self.inclusive(node)[metric])));
+        let mut children = self.unsorted_children();
+        for bounds in children.starts.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1) {
+            children.nodes[bounds[0]..bounds[1]].sort_by_key(|&node| Reverse(self.inclusive(node)[metric]));
+        }
+        children
+    }
+
+    fn unsorted_children(&self) -> Children {
+        // Each slot counts up to its end, and then down to its start as it is filled.
         let mut starts = vec![0; self.len() + 2];
-        self.nodes.iter().for_each(|&(parent, _)| starts[Children::slot(parent) + 1] += 1);
+        self.nodes.iter().for_each(|&(parent, _)| starts[Children::slot(parent)] += 1);
         (1..starts.len()).for_each(|slot| starts[slot] += starts[slot - 1]);
+        let mut nodes = vec![0; self.len()];
+        for node in self.nodes().rev() {
+            let start = &mut starts[Children::slot(self.parent(node))];
+            *start -= 1;
+            nodes[*start] = node;
+        }
         Children { nodes, starts }
     }
 
     /// Adds up the nodes by key, leaving out the roots. A stack counts once toward an inclusive value,
     /// however often the key is on it.
     pub fn tally<K: Copy + Eq + Hash>(&self, key_of: impl Fn(u32) -> Option<K>) -> Vec<Tally<K>> {
-        let children = self.children(0);
+        let children = self.unsorted_children();
         let mut tallies: Vec<Tally<K>> = Vec::new();
         let mut positions = FxHashMap::default();
         let mut on_stack: Vec<bool> = Vec::new();

@@ -1,0 +1,110 @@
+//! The summary: one screen that says where the time went, how sure that is, and what to try next.
+
+mod hot_line;
+mod lists;
+mod notes;
+
+use vesper_analysis::Summary;
+
+use super::page::{BOLD, COMMAND, HOT, Line, PLAIN, width};
+use super::table::Cell;
+use super::{Text, command, processes};
+use crate::quantity::{bytes, counted, duration};
+
+/// Wider than this, the eye loses the row.
+const WIDEST: usize = 110;
+const LABEL_WIDTH: usize = 10;
+
+impl Text<'_> {
+    pub(super) fn summary(&mut self, summary: &Summary) {
+        self.page.width = self.page.width.min(WIDEST);
+        self.title(summary);
+        self.times(summary);
+        self.lists(summary);
+        self.page.blank();
+        self.hot_line(&summary.hot_path, !summary.own_code.is_empty());
+        self.shares_line(summary);
+        self.hidden_line(&summary.hidden);
+        self.quality_line();
+        self.notes();
+        self.ending(summary);
+    }
+
+    fn title(&mut self, summary: &Summary) {
+        let Some(process) = summary.process else { return };
+        let run = &self.report.profile.run;
+        let mut context =
+            Vec::from_iter(summary.launcher.as_ref().map(|launcher| format!("under {launcher}")));
+        context.extend(run.attached.then(|| format!("attached to {}", self.report.profile.processes[0].pid)));
+        context.extend(self.filters());
+        let context: String = context.iter().map(|phrase| format!(", {phrase}")).collect();
+
+        // An `exec` hands the process's exit status to a later record.
+        let later = &self.report.profile.processes[process.id as usize..];
+        let last =
+            later.iter().find(|record| record.pid == process.pid && !record.replaced).unwrap_or(process);
+        let status = processes::ending(last).unwrap_or_default();
+        let style =
+            if last.signal.is_some() || last.exit_code.is_some_and(|code| code != 0) { HOT } else { PLAIN };
+        let room = self.page.width.saturating_sub(width(&status) + 2);
+        let name = Cell::text(&*process.name).styled(BOLD).fitted(room);
+        let context = Cell::text(context).fitted(room - name.width().min(room));
+        let title = name.then(context);
+        let column =
+            (title.width() + 2).max(self.page.width.min(80) - width(&status).min(self.page.width.min(80)));
+        self.page.line(title.padded_to(column).and(style, &status));
+    }
+
+    fn times(&mut self, summary: &Summary) {
+        let (times, run) = (summary.times, &self.report.profile.run);
+        let mut items = vec![format!("wall {}", duration(times.wall_ns))];
+        items.extend(times.user_ns.map(|ns| {
+            format!("{} {}", if times.kernel_ns.is_some() { "user" } else { "CPU" }, duration(ns))
+        }));
+        items.extend(times.kernel_ns.map(|ns| format!("kernel {}", duration(ns))));
+        let workers = match times.processes {
+            1 => counted(times.threads as u64, "thread"),
+            processes => counted(processes as u64, "process"),
+        };
+        items.push(match times.cpu_ns().filter(|_| times.wall_ns > 0 && run.cores > 0) {
+            Some(cpu_ns) => {
+                let used = (cpu_ns as f64 / times.wall_ns as f64).min(run.cores.into());
+                format!("{workers} on {used:.1} of {}", counted(run.cores.into(), "core"))
+            }
+            None => workers,
+        });
+        let mut line = Line::default();
+        for item in items {
+            line = match line.width() {
+                0 => Line::of(PLAIN, &item),
+                used if used + 3 + width(&item) <= self.page.width => {
+                    line.and(PLAIN, "   ").and(PLAIN, &item)
+                }
+                _ => {
+                    self.page.line(line);
+                    Line::of(PLAIN, &item)
+                }
+            };
+        }
+        self.page.line(line);
+    }
+
+    fn ending(&mut self, summary: &Summary) {
+        let invocation = &self.options.invocation;
+        if let Some(saved) = self.options.saved {
+            let size = saved.bytes.map(|size| format!(", {}", bytes(size))).unwrap_or_default();
+            let saved =
+                Line::of(BOLD, "Saved").padded_to(LABEL_WIDTH).and(PLAIN, &invocation.file.to_string_lossy());
+            self.page.uncut_line(saved.and(PLAIN, &size));
+        }
+        let Some(next) = &summary.next else { return };
+        let lines = command::wrapped(&command::words(next, invocation), self.page.width - LABEL_WIDTH);
+        for (index, line) in lines.iter().enumerate() {
+            self.page.uncut_line(
+                Line::of(BOLD, if index == 0 { "Next" } else { "" })
+                    .padded_to(LABEL_WIDTH)
+                    .and(COMMAND, line),
+            );
+        }
+    }
+}
