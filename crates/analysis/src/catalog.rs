@@ -2,6 +2,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 use vesper_profile::{Marker, Module, Profile};
+use vesper_spec::Outline;
 
 use crate::ownership;
 
@@ -15,6 +16,9 @@ pub struct Function<'p> {
     pub module: Option<&'p Module>,
     pub file: Option<&'p str>,
     pub line: Option<u32>,
+    /// For a closure, the path of the function that it is written in.
+    pub enclosing: Option<String>,
+    nameless: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +41,7 @@ impl Function<'_> {
 
     /// It is known only as `module+0xSTART`.
     pub fn is_nameless(&self) -> bool {
-        self.name.trim_end_matches(|digit: char| digit.is_ascii_hexdigit()).ends_with("+0x")
+        self.nameless
     }
 
     pub(crate) fn is_truncation(&self) -> bool {
@@ -126,21 +130,27 @@ impl<'p> Catalog<'p> {
         if let Some(marker) = module.marker() {
             return self.add(name, FunctionKind::Marker(marker));
         }
-        let id = self.functions.len() as u32;
-        self.functions.push(Function {
-            id,
-            name,
-            kind: FunctionKind::Library,
-            module: Some(module),
-            file,
-            line,
-        });
+        let id = self.add(name, FunctionKind::Library);
+        let function = &mut self.functions[id as usize];
+        (function.module, function.file, function.line) = (Some(module), file, line);
+        function.nameless =
+            function.name.trim_end_matches(|digit: char| digit.is_ascii_hexdigit()).ends_with("+0x");
+        function.enclosing = Outline::enclosing(&function.name);
         id
     }
 
     fn add(&mut self, name: Cow<'p, str>, kind: FunctionKind) -> u32 {
         let id = self.functions.len() as u32;
-        self.functions.push(Function { id, name, kind, module: None, file: None, line: None });
+        self.functions.push(Function {
+            id,
+            name,
+            kind,
+            module: None,
+            file: None,
+            line: None,
+            enclosing: None,
+            nameless: false,
+        });
         id
     }
 }

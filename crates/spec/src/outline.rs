@@ -92,7 +92,12 @@ impl<'a> Outline<'a> {
                 '{' if token.starts_with("{impl#") => rest = rest.trim_start_matches("::"),
                 '<' | '{' if token[1..].starts_with("lambda") => path.push_str("{lambda}"),
                 '<' if path.is_empty() || token.starts_with("<impl ") => {
-                    path.push_str(&Outline::receiver(inside(token), reading, nesting));
+                    let receiver = Outline::receiver(inside(token), reading, nesting);
+                    // A type's own path makes that of the module with the `impl` needless.
+                    if receiver.contains("::") {
+                        path.clear();
+                    }
+                    path.push_str(&receiver);
                 }
                 '<' => {
                     path.truncate(path.trim_end_matches("::").len());
@@ -222,6 +227,7 @@ mod tests {
             ("<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", "alloc::vec::Vec::drop"),
             ("<&mut wc::Lexer as Iterator>::next", "wc::Lexer::next"),
             ("core::slice::<impl [T]>::sort::<fn() -> u8>", "core::slice::[T]::sort"),
+            ("wc::io::<impl wc::Lexer>::read", "wc::Lexer::read"),
             ("wc::{impl#0}::count::{{closure}}", "wc::count::{{closure}}"),
             ("example.com/shop.(*Cart[go.shape.int]).Add", "example.com/shop.Cart.Add"),
             ("main.coldStart", "main.coldStart"),

@@ -59,12 +59,13 @@ fn trimming_and_folding_keep_the_program_and_the_truncation_visible() {
 
 #[test]
 fn a_limit_keeps_the_heaviest_rows_of_a_tree() {
-    let profile = app(&[("a;x", 5), ("a;y", 1), ("b", 4)]);
-    assert_snapshot!(tree(&profile, Filter::default(), TreeOptions { limit: Some(4), ..TreeOptions::default() }), @r"
-    app 10/0
+    let profile = app(&[("a;x", 5), ("a;y", 1), ("b", 4), ("[truncated];z", 1)]);
+    assert_snapshot!(tree(&profile, Filter::default(), TreeOptions { limit: Some(5), ..TreeOptions::default() }), @r"
+    app 11/0
       a 6/0
         x 5/5
       b 4/4
+      [truncated] 1/0
     ");
 }
 

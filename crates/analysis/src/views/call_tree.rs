@@ -126,7 +126,15 @@ impl<'a> Selection<'a> {
 /// What is left is still a tree, since a parent is never lighter than its child and comes before it.
 fn keep_heaviest(rows: &mut Vec<TreeRow>, limit: usize, metric: usize) {
     let mut ranked: Vec<usize> = (0..rows.len()).collect();
-    ranked.sort_by_key(|&index| Reverse(rows[index].row.figures.inclusive[metric]));
+    let mut weights = Vec::with_capacity(rows.len());
+    let mut root_weight = 0;
+    for TreeRow { depth, row, .. } in rows.iter() {
+        let weight = row.figures.inclusive[metric];
+        root_weight = if *depth == 0 { weight } else { root_weight };
+        // However light, a program's `[truncated]` stays as long as the program does.
+        weights.push(if *depth == 1 && row.function.is_truncation() { root_weight } else { weight });
+    }
+    ranked.sort_by_key(|&index| Reverse(weights[index]));
     let mut kept = vec![false; rows.len()];
     ranked.into_iter().take(limit).for_each(|index| kept[index] = true);
     let mut kept = kept.into_iter();

@@ -46,7 +46,7 @@ impl<'a> Selection<'a> {
         let paths: FxHashSet<String> = chosen.map(|function| Outline::of(&function.name).path).collect();
         for function in functions {
             wanted[function.id as usize] |=
-                Outline::enclosing(&function.name).is_some_and(|path| paths.contains(&path));
+                function.enclosing.as_ref().is_some_and(|path| paths.contains(path));
         }
     }
 

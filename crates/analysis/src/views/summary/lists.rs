@@ -84,9 +84,7 @@ impl<'a> Selection<'a> {
 
     fn is_closure_of(&self, owner: Option<u32>, function: &Function) -> bool {
         let owner = owner.map(|owner| &self.catalog.functions[owner as usize].name);
-        Outline::enclosing(&function.name)
-            .zip(owner)
-            .is_some_and(|(path, owner)| path == Outline::of(owner).path)
+        function.enclosing.as_ref().zip(owner).is_some_and(|(path, owner)| *path == Outline::of(owner).path)
     }
 
     /// The first real call into a library says most, such as `malloc` or `qsort`. Inlined library code,

@@ -26,7 +26,7 @@ impl Text<'_> {
         // A closure adds nothing to the function that it is written in.
         let mut passed = HashSet::new();
         functions.retain(|function| {
-            let adds_nothing = Outline::enclosing(&function.name).is_some_and(|path| passed.contains(&path));
+            let adds_nothing = function.enclosing.as_ref().is_some_and(|path| passed.contains(path));
             passed.insert(Outline::of(&function.name).path);
             !adds_nothing || function.id == last.function.id
         });
