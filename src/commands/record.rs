@@ -113,6 +113,7 @@ fn record(arguments: Arguments) -> Result<u8, RecordError> {
         Settings::new(event, frequency.map(Rate::Frequency).or(period.map(Rate::Period)), mechanism)?;
     let subject = pid.map_or(Subject::Command(command), Subject::Process);
 
+    let mut progress = None;
     let recorded =
         vesper_monitor::record(Request { subject, settings, duration, program, output }, &mut |step| {
             match step {
@@ -128,12 +129,17 @@ fn record(arguments: Arguments) -> Result<u8, RecordError> {
                         (None, _) => {}
                     }
                 }
-                Progress::ReadingSymbols(_) => {}
+                Progress::ReadingSymbols(module) => {
+                    progress
+                        .get_or_insert_with(crate::progress::Progress::new)
+                        .show(format!("reading the symbols of {}", printable(module)));
+                }
             }
         });
+    drop(progress);
     let recorded = recorded?;
     print_summary(&recorded.profile, &recorded.path);
-    match (recorded.not_saved, recorded.status) {
+    match (recorded.output_error, recorded.status) {
         (Some(error), _) => Err(error),
         (None, Some(status)) => {
             Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(0) as u8)

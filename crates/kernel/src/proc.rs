@@ -146,6 +146,7 @@ pub fn maps(tid: Pid) -> io::Result<Vec<Mapping>> {
 pub struct Blocked {
     /// -1 outside a system call.
     pub syscall: i64,
+    pub arguments: [u64; 4],
     pub sp: u64,
     pub ip: u64,
 }
@@ -176,8 +177,9 @@ impl ThreadWatch {
         reread(&self.syscall, |line| {
             let mut fields = line.split_whitespace();
             let syscall = fields.next()?.parse().ok()?;
-            let mut last = || u64::from_str_radix(fields.next_back()?.strip_prefix("0x")?, 16).ok();
-            Some(Blocked { syscall, ip: last()?, sp: last()? })
+            let word = |field: Option<&str>| u64::from_str_radix(field?.strip_prefix("0x")?, 16).ok();
+            let (ip, sp) = (word(fields.next_back())?, word(fields.next_back())?);
+            Some(Blocked { syscall, arguments: [(); 4].map(|()| word(fields.next()).unwrap_or(0)), sp, ip })
         })
     }
 

@@ -21,6 +21,15 @@ pub enum RecordError {
 }
 
 impl RecordError {
+    pub(crate) fn launch(program: String, cause: io::Error) -> RecordError {
+        // `execvp` reports a folder on the PATH that it may not enter, where a shell says "not found".
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let is_missing = !program.contains('/')
+            && !std::env::split_paths(&path).any(|folder| folder.join(&program).exists());
+        let cause = if is_missing { io::Error::from_raw_os_error(libc::ENOENT) } else { cause };
+        RecordError::Launch { program, cause }
+    }
+
     /// 126 and 127 as a shell gives them.
     pub fn exit_code(&self) -> u8 {
         match self {

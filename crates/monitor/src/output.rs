@@ -97,3 +97,10 @@ impl Output {
         self.file.metadata().is_ok_and(|metadata| metadata.is_file())
     }
 }
+
+/// Saves a profile whose own file could not be written, so that the run is not lost.
+pub fn rescue(profile: &Profile) -> io::Result<PathBuf> {
+    let mut file = tempfile::Builder::new().prefix("vesper-").suffix(".vsp").tempfile()?;
+    vesper_profile::write(profile, &mut file)?;
+    Ok(file.keep()?.1)
+}

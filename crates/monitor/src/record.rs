@@ -17,7 +17,7 @@ use vesper_profile::{Method, Notice, Profile, Run};
 use vesper_sampler::{SampleError, Sampler, Settings, Target};
 
 use crate::RecordError;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::relay::{END_SIGNALS, OTHER_SIGNALS, Relay, STOP_SIGNALS};
 use crate::store::Store;
 use crate::watch::{Message, Watch};
@@ -46,8 +46,8 @@ pub enum Progress<'a> {
 pub struct Recorded {
     pub profile: Profile,
     pub path: PathBuf,
-    /// Why the file does not hold the whole profile.
-    pub not_saved: Option<RecordError>,
+    /// Why `path` is in the temporary folder, and not where the profile was meant to go.
+    pub output_error: Option<RecordError>,
     /// Of a launched program.
     pub status: Option<ExitStatus>,
 }
@@ -90,11 +90,21 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
             return Err(error);
         }
     };
-    let (profile, not_saved) = store.close();
+    let (profile, written) = store.close();
     let status = relay.map(|relay| ending.unwrap_or_else(|| await_end(root, &signals, relay)).status);
     signals.release();
     stored?;
-    Ok(Recorded { profile, path: output.path().to_owned(), not_saved, status })
+    let (path, output_error) = match written {
+        Ok(()) => (output.path().to_owned(), None),
+        Err(cause) => {
+            let error = RecordError::Output { path: output.path().to_owned(), cause };
+            match output::rescue(&profile) {
+                Ok(path) => (path, Some(error)),
+                Err(_) => return Err(error),
+            }
+        }
+    };
+    Ok(Recorded { profile, path, output_error, status })
 }
 
 /// After the fork, since the target must not inherit any of this.
@@ -142,7 +152,7 @@ fn sample(
     let launch = child.map(HeldChild::release);
     let mut watch =
         Watch { sampler, root, run, duration: request.duration, signals, relay, launch, messages };
-    let ending = watch.until_done().map_err(|cause| RecordError::Launch { program, cause })?;
+    let ending = watch.until_done().map_err(|cause| RecordError::launch(program, cause))?;
     Ok(watch.finish(ending))
 }
 

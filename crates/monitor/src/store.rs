@@ -48,18 +48,15 @@ impl<'a> Store<'a> {
         if names == Update::default() { Ok(()) } else { self.apply(names) }
     }
 
-    /// The profile, and the reason if the file does not hold all of it.
-    pub fn close(self) -> (Profile, Option<RecordError>) {
+    /// The profile, and whether the file holds all of it.
+    pub fn close(self) -> (Profile, io::Result<()>) {
         let appended =
             self.writer.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())).and_then(Writer::finish);
         let saved = self.output.compact(&self.profile).or_else(|error| match self.output.is_in_place() {
             true => appended,
             false => Err(error),
         });
-        (
-            self.profile,
-            saved.err().map(|cause| RecordError::Output { path: self.output.path().to_owned(), cause }),
-        )
+        (self.profile, saved)
     }
 
     fn apply(&mut self, update: Update) -> Result<(), RecordError> {

@@ -34,6 +34,7 @@ pub fn reason(cut: Cut, reach: Reach, module: impl FnOnce(u32) -> String) -> Str
             "a frame needs a register that could not be read without stopping the thread".to_owned()
         }
         (Cut::Inconsistent, _) => "the unwind information did not fit the stack".to_owned(),
+        (Cut::NullReturnAddress, _) => "they end in a null return address, as a coroutine's may".to_owned(),
         (Cut::TooDeep, _) => "they were over a million frames deep".to_owned(),
     }
 }

@@ -20,7 +20,9 @@ const BUSY_POLL_NS: u64 = 2 * MILLISECOND;
 const IDLE_POLL_NS: u64 = 10 * MILLISECOND;
 const REFRESH_NS: u64 = 100 * MILLISECOND;
 /// How long to try to leave the targets exactly as they were found.
-const WIND_DOWN_NS: u64 = 500 * MILLISECOND;
+const TIMER_PATIENCE_NS: u64 = 500 * MILLISECOND;
+const WRITE_PATIENCE_NS: u64 = 5000 * MILLISECOND;
+const WIND_DOWN_POLL: Duration = Duration::from_micros(500);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Target {
@@ -150,7 +152,7 @@ impl Sampler {
 
     /// Stops sampling, and returns the last batch, the processes that run on, and the root's end if it came now.
     pub fn finish(mut self) -> (Batch, Vec<String>, Option<RootChange>) {
-        let signal_on_its_way = match &mut self.source {
+        let mut signal_on_its_way = match &mut self.source {
             Source::Perf(collector, deep) => {
                 collector.stop();
                 deep.stop()
@@ -162,19 +164,11 @@ impl Sampler {
         };
         let mut change = self.answer_changes();
         self.recorder.tasks.refresh(u64::MAX);
-        let deadline = self.now_ns() + WIND_DOWN_NS;
-        let mut settled = !signal_on_its_way;
-        loop {
-            let timers_are_gone = match &mut self.source {
-                Source::Ptrace(follower) => follower.interrupt_some(),
-                Source::Perf(..) => true,
-            };
-            if self.tracer.wind_down() && timers_are_gone && settled || self.now_ns() > deadline {
-                break;
-            }
-            std::thread::sleep(Duration::from_millis(1));
+        let start = self.now_ns();
+        while signal_on_its_way || self.must_wait_to_let_go(self.now_ns() - start) {
+            std::thread::sleep(WIND_DOWN_POLL);
             change = self.answer_changes().or(change);
-            settled = true;
+            signal_on_its_way = false;
         }
         if let Source::Perf(collector, _) = &self.source {
             collector.count_losses(&mut self.recorder);
@@ -182,6 +176,20 @@ impl Sampler {
         let mut running = self.recorder.tasks.running();
         running.retain(|&pid| proc::threads(pid).into_iter().any(proc::is_alive));
         (self.take_batch(), running.into_iter().map(|pid| self.recorder.name(pid)).collect(), change)
+    }
+
+    fn must_wait_to_let_go(&mut self, waited_ns: u64) -> bool {
+        let timers_remain = match &mut self.source {
+            Source::Ptrace(follower) => waited_ns < TIMER_PATIENCE_NS && !follower.interrupt_some(),
+            Source::Perf(..) => false,
+        };
+        if self.tracer.has_writes_in_hand() && waited_ns > WRITE_PATIENCE_NS {
+            self.tracer.give_up_writes();
+            self.recorder.notice(Notice::warning(
+                "A write that tracing had interrupted was still blocked when Vesper let go, so it returned short.",
+            ));
+        }
+        timers_remain || self.tracer.has_writes_in_hand() && waited_ns < 2 * WRITE_PATIENCE_NS
     }
 
     fn answer_changes(&mut self) -> Option<RootChange> {

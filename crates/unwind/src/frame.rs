@@ -44,5 +44,6 @@ pub enum Cut {
     UnknownRegister,
     /// The rules and the stack do not agree.
     Inconsistent,
+    NullReturnAddress,
     TooDeep,
 }

@@ -36,6 +36,7 @@ impl Rule {
             Some(row) if row.registers.iter().any(has_no_caller) => Rule::Root,
             Some(row) => Rule::Table(row),
             None if x86_64::is_process_start(&code, image.entry().0, address.0) => Rule::Root,
+            None if is_call && x86_64::is_musl_start(&code, image.entry().0, next) => Rule::Root,
             None => x86_64::row_from_epilogue(&code, next, is_call).map_or(Rule::Unknown, Rule::Inferred),
         }
     }
@@ -47,7 +48,15 @@ impl Rule {
             let frame_pointer = has_frame.then_some((Register::FP.0, RegisterRule::Offset(-16)));
             let registers =
                 frame_pointer.into_iter().chain([(Register::IP.0, RegisterRule::Offset(-8))]).collect();
-            UnwindRow { cfa: CfaRule::Register { register: base.0, offset }, registers, signal_frame: false }
+            UnwindRow {
+                cfa: CfaRule::Register { register: base.0, offset },
+                registers,
+                // The runtime fakes a call to these from wherever the goroutine was.
+                signal_frame: matches!(
+                    frame.name,
+                    "runtime.asyncPreempt" | "runtime.sigpanic" | "runtime.sigpanic0"
+                ),
+            }
         };
         match frame.name {
             _ if frame.top_frame && frame.name != "runtime.sigtramp" => Rule::Root,

@@ -86,8 +86,8 @@ impl Unwinder {
             address = match caller.get(Register::IP).ok_or(Cut::Inconsistent)? {
                 _ if stack_changes > MAX_STACK_CHANGES => return Err(Cut::Inconsistent),
                 ip if interrupted => CodeAddress::InstructionPointer(MappedAddress(ip)),
-                // Coroutine libraries start a stack with a null return address.
-                0 if !inferred => return Ok(()),
+                // Some coroutines start so, but a null is also the commonest thing that a wrong rule finds.
+                0 => return Err(Cut::NullReturnAddress),
                 ip => CodeAddress::ReturnAddress(MappedAddress(ip)),
             };
             registers = caller;

@@ -22,9 +22,16 @@ pub struct ModuleImage {
 
 struct Entry {
     described: ModuleImage,
-    /// Kept open, so that a deleted file can still be read and its inode number is not reused.
-    file: Option<(File, Stamp)>,
     problem: Option<String>,
+}
+
+/// Device, inode and path.
+type Identity = ((u32, u32), u64, Vec<u8>);
+
+struct Opened {
+    key: u32,
+    /// Kept open, so that its inode number is not reused and an overwrite in place is noticed.
+    file: Option<(Stamp, File)>,
 }
 
 type Stamp = (u64, i64, i64);
@@ -33,7 +40,9 @@ type Stamp = (u64, i64, i64);
 /// in a stack get an id in the profile.
 pub struct Modules {
     entries: Vec<Entry>,
-    by_inode: FxHashMap<((u32, u32), u64, Vec<u8>), u32>,
+    by_inode: FxHashMap<Identity, Opened>,
+    /// By path and build id: a fresh copy of the same build is the same module.
+    by_build: FxHashMap<(Vec<u8>, Vec<u8>), u32>,
     started_unix: i64,
 }
 
@@ -42,7 +51,12 @@ const VDSO: u32 = Marker::ALL.len() as u32;
 impl Modules {
     pub fn new() -> Modules {
         let started_unix = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
-        let mut modules = Modules { entries: Vec::new(), by_inode: FxHashMap::default(), started_unix };
+        let mut modules = Modules {
+            entries: Vec::new(),
+            by_inode: FxHashMap::default(),
+            by_build: FxHashMap::default(),
+            started_unix,
+        };
         for marker in Marker::ALL {
             modules.add(ModuleKind::Marker, marker.name().as_bytes(), None);
         }
@@ -94,11 +108,9 @@ impl Modules {
 
     fn key_of_file(&mut self, tid: Pid, mapping: &Mapping) -> u32 {
         let identity = (mapping.device, mapping.inode, find::original_path(mapping).to_vec());
-        let unchanged = |key: &u32| {
-            self.entries[*key as usize].file.as_ref().is_none_or(|(file, old)| stamp(file) == *old)
-        };
-        if let Some(key) = self.by_inode.get(&identity).copied().filter(unchanged) {
-            return key;
+        let unchanged = |opened: &&Opened| opened.file.as_ref().is_none_or(|(old, file)| stamp(file) == *old);
+        if let Some(opened) = self.by_inode.get(&identity).filter(unchanged) {
+            return opened.key;
         }
         let file = find::mapped_file(tid, mapping, self.started_unix);
         let image = match file.as_ref().and_then(|file| file.try_clone().ok()) {
@@ -115,9 +127,8 @@ impl Modules {
         let key = self.add(kind, &identity.2, image.and_then(Result::ok));
         let entry = &mut self.entries[key as usize];
         entry.described.root = proc::has_other_mounts(tid).then(|| proc::path(tid, "root"));
-        entry.file = file.map(|file| (stamp(&file), file)).map(|(stamp, file)| (file, stamp));
         entry.problem = problem;
-        self.by_inode.insert(identity, key);
+        self.by_inode.insert(identity, Opened { key, file: file.map(|file| (stamp(&file), file)) });
         key
     }
 
@@ -133,8 +144,17 @@ impl Modules {
             ..Module::default()
         };
         let described = ModuleImage { module, image: image.map(Arc::new), root: None };
-        self.entries.push(Entry { described, file: None, problem: None });
-        self.entries.len() as u32 - 1
+        let next = self.entries.len() as u32;
+        let key = match &described.module.build_id[..] {
+            [] => next,
+            build_id => *self.by_build.entry((path.to_vec(), build_id.to_vec())).or_insert(next),
+        };
+        let entry = Entry { described, problem: None };
+        match self.entries.get_mut(key as usize) {
+            Some(earlier_copy) => *earlier_copy = entry,
+            None => self.entries.push(entry),
+        }
+        key
     }
 }
 

@@ -2,30 +2,18 @@
 
 use std::io;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_kernel::Pid;
-use vesper_kernel::proc::{self, Status, ThreadWatch};
+use vesper_kernel::proc::{self, Status};
 use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::wait::Trap;
 use vesper_profile::Notice;
 
+use super::moment::Moment;
 use super::stop::{Answer, Pace, Stop};
 use super::{Policy, SyscallCounter, Timers, hands_off, inject, repair};
 use crate::recorder::Recorder;
 use crate::tally::Weight;
-
-/// These return short if they are interrupted part-way.
-#[rustfmt::skip]
-const TRANSFERS: [i64; 10] = [
-    libc::SYS_write, libc::SYS_writev, libc::SYS_sendto, libc::SYS_sendmsg, libc::SYS_sendmmsg,
-    libc::SYS_sendfile, libc::SYS_splice, libc::SYS_vmsplice, libc::SYS_recvfrom, libc::SYS_recvmsg,
-];
-/// The kernel restarts these with the time that was left.
-#[rustfmt::skip]
-const RESUMABLE: [i64; 8] = [
-    libc::SYS_futex, libc::SYS_nanosleep, libc::SYS_clock_nanosleep, libc::SYS_poll,
-    libc::SYS_ppoll, libc::SYS_pselect6, libc::SYS_wait4, libc::SYS_restart_syscall,
-];
 
 pub enum Trigger {
     Timers(Timers),
@@ -35,8 +23,7 @@ pub enum Trigger {
 pub struct Follower {
     trigger: Trigger,
     threads: FxHashMap<Pid, Followed>,
-    /// Threads that were running when they were seized, and processes with timers to delete. Each needs a
-    /// stop that it would not come to by itself.
+    /// At an attach and at the end: threads that may need a stop that they would not come to by themselves.
     to_interrupt: Vec<Pid>,
     stopping: bool,
 }
@@ -81,37 +68,45 @@ impl Follower {
 
     /// Interrupts the threads that need it, where that can do no harm now. True once none is left.
     pub fn interrupt_some(&mut self) -> bool {
-        let mut candidates = std::mem::take(&mut self.to_interrupt);
-        candidates.retain(|tid| match (self.threads.get(tid), &self.trigger) {
-            (Some(thread), Trigger::Timers(timers)) => timers.has_work(thread.pid),
-            (thread, _) => thread.is_some(),
-        });
-        let mut ranked: Vec<_> =
-            candidates.iter().filter_map(|&tid| Some((risk_of_interrupt(tid)?, tid))).collect();
-        ranked.sort_unstable();
-        if let Trigger::Timers(_) = self.trigger {
-            let mut processes = rustc_hash::FxHashSet::default();
-            ranked.retain(|(_, tid)| processes.insert(self.threads[tid].pid));
+        let mut tended = FxHashSet::default();
+        let mut waiting: Vec<_> = self.to_interrupt.drain(..).map(|tid| (Moment::of(tid), tid)).collect();
+        waiting.sort_unstable();
+        for (moment, tid) in waiting {
+            let Some(&Followed { pid, .. }) = self.threads.get(&tid).filter(|_| moment != Moment::Ended)
+            else {
+                continue;
+            };
+            let (needed, now) = match &self.trigger {
+                Trigger::Timers(timers) if timers.has_work(pid) => (true, tended.insert(pid)),
+                // Let go without a stop, it could be left with a write that an ignored signal has just cut.
+                _ if self.stopping => (moment != Moment::Waiting, true),
+                Trigger::Timers(_) => (false, false),
+                Trigger::Syscalls(_) => (true, true),
+            };
+            if needed {
+                self.to_interrupt.push(tid);
+            }
+            if needed && now && moment != Moment::Transferring {
+                // It fails only for a thread that has ended.
+                let _ = Tracee(tid).interrupt();
+            }
         }
-        // It fails only for a thread that has ended.
-        ranked.into_iter().for_each(|(_, tid)| _ = Tracee(tid).interrupt());
-        self.to_interrupt = candidates;
         self.to_interrupt.is_empty()
     }
 
     /// Takes no more samples, and starts to remove the timers.
     pub fn stop(&mut self, recorder: &mut Recorder) {
-        for pid in self.to_interrupt.iter().filter_map(|tid| self.threads.get(tid)).map(|thread| thread.pid) {
+        let stuck = self.to_interrupt.iter().filter(|&&tid| Moment::of(tid) == Moment::Transferring);
+        for pid in stuck.filter_map(|tid| self.threads.get(tid)).map(|thread| thread.pid) {
             let name = recorder.name(pid);
             recorder.notice(Notice::warning(format!(
                 "Threads of {name} were not sampled: they stayed in a send or receive that a stop could have cut short."
             )));
         }
         self.stopping = true;
-        self.to_interrupt.clear();
+        self.to_interrupt = self.threads.keys().copied().collect();
         if let Trigger::Timers(timers) = &mut self.trigger {
             timers.retire_all();
-            self.to_interrupt.extend(self.threads.keys());
         }
     }
 
@@ -198,13 +193,20 @@ impl Policy for Follower {
                     timers.tend(*pid, stop)?;
                 }
             }
+            // This stop may have used up the interrupt that cut the call short, and the repair needs a pause.
+            Trigger::Syscalls(_) if self.stopping => {
+                if stop.trap == Trap::Syscall && !stop.tracee.is_entering_syscall()? {
+                    stop.tracee.interrupt()?;
+                }
+            }
             Trigger::Syscalls(counter) => {
                 self.to_interrupt.retain(|&waiting| waiting != tid);
-                if stop.trap == Trap::Syscall && !self.stopping && stop.tracee.is_entering_syscall()? {
-                    if let Some(weight) = counter.count(stop.recorder.now()) {
-                        stop.take_sample(*pid, &stop.context()?, weight);
-                        stop.recorder.tasks.refresh_thread_name(tid);
-                    }
+                if stop.trap == Trap::Syscall
+                    && stop.tracee.is_entering_syscall()?
+                    && let Some(weight) = counter.count(stop.recorder.now())
+                {
+                    stop.take_sample(*pid, &stop.context()?.at_syscall_instruction(), weight);
+                    stop.recorder.tasks.refresh_thread_name(tid);
                 }
             }
         }
@@ -216,18 +218,11 @@ impl Policy for Follower {
         recorder.end_thread(tid, recorder.now());
     }
 
+    fn releases(&mut self, tid: Pid) -> bool {
+        self.stopping && self.threads.remove(&tid).is_some()
+    }
+
     fn stops_at_syscalls(&self) -> bool {
         matches!(self.trigger, Trigger::Syscalls(_)) && !self.stopping
-    }
-}
-
-/// Lower is better. `None` for a thread that must be left alone for now.
-fn risk_of_interrupt(tid: Pid) -> Option<u8> {
-    match ThreadWatch::open(tid).and_then(|watch| watch.blocked()) {
-        _ if !proc::is_alive(tid) => None,
-        Ok(Some(blocked)) if TRANSFERS.contains(&blocked.syscall) => None,
-        Ok(Some(blocked)) if RESUMABLE.contains(&blocked.syscall) => Some(0),
-        Ok(Some(_)) => Some(2),
-        Ok(None) | Err(_) => Some(1),
     }
 }

@@ -9,6 +9,7 @@ mod deep;
 mod follower;
 mod hands_off;
 mod inject;
+mod moment;
 mod repair;
 mod stop;
 mod syscalls;

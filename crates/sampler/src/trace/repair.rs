@@ -10,10 +10,11 @@ use vesper_kernel::signal::SignalSet;
 use vesper_kernel::wait::Trap;
 use vesper_kernel::{Pid, memory};
 
-use super::x86_64::{Context, SYSCALL_INSTRUCTION};
+use super::x86_64::Context;
 
 /// The kernel restarts a call that returns this, unless a handler runs first; then it gives EINTR.
 const ERESTARTNOHAND: i64 = 514;
+const ERESTARTSYS: i64 = 512;
 
 const IGNORED_BY_DEFAULT: SignalSet =
     SignalSet::of(&[libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH]);
@@ -23,14 +24,13 @@ const RAISED_BY_WRITES: SignalSet = SignalSet::of(&[libc::SIGPIPE, libc::SIGXFSZ
 #[derive(Default)]
 pub struct Repairs {
     writes: FxHashMap<Pid, Write>,
-    winding_down: bool,
+    given_up: bool,
 }
 
 /// A write whose rest is being written for the thread.
 struct Write {
     /// As the call left them, with the bytes written so far as the result.
     original: Context,
-    piece_length: u64,
     entered: bool,
 }
 
@@ -65,10 +65,11 @@ impl Repairs {
         match (trap, write.entered) {
             (Trap::Syscall, false) => _ = self.writes.insert(tracee.0, Write { entered: true, ..write }),
             (Trap::Syscall, true) => {
-                let written = Context(tracee.registers()?).result().max(0);
-                let context = write.original.with_result(write.original.result() + written);
+                let result = Context(tracee.registers()?).result();
+                let context = write.original.with_result(write.original.result() + result.max(0));
                 tracee.set_registers(&context.0)?;
-                if written as u64 == write.piece_length {
+                // If a signal with a handler cut this piece short, its stop comes before the next piece starts.
+                if result > 0 || [ERESTARTSYS, libc::EINTR.into()].contains(&-result) {
                     self.write_on(tracee, context)?;
                 }
             }
@@ -81,20 +82,23 @@ impl Repairs {
         self.writes.remove(&tid);
     }
 
-    /// Breaks off the writes in hand, which then return short. True once there are none.
-    pub fn wind_down(&mut self) -> bool {
-        self.winding_down = true;
-        self.writes.retain(|&tid, _| Tracee(tid).interrupt().is_ok());
+    pub fn is_idle(&self) -> bool {
         self.writes.is_empty()
     }
 
+    /// Breaks off the writes in hand, which then return short, and takes up no more.
+    pub fn give_up(&mut self) {
+        self.given_up = true;
+        self.writes.retain(|&tid, _| Tracee(tid).interrupt().is_ok());
+    }
+
     fn write_on(&mut self, tracee: Tracee, original: Context) -> io::Result<()> {
-        let Some((number, arguments)) = next_piece(tracee, &original).filter(|_| !self.winding_down) else {
+        let Some((number, arguments)) = next_piece(tracee, &original).filter(|_| !self.given_up) else {
             return Ok(());
         };
-        let instruction = original.ip() - SYSCALL_INSTRUCTION.len() as u64;
+        let instruction = original.at_syscall_instruction().ip();
         tracee.set_registers(&original.calling(instruction, number, arguments).0)?;
-        self.writes.insert(tracee.0, Write { original, piece_length: arguments[2], entered: false });
+        self.writes.insert(tracee.0, Write { original, entered: false });
         Ok(())
     }
 }

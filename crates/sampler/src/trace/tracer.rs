@@ -17,6 +17,11 @@ pub trait Policy {
 
     fn thread_ended(&mut self, tid: Pid, recorder: &mut Recorder);
 
+    /// Asked at a pause that needs no repair: whether the thread is to be let go.
+    fn releases(&mut self, _tid: Pid) -> bool {
+        false
+    }
+
     fn stops_at_syscalls(&self) -> bool {
         false
     }
@@ -51,9 +56,13 @@ impl Tracer {
         answered
     }
 
-    /// Before letting go: no thread may be left with registers that are not its own.
-    pub fn wind_down(&mut self) -> bool {
-        self.repairs.wind_down()
+    /// Whether a thread has registers that are not its own, and so must not be let go.
+    pub fn has_writes_in_hand(&self) -> bool {
+        !self.repairs.is_idle()
+    }
+
+    pub fn give_up_writes(&mut self) {
+        self.repairs.give_up();
     }
 
     fn answer_trap(
@@ -65,22 +74,32 @@ impl Tracer {
     ) -> io::Result<()> {
         let mut stop =
             Stop { tracee, trap, recorder, changes: &mut self.changes, answer: Answer::PassOn, sample: None };
+        let was_writing = self.repairs.is_busy(tracee);
         if !self.repairs.advance(tracee, trap)? {
             policy.examine(&mut stop)?;
         }
         let Stop { answer, sample, .. } = stop;
-        let resume = |repairs: &Repairs, signal| match policy.stops_at_syscalls() || repairs.is_busy(tracee) {
+        let at_syscalls = policy.stops_at_syscalls();
+        let resume = |repairs: &Repairs, signal| match at_syscalls || repairs.is_busy(tracee) {
             true => tracee.resume_to_syscall(signal),
             false => tracee.resume(signal),
         };
         match (answer, trap) {
             (Answer::Given, _) => {}
             (Answer::Detach, _) => tracee.detach(0)?,
-            (Answer::Swallow, _) => resume(&self.repairs, 0)?,
+            (Answer::Swallow, _) => {
+                if was_writing {
+                    self.repairs.undo_needless_wake(tracee, Trap::Paused)?;
+                }
+                resume(&self.repairs, 0)?;
+            }
             (Answer::PassOn, Trap::Group(_)) => tracee.listen()?,
             (Answer::PassOn, trap) => {
                 let signal = self.repairs.undo_needless_wake(tracee, trap)?;
-                resume(&self.repairs, signal)?;
+                match trap == Trap::Paused && !self.repairs.is_busy(tracee) && policy.releases(tracee.0) {
+                    true => tracee.detach(0)?,
+                    false => resume(&self.repairs, signal)?,
+                }
             }
         }
         let Some(taken) = sample else { return Ok(()) };

@@ -69,6 +69,11 @@ impl Context {
         Context(UserRegisters { rip, ..self.0 })
     }
 
+    /// For a thread in a system call, whose instruction pointer has moved on, perhaps out of its function.
+    pub fn at_syscall_instruction(self) -> Context {
+        self.with_ip(self.ip().wrapping_sub(SYSCALL_INSTRUCTION.len() as u64))
+    }
+
     /// Set to make a system call with the instruction at `rip`, and not to restart the one that it was in.
     pub fn calling(self, rip: u64, number: i64, [rdi, rsi, rdx, r10]: [u64; 4]) -> Context {
         let (rax, orig_rax) = (number as u64, u64::MAX);

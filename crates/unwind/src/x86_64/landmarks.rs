@@ -1,11 +1,13 @@
 //! Short sequences of code that mark where a stack starts or was interrupted.
 
-use iced_x86::{FlowControl, Mnemonic};
+use iced_x86::{FlowControl, Instruction, Mnemonic};
 
 use super::code::{MachineCode, decoder};
 use crate::{Cut, Memory, Register, Registers};
 
 const ENDBR64: &[u8] = b"\xf3\x0f\x1e\xfa";
+/// `xor rbp, rbp`, with which only musl starts a program.
+const MUSL_OPENING: &[u8] = b"\x48\x31\xed";
 const SYSCALL: &[u8] = b"\x0f\x05";
 /// `mov rax, 15` and `mov eax, 15`: the number of `rt_sigreturn`.
 const SIGRETURN_NUMBERS: [&[u8]; 2] = [b"\x48\xc7\xc0\x0f\0\0\0", b"\xb8\x0f\0\0\0"];
@@ -44,11 +46,11 @@ pub fn is_context_start(code: &impl MachineCode, address: u64) -> bool {
 /// Whether `address` is in the straight run of code at a program's entry. ld.so's has no unwind entry.
 pub fn is_process_start(code: &impl MachineCode, entry: u64, address: u64) -> bool {
     const MAX_LENGTH: usize = 128;
-    // `xor ebp, ebp`, `xor rbp, rbp`, `mov rdi, rsp`. A library's entry often points at unrelated code.
-    const OPENINGS: [&[u8]; 3] = [b"\x31\xed", b"\x48\x31\xed", b"\x48\x89\xe7"];
+    // `xor ebp, ebp`, musl's, and `mov rdi, rsp`. A library's entry often points at unrelated code.
+    const OPENINGS: [&[u8]; 3] = [b"\x31\xed", MUSL_OPENING, b"\x48\x89\xe7"];
     let bytes = code.bytes(entry, MAX_LENGTH);
     let body = bytes.strip_prefix(ENDBR64).unwrap_or(&bytes);
-    let goes_on = |instruction: &iced_x86::Instruction| {
+    let goes_on = |instruction: &Instruction| {
         matches!(
             instruction.flow_control(),
             FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall
@@ -60,9 +62,25 @@ pub fn is_process_start(code: &impl MachineCode, entry: u64, address: u64) -> bo
         && last.is_some_and(|last| (entry..=last.ip()).contains(&address))
 }
 
+/// Whether `address` is where musl's call to `main`, or to a thread's function, returns. musl has no unwind
+/// tables, and these frames have no epilogue either: they hand the result straight to an exit.
+pub fn is_musl_start(code: &impl MachineCode, entry: u64, address: u64) -> bool {
+    // `mov edi, eax` or `mov rdi, rax`, then a direct call.
+    const HAND_ON: [&[u8]; 2] = [b"\x89\xc7\xe8", b"\x48\x89\xc7\xe8"];
+    code.bytes(entry, MUSL_OPENING.len()) == MUSL_OPENING
+        && HAND_ON.iter().any(|bytes| code.bytes(address, bytes.len()) == *bytes)
+        && calls_ending_at(code, address).any(|call| call.flow_control() == FlowControl::IndirectCall)
+        && super::row_from_epilogue(code, address, true).is_none()
+}
+
 /// Whether the bytes before `address` can be read as a call.
 pub fn follows_call(code: &impl MachineCode, address: u64) -> bool {
-    (2..=8)
-        .filter_map(|length| code.instruction(address.checked_sub(length)?))
-        .any(|instruction| instruction.mnemonic() == Mnemonic::Call && instruction.next_ip() == address)
+    calls_ending_at(code, address).next().is_some()
+}
+
+fn calls_ending_at(code: &impl MachineCode, address: u64) -> impl Iterator<Item = Instruction> {
+    let readings = (2..=8).filter_map(move |length| code.instruction(address.checked_sub(length)?));
+    readings.filter(move |instruction| {
+        instruction.mnemonic() == Mnemonic::Call && instruction.next_ip() == address
+    })
 }

@@ -1,0 +1,21 @@
+/* Work is measured in CPU time, so that the answers hold on a busy machine. */
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define KEEP __attribute__((noinline))
+/* Placed after a call, it keeps that call from becoming a jump. */
+#define NO_TAIL_CALL __asm__ volatile("" ::: "memory")
+
+static inline double clock_ms(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+#define cpu_ms() clock_ms(CLOCK_THREAD_CPUTIME_ID)
+#define FOR_CPU_MS(ms) for (double end = cpu_ms() + (ms); cpu_ms() < end;)
+#define SPIN(ms) FOR_CPU_MS(ms) for (int i = 0; i < 300000; i++) __asm__ volatile("")
