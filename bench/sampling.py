@@ -1,0 +1,150 @@
+"""Measures sampling beside `perf record --call-graph dwarf`. docs/benchmark.md gives the method."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness import Timing, median_interval, output, peak_memory, table, timed
+
+BENCH = Path(__file__).resolve().parent
+VESPER = ["./vesper", "record", "--frequency", "1000", "-o", "run.vsp", "--"]
+# Recent kernels refuse an ordinary user without --user-callchains.
+PERF = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", "1000", "--user-callchains", "--call-graph", "dwarf", "--"]
+PERF_REPORT = ["perf", "report", "--stdio"]
+DENY_PERF_EVENTS = ["./deny", "298", "1"]
+
+
+@dataclass
+class Workload:
+    name: str
+    once: list[str]
+    # The same work this many times over, in one process.
+    repeated: Callable[[int], list[str]] | None
+
+
+WORKLOADS = [
+    Workload(
+        "sqlite3",
+        ["sqlite3", ":memory:", ".read work.sql"],
+        lambda times: ["sqlite3", ":memory:", *[".read work.sql", "drop table t"] * times],
+    ),
+    Workload(
+        "lua5.4",
+        ["lua5.4", "work.lua"],
+        lambda times: ["lua5.4", "-e", f"for _ = 1, {times} do dofile('work.lua') end"],
+    ),
+    Workload(
+        "python3",
+        ["python3", "work.py"],
+        lambda times: ["python3", "-c", f"import runpy\nfor _ in range({times}): runpy.run_path('work.py')"],
+    ),
+    Workload("deep.c, 1,000 frames", ["./deep", "1000"], None),
+]
+
+
+def report(view: str) -> dict[str, Any]:
+    return json.loads(output(["./vesper", "report", "run.vsp", "--view", view, "--format", "json"]))
+
+
+def perf_stacks() -> list[str]:
+    return output(["perf", "script", "-F", "ip,sym", "--no-inline"]).strip().split("\n\n")
+
+
+def slowdown(timings: list[Timing], plain: list[Timing]) -> str:
+    middle, low, high = median_interval([100 * (a.target_s / b.target_s - 1) for a, b in zip(timings, plain)])
+    return f"{middle:+.1f}% ({low:+.1f} to {high:+.1f}){', unresolved' if low <= 0 <= high else ''}"
+
+
+def short_runs(rounds: int) -> dict[str, tuple[float, float]]:
+    """Prints three tables, and returns each workload's plain time and perf's bytes for a sample."""
+    whole_rows, slowdown_rows, wait_rows, figures = [], [], [], {}
+    for workload in WORKLOADS:
+        plain, vesper, perf = [], [], []
+        samples = cut = 0
+        turns = [(plain, [], None), (vesper, VESPER, None), (perf, PERF, PERF_REPORT)]
+        for number in range(rounds):
+            for timings, profiler, then in turns[number % 3 :] + turns[: number % 3]:
+                timings.append(timed(profiler, workload.once, then))
+                # So that writing out perf's file does not slow the next run.
+                os.sync()
+            functions = report("functions")
+            samples += functions["totals"]["samples"]
+            cut += functions["quality"]["truncated_samples"]
+        stacks = perf_stacks()
+        perf_whole = sum(bool(re.search(r"__libc_start_main|_dl_start", stack)) for stack in stacks) / len(stacks)
+        whole_rows.append([workload.name, f"{1 - cut / samples:.2%}", f"{perf_whole:.2%}"])
+        slowdown_rows.append([workload.name, slowdown(vesper, plain), slowdown(perf, plain)])
+        waits = [f"{statistics.median(t.after_exit_s for t in timings):.3f} s" for timings in (vesper, perf)]
+        ratios = median_interval([a.after_exit_s / b.after_exit_s for a, b in zip(vesper, perf)])
+        wait_rows.append([workload.name, *waits, "{:.3f} ({:.3f} to {:.3f})".format(*ratios)])
+        figures[workload.name] = statistics.median(t.target_s for t in plain), os.path.getsize("perf.data") / len(stacks)
+    table("Whole stacks", ["Program", "Vesper", "perf"], whole_rows)
+    table("Slowdown", ["Program", "Vesper", "perf"], slowdown_rows)
+    table("From the target's exit to the summary", ["Program", "Vesper", "perf", "Ratio"], wait_rows)
+    return figures
+
+
+def long_runs(seconds: float, figures: dict[str, tuple[float, float]]) -> None:
+    size_rows, memory_rows = [], []
+    for workload in WORKLOADS:
+        if workload.repeated is None:
+            continue
+        plain_s, perf_bytes = figures[workload.name]
+        times = max(1, round(seconds / 10 / plain_s))
+        short, long = (peak_memory(VESPER + workload.repeated(count)) for count in (times, 10 * times))
+        functions = report("functions")
+        length = f"{functions['run']['duration_ns'] / 1e9:.0f} s"
+        sample_bytes = os.path.getsize("run.vsp") / functions["totals"]["samples"]
+        size_rows.append([workload.name, length, f"{sample_bytes:.1f} B", f"{perf_bytes:,.0f} B"])
+        memory_rows.append([workload.name, f"{short / 1e6:.1f} MB", f"{long / 1e6:.1f} MB", f"{long / short:.2f}"])
+    table("File size for each sample", ["Program", "Run", "Vesper", "perf"], size_rows)
+    table("Vesper's own memory", ["Program", "A tenth of that run", "That run", "Ratio"], memory_rows)
+
+
+def accuracy(rounds: int) -> None:
+    rows = []
+    for name, launcher in [("perf events", []), ("perf events denied", DENY_PERF_EVENTS)]:
+        errors = []
+        for _ in range(rounds):
+            true_share = float(output([*launcher, *VESPER, "./split", "20000000"]).split()[-1].rstrip("%"))
+            functions = report("functions")
+            chatty = next(row for row in functions["rows"] if row["function"] == "chatty")
+            errors.append(abs(100 * chatty["inclusive_samples"] / functions["totals"]["samples"] - true_share))
+        rows.append([name, f"{statistics.median(errors):.2f}", f"{max(errors):.2f}"])
+    table("Error in a known share, in points", ["With", "Median", "Worst"], rows)
+
+
+def prepare(folder: Path, vesper: Path) -> None:
+    shutil.copy(vesper, folder)
+    for script in BENCH.glob("workloads/work.*"):
+        shutil.copy(script, folder)
+    deny = BENCH.parent / "tests/programs/recording/deny.c"
+    for source in [BENCH / "workloads/deep.c", BENCH / "workloads/split.c", BENCH / "timed.c", deny]:
+        subprocess.run(["gcc", "-O2", "-g", "-fomit-frame-pointer", source, "-o", folder / source.stem], check=True)
+    folder.chmod(0o777)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vesper", type=Path)
+    parser.add_argument("--rounds", type=int, default=21, help="interleaved rounds of each short run")
+    parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        prepare(Path(folder), arguments.vesper)
+        os.chdir(folder)
+        long_runs(arguments.seconds, short_runs(arguments.rounds))
+        accuracy(arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
