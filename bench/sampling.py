@@ -18,8 +18,10 @@ from harness import Timing, median_interval, output, peak_memory, table, timed
 BENCH = Path(__file__).resolve().parent
 VESPER = ["./vesper", "record", "--frequency", "1000", "-o", "run.vsp", "--"]
 # Recent kernels refuse an ordinary user without --user-callchains.
-PERF = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", "1000", "--user-callchains", "--call-graph", "dwarf", "--"]
-PERF_REPORT = ["perf", "report", "--stdio"]
+PERF_RECORD = ["perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "1000", "--user-callchains"]
+PERF = [*PERF_RECORD, "--call-graph", "dwarf", "--"]
+PERF_LARGEST_COPY = [*PERF_RECORD, "--call-graph", "dwarf,65528", "--"]
+PERF_REPORT = ["perf", "report", "-i", "perf.data", "--stdio"]
 DENY_PERF_EVENTS = ["./deny", "298", "1"]
 
 
@@ -55,8 +57,11 @@ def report(view: str) -> dict[str, Any]:
     return json.loads(output(["./vesper", "report", "run.vsp", "--view", view, "--format", "json"]))
 
 
-def perf_stacks() -> list[str]:
-    return output(["perf", "script", "-F", "ip,sym", "--no-inline"]).strip().split("\n\n")
+def perf_stacks() -> tuple[int, str]:
+    """How many there are, and the share that is whole."""
+    stacks = output(["perf", "script", "-i", "perf.data", "-F", "ip,sym", "--no-inline"]).strip().split("\n\n")
+    whole = sum(bool(re.search(r"__libc_start_main|_dl_start", stack)) for stack in stacks)
+    return len(stacks), f"{whole / len(stacks):.1%}"
 
 
 def slowdown(timings: list[Timing], plain: list[Timing]) -> str:
@@ -79,18 +84,30 @@ def short_runs(rounds: int) -> dict[str, tuple[float, float]]:
             functions = report("functions")
             samples += functions["totals"]["samples"]
             cut += functions["quality"]["truncated_samples"]
-        stacks = perf_stacks()
-        perf_whole = sum(bool(re.search(r"__libc_start_main|_dl_start", stack)) for stack in stacks) / len(stacks)
-        whole_rows.append([workload.name, f"{1 - cut / samples:.2%}", f"{perf_whole:.2%}"])
+        perf_samples, perf_whole = perf_stacks()
+        plain_s = statistics.median(timing.target_s for timing in plain)
+        figures[workload.name] = plain_s, os.path.getsize("perf.data") / perf_samples
+        timed(PERF_LARGEST_COPY, workload.once)
+        whole_rows.append([workload.name, f"{1 - cut / samples:.2%}", perf_whole, perf_stacks()[1]])
         slowdown_rows.append([workload.name, slowdown(vesper, plain), slowdown(perf, plain)])
         waits = [f"{statistics.median(t.after_exit_s for t in timings):.3f} s" for timings in (vesper, perf)]
         ratios = median_interval([a.after_exit_s / b.after_exit_s for a, b in zip(vesper, perf)])
         wait_rows.append([workload.name, *waits, "{:.3f} ({:.3f} to {:.3f})".format(*ratios)])
-        figures[workload.name] = statistics.median(t.target_s for t in plain), os.path.getsize("perf.data") / len(stacks)
-    table("Whole stacks", ["Program", "Vesper", "perf"], whole_rows)
+    table("Whole stacks", ["Program", "Vesper", "perf", "perf, copying 64 KB"], whole_rows)
     table("Slowdown", ["Program", "Vesper", "perf"], slowdown_rows)
     table("From the target's exit to the summary", ["Program", "Vesper", "perf", "Ratio"], wait_rows)
     return figures
+
+
+def interruptions(rounds: int) -> None:
+    rows = []
+    shapes = [("10 frames", ["10", "1"]), ("1,000 frames", ["1000", "1"]), ("1,000 that come and go", ["1000", "2000"])]
+    for name, shape in shapes:
+        launchers = [[], VESPER, DENY_PERF_EVENTS + VESPER, PERF]
+        turns = [[float(output([*launcher, "./stolen", *shape])) for launcher in launchers] for _ in range(rounds)]
+        added = [median_interval([turn[column] - turn[0] for turn in turns]) for column in (1, 2, 3)]
+        rows.append([name, *("{:.1f}% ({:.1f} to {:.1f})".format(*interval) for interval in added)])
+    table("Time taken from a thread", ["Stack", "Vesper", "Vesper, perf events denied", "perf"], rows)
 
 
 def long_runs(seconds: float, figures: dict[str, tuple[float, float]]) -> None:
@@ -128,7 +145,7 @@ def prepare(folder: Path, vesper: Path) -> None:
     for script in BENCH.glob("workloads/work.*"):
         shutil.copy(script, folder)
     deny = BENCH.parent / "tests/programs/recording/deny.c"
-    for source in [BENCH / "workloads/deep.c", BENCH / "workloads/split.c", BENCH / "timed.c", deny]:
+    for source in [*BENCH.glob("workloads/*.c"), BENCH / "timed.c", deny]:
         subprocess.run(["gcc", "-O2", "-g", "-fomit-frame-pointer", source, "-o", folder / source.stem], check=True)
     folder.chmod(0o777)
 
@@ -143,7 +160,8 @@ def main() -> None:
         prepare(Path(folder), arguments.vesper)
         os.chdir(folder)
         long_runs(arguments.seconds, short_runs(arguments.rounds))
-        accuracy(arguments.rounds)
+        interruptions(arguments.rounds // 2)
+        accuracy(arguments.rounds // 2)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@
 
 #![forbid(unsafe_code)]
 
+mod attach;
 mod code;
 mod counters;
 mod cut;
@@ -22,6 +23,7 @@ mod perf;
 mod recorder;
 mod sampler;
 mod settings;
+mod source;
 mod tally;
 mod tasks;
 mod trace;

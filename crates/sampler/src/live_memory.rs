@@ -13,17 +13,12 @@ pub struct LiveMemory<'a> {
     start: u64,
     length: usize,
     next_window: usize,
-    last_address: u64,
 }
 
 impl<'a> LiveMemory<'a> {
     pub fn new(tid: Pid, buffer: &'a mut Vec<u8>) -> LiveMemory<'a> {
         buffer.resize(LARGEST_WINDOW, 0);
-        LiveMemory { tid, buffer, start: 0, length: 0, next_window: FIRST_WINDOW, last_address: 0 }
-    }
-
-    pub fn last_address(&self) -> u64 {
-        self.last_address
+        LiveMemory { tid, buffer, start: 0, length: 0, next_window: FIRST_WINDOW }
     }
 
     #[inline]
@@ -44,7 +39,6 @@ impl<'a> LiveMemory<'a> {
 impl Memory for LiveMemory<'_> {
     #[inline]
     fn read(&mut self, address: u64) -> Option<u64> {
-        self.last_address = address;
         self.cached(address).or_else(|| self.fetch(address))
     }
 }

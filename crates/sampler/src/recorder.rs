@@ -3,7 +3,7 @@ use vesper_image::Image;
 use vesper_kernel::proc::{self, Mapping, Status};
 use vesper_kernel::{Pid, clock};
 use vesper_profile::{CutStacks, Marker, Notice, Quality, Update};
-use vesper_unwind::{Cut, Frame, Memory, Register, Registers, Unwinder};
+use vesper_unwind::{Cut, Frame, Memory, Registers, Unwinder, Unwound};
 
 use crate::code::{AddressMap, LoadedFiles, ModuleImage, Modules, Space};
 use crate::cut::{self, Reach};
@@ -34,16 +34,15 @@ pub struct Stack {
 pub struct Recorder {
     pub tasks: Tasks,
     pub samples_lost: u64,
+    /// The last stack that was unwound.
+    pub unwound: Unwound,
     modules: Modules,
     unwinder: Unwinder,
     tally: Tally,
     /// For processes whose mappings no one reports. `None` when perf does.
     loaded: Option<FxHashMap<Pid, LoadedFiles>>,
-    /// The last stack that was unwound, and the last that each thread was charged with.
-    frames: Vec<Frame>,
     last_stacks: FxHashMap<Pid, Stack>,
     buffer: Vec<u8>,
-    last_reach_bytes: u64,
     origin_ns: u64,
     samples_taken: u64,
     events: u64,
@@ -60,10 +59,10 @@ impl Recorder {
             unwinder: Unwinder::default(),
             tally: Tally::default(),
             loaded: (!mappings_are_reported).then(FxHashMap::default),
-            frames: Vec::new(),
+            unwound: Unwound::default(),
             last_stacks: FxHashMap::default(),
             buffer: Vec::new(),
-            last_reach_bytes: 0,
+
             origin_ns: clock::now_ns(),
             samples_taken: 0,
             events: 0,
@@ -83,11 +82,6 @@ impl Recorder {
 
     pub fn notices(&self) -> &[Notice] {
         &self.notices
-    }
-
-    /// How far from the stack pointer the last stack that was read in place went.
-    pub fn last_reach_bytes(&self) -> u64 {
-        self.last_reach_bytes
     }
 
     pub fn now(&self) -> u64 {
@@ -150,9 +144,9 @@ impl Recorder {
 
     /// Leaves the frames for [`Recorder::intern`].
     pub fn unwind(&mut self, pid: Pid, registers: Registers, memory: &mut impl Memory) -> Result<(), Cut> {
-        self.frames.clear();
+        self.unwound.clear();
         let map = self.tasks.map(pid).ok_or(Cut::Unmapped)?;
-        self.unwinder.unwind(registers, &Space::new(map, &self.modules), memory, &mut self.frames)
+        self.unwinder.unwind(registers, &Space::new(map, &self.modules), memory, &mut self.unwound)
     }
 
     /// For a thread that is stopped or blocked.
@@ -160,37 +154,31 @@ impl Recorder {
         let mut buffer = std::mem::take(&mut self.buffer);
         let mut memory = LiveMemory::new(tid, &mut buffer);
         let mut outcome = self.unwind(pid, registers, &mut memory);
-        let is_current =
-            |files: &LoadedFiles| outcome != Err(Cut::Unmapped) && files.still_hold(tid, &self.frames);
+        let is_current = |files: &LoadedFiles| {
+            outcome != Err(Cut::Unmapped) && files.still_hold(tid, &self.unwound.frames)
+        };
         if self.loaded.as_ref().is_some_and(|loaded| !loaded.get(&pid).is_some_and(is_current)) {
             self.reload_mappings(pid, tid);
             outcome = self.unwind(pid, registers, &mut memory);
         }
-        self.last_reach_bytes =
-            registers.get(Register::SP).map_or(0, |sp| sp.abs_diff(memory.last_address()));
         self.buffer = buffer;
         outcome
     }
 
     pub fn intern(&mut self, outcome: Result<(), Cut>, reach: Reach) -> Stack {
-        let truncated = self.marker_frame(Marker::Truncated);
-        let root = outcome.is_err().then(|| self.tally.child(None, truncated));
-        let path =
-            self.frames.iter().rev().fold(root, |parent, frame| Some(self.tally.child(parent, *frame)));
+        let root = outcome.is_err().then(|| Recorder::marker_frame(Marker::Truncated));
+        let path = self.tally.path(root.into_iter().chain(self.unwound.frames.iter().rev().copied()));
         let reach = if outcome == Err(Cut::OutOfReach) { reach } else { Reach::default() };
-        Stack {
-            path: path.unwrap_or_else(|| self.tally.child(None, truncated)),
-            cut: outcome.err().map(|cut| (cut, reach)),
-        }
+        Stack { path, cut: outcome.err().map(|cut| (cut, reach)) }
     }
 
     /// A marker beneath a stack, or alone.
     pub fn marked(&mut self, stack: Option<Stack>, marker: Marker) -> Stack {
-        let path = self.tally.child(stack.map(|stack| stack.path), self.marker_frame(marker));
+        let path = self.tally.child(stack.map(|stack| stack.path), Recorder::marker_frame(marker));
         Stack { path, cut: stack.and_then(|stack| stack.cut) }
     }
 
-    fn marker_frame(&self, marker: Marker) -> Frame {
+    fn marker_frame(marker: Marker) -> Frame {
         Frame { module: Modules::marker(marker), address: 0, is_call: false }
     }
 

@@ -1,23 +1,22 @@
-use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use vesper_kernel::Pid;
-use vesper_kernel::proc::{self, ThreadWatch};
 use vesper_kernel::wait::{Change, Ending, Trap};
+use vesper_kernel::{Pid, proc};
 use vesper_profile::{Notice, Sampling};
 
-use crate::machine::{self, Obstacle};
-use crate::perf::{Collector, Rings};
+use crate::attach::Attach;
 use crate::recorder::{Batch, Recorder};
-use crate::trace::{DeepStacks, Follower, SyscallCounter, Timers, Tracer, Trigger};
+use crate::source::{self, Source};
+use crate::trace::Tracer;
 use crate::wall::Wall;
-use crate::{Event, Mechanism, SampleError, Settings};
+use crate::{Event, SampleError, Settings};
 
 const MILLISECOND: u64 = 1_000_000;
-/// How soon the rings are read again, when they held something and when they did not.
+/// How soon the rings are read again, when they have held something lately and when they have not.
 const BUSY_POLL_NS: u64 = 2 * MILLISECOND;
 const IDLE_POLL_NS: u64 = 10 * MILLISECOND;
+const LATELY_NS: u64 = 50 * MILLISECOND;
 const REFRESH_NS: u64 = 100 * MILLISECOND;
 /// How long to try to leave the targets exactly as they were found.
 const TIMER_PATIENCE_NS: u64 = 500 * MILLISECOND;
@@ -38,11 +37,6 @@ pub enum RootChange {
     Ended(Ending),
 }
 
-enum Source {
-    Perf(Box<Collector>, DeepStacks),
-    Ptrace(Follower),
-}
-
 /// Samples one family of processes.
 ///
 /// It lives on one thread, which reaps every child of this process. Traced threads are let go when that
@@ -55,13 +49,14 @@ pub struct Sampler {
     tracer: Tracer,
     wall: Option<Wall>,
     recorder: Recorder,
+    busy_until: u64,
     next_poll: u64,
     next_refresh: u64,
 }
 
 impl Sampler {
     pub fn start(settings: Settings, target: Target) -> Result<Sampler, SampleError> {
-        let (source, sampling, fallback) = choose_source(&settings)?;
+        let (source, sampling, fallback) = source::choose(&settings)?;
         let mut recorder = Recorder::new(matches!(source, Source::Perf(..)));
         fallback.into_iter().for_each(|notice| recorder.notice(notice));
         let wall = sampling.period_ns.filter(|_| settings.event == Event::Wall);
@@ -76,20 +71,24 @@ impl Sampler {
             tracer,
             wall,
             recorder,
+            busy_until: 0,
             next_poll: 0,
             next_refresh: 0,
         };
         match target {
             Target::Launched(pid) => {
-                sampler.follow(pid, pid, true).map_err(|error| {
-                    let obstacle = sampler.obstacle(pid, &error);
-                    unavailable(&sampler.settings, obstacle)
+                sampler.source.follow(pid, pid, true).map_err(|error| {
+                    let obstacle = sampler.source.obstacle(pid, &error);
+                    source::unavailable(&sampler.settings, obstacle)
                 })?;
                 sampler.recorder.restart_clock();
                 sampler.recorder.tasks.start_process(pid, 0, 0);
                 sampler.recorder.tasks.start_thread(pid, pid, None, 0);
             }
-            Target::Running(pid) => sampler.attach_family(pid)?,
+            Target::Running(pid) => {
+                let Sampler { source, recorder, wall, .. } = &mut sampler;
+                Attach { source, recorder, reads_waits: wall.is_some() }.family(pid)?;
+            }
         }
         Ok(sampler)
     }
@@ -197,8 +196,11 @@ impl Sampler {
         self.tracer.gather();
         let changes = match &mut self.source {
             Source::Perf(collector, deep) => {
-                let busy = collector.drain(&mut self.recorder, deep);
-                self.next_poll = self.recorder.now() + if busy { BUSY_POLL_NS } else { IDLE_POLL_NS };
+                if collector.drain(&mut self.recorder, deep) {
+                    self.busy_until = self.recorder.now() + LATELY_NS;
+                }
+                let now = self.recorder.now();
+                self.next_poll = now + if now < self.busy_until { BUSY_POLL_NS } else { IDLE_POLL_NS };
                 self.tracer.answer(deep, &mut self.recorder)
             }
             Source::Ptrace(follower) => self.tracer.answer(follower, &mut self.recorder),
@@ -211,125 +213,4 @@ impl Sampler {
             Change::Trapped(_) => None,
         })
     }
-
-    fn follow(&mut self, pid: Pid, tid: Pid, on_exec: bool) -> io::Result<()> {
-        match &mut self.source {
-            Source::Perf(collector, _) => collector.follow(tid, on_exec),
-            Source::Ptrace(follower) => follower.follow(pid, tid, on_exec),
-        }
-    }
-
-    fn obstacle(&self, pid: Pid, error: &io::Error) -> Obstacle {
-        match self.source {
-            Source::Perf(..) if error.kind() != io::ErrorKind::PermissionDenied => Obstacle::of_perf(error),
-            _ => Obstacle::of_ptrace(pid, error),
-        }
-    }
-
-    /// Takes in the descendants that run already too: a server's work is often in its workers.
-    fn attach_family(&mut self, root: Pid) -> Result<(), SampleError> {
-        self.attach(root)?;
-        let mut waiting = proc::children(root);
-        while let Some(pid) = waiting.pop() {
-            if pid == std::process::id() {
-                continue;
-            }
-            match self.attach(pid) {
-                Ok(()) => waiting.extend(proc::children(pid)),
-                Err(SampleError::NoSuchProcess(_)) => {}
-                Err(error) => {
-                    self.recorder.notice(Notice::warning(format!("A descendant is missing: {error}")))
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn attach(&mut self, pid: Pid) -> Result<(), SampleError> {
-        let living = || proc::threads(pid).into_iter().filter(|&tid| proc::is_alive(tid));
-        let first = living().next().ok_or(SampleError::NoSuchProcess(pid))?;
-        let refused = |error: io::Error| SampleError::CannotAttach {
-            pid,
-            obstacle: Obstacle::of_ptrace(first, &error),
-        };
-        proc::maps(first).map_err(refused)?;
-        if self.wall.is_some() {
-            ThreadWatch::open(first).and_then(|watch| watch.blocked()).map_err(refused)?;
-        }
-        self.recorder.adopt(pid, first, self.now_ns());
-        if let (Source::Ptrace(_), Some(reason)) = (&self.source, Follower::objection(first, &self.recorder))
-        {
-            return Err(SampleError::Unsupported { program: self.recorder.name(pid), reason });
-        }
-        // Until a pass finds nothing new. A thread made later descends from one that is followed.
-        for _ in 0..8 {
-            let followed = |tid: &Pid| match &self.source {
-                Source::Perf(collector, _) => collector.follows(*tid),
-                Source::Ptrace(follower) => follower.follows(*tid),
-            };
-            let new: Vec<Pid> = living().filter(|tid| !followed(tid)).collect();
-            for &tid in &new {
-                match self.follow(pid, tid, false) {
-                    Ok(()) => self.recorder.adopt(pid, tid, self.now_ns()),
-                    Err(_) if !proc::is_alive(tid) => {}
-                    Err(error) => {
-                        return Err(SampleError::CannotAttach { pid, obstacle: self.obstacle(tid, &error) });
-                    }
-                }
-            }
-            if new.is_empty() {
-                break;
-            }
-        }
-        // For what was mapped before the events were open.
-        self.recorder.reload_mappings(pid, first);
-        Ok(())
-    }
-}
-
-/// With the notice of a fallback, if one was needed.
-fn choose_source(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>), SampleError> {
-    let Some(counter) = settings.event.counter() else {
-        let follower = Follower::new(Trigger::Syscalls(SyscallCounter::new(settings.rate)));
-        return Ok((Source::Ptrace(follower), settings.describe("ptrace", false), None));
-    };
-    let timers = |period_ns, notice| {
-        let follower = Follower::new(Trigger::Timers(Timers::new(period_ns)));
-        Ok((Source::Ptrace(follower), settings.describe("timer", true), notice))
-    };
-    if let (Some(Mechanism::Timer), Some(period_ns)) = (settings.mechanism, settings.period_ns()) {
-        return timers(period_ns, None);
-    }
-    let kernel = settings.event != Event::PageFaults && machine::try_sampling(counter, true).is_ok();
-    let rings = match (machine::try_sampling(counter, kernel), &settings.event) {
-        (Ok(()), _) => Rings::allocate(),
-        (Err(error), Event::Hardware { .. }) => Err(Obstacle::of_counter(&error)),
-        (Err(error), _) => Err(Obstacle::of_perf(&error)),
-    };
-    match (rings, settings.period_ns().filter(|_| settings.mechanism.is_none())) {
-        (Ok(rings), _) => {
-            let collector = Box::new(Collector::new(rings, counter, settings.rate, kernel));
-            Ok((
-                Source::Perf(collector, DeepStacks::new(counter, settings.rate)),
-                settings.describe("perf", kernel),
-                None,
-            ))
-        }
-        (Err(obstacle), Some(period_ns)) => {
-            let Obstacle { cause, remedy } = obstacle;
-            timers(
-                period_ns,
-                Some(Notice::fallback(format!(
-                    "Using the timer fallback, which samples only at the kernel's tick, because {cause}. For perf events, {remedy}."
-                ))),
-            )
-        }
-        (Err(obstacle), None) => Err(unavailable(settings, obstacle)),
-    }
-}
-
-fn unavailable(settings: &Settings, obstacle: Obstacle) -> SampleError {
-    let event = settings.event.name().to_owned();
-    let working = machine::working_events().into_iter().filter(|name| *name != event).collect();
-    SampleError::Unavailable { event, obstacle, working }
 }

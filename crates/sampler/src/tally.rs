@@ -29,12 +29,28 @@ pub struct Tally {
     path_ids: FxHashMap<PathNode, u32>,
     /// By the slice's start, the thread and the path.
     weights: FxHashMap<(u64, u32, u32), Weight>,
+    /// The last path, from its root. The next one mostly shares its outer frames.
+    recent: Vec<(Frame, u32)>,
     new_modules: Vec<(u32, u32)>,
     new_locations: Vec<Location>,
     new_paths: Vec<PathNode>,
 }
 
 impl Tally {
+    /// `frames` come root first, and are at least one.
+    pub fn path(&mut self, frames: impl Iterator<Item = Frame>) -> u32 {
+        let mut path = None;
+        for (depth, frame) in frames.enumerate() {
+            if self.recent.get(depth).is_none_or(|(recent, _)| *recent != frame) {
+                self.recent.truncate(depth);
+                let child = self.child(path, frame);
+                self.recent.push((frame, child));
+            }
+            path = Some(self.recent[depth].1);
+        }
+        path.expect("a stack has a frame or is marked as cut")
+    }
+
     pub fn child(&mut self, parent: Option<u32>, frame: Frame) -> u32 {
         let node = PathNode { parent, location: self.location(frame) };
         let next = self.path_ids.len() as u32;

@@ -1,5 +1,7 @@
 use vesper_image::MappedAddress;
 
+use crate::{Register, Registers};
+
 /// Where a frame is executing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CodeAddress {
@@ -27,6 +29,34 @@ pub struct Frame {
     pub address: u64,
     /// The address is inside a call, rather than at the start of an instruction.
     pub is_call: bool,
+}
+
+/// A stack's frames, innermost first.
+#[derive(Clone, Debug, Default)]
+pub struct Unwound {
+    pub frames: Vec<Frame>,
+    /// One for each frame.
+    pub stack_pointers: Vec<u64>,
+}
+
+impl Unwound {
+    pub fn clear(&mut self) {
+        self.frames.clear();
+        self.stack_pointers.clear();
+    }
+
+    /// How many bytes of stack the frames cover.
+    pub fn extent(&self) -> u64 {
+        self.stack_pointers
+            .first()
+            .zip(self.stack_pointers.last())
+            .map_or(0, |(inner, outer)| inner.abs_diff(*outer))
+    }
+
+    pub(crate) fn push(&mut self, frame: Frame, registers: &Registers) {
+        self.frames.push(frame);
+        self.stack_pointers.push(registers.get(Register::SP).unwrap_or_default());
+    }
 }
 
 /// Why a stack could not be finished.

@@ -18,7 +18,7 @@ mod target;
 mod unwinder;
 mod x86_64;
 
-pub use frame::{CodeAddress, Cut, Frame};
+pub use frame::{CodeAddress, Cut, Frame, Unwound};
 pub use target::{AddressSpace, Code, Memory, StackCopy};
 pub use unwinder::Unwinder;
 pub use x86_64::{Register, Registers};

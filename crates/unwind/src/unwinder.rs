@@ -4,7 +4,7 @@ use vesper_image::{Image, ImageAddress, MappedAddress};
 use crate::rule::Rule;
 use crate::step::step;
 use crate::x86_64::{self, ImageCode};
-use crate::{AddressSpace, Code, CodeAddress, Cut, Frame, Memory, Register, Registers};
+use crate::{AddressSpace, Code, CodeAddress, Cut, Frame, Memory, Register, Registers, Unwound};
 
 const MAX_FRAMES: usize = 1 << 20;
 
@@ -20,20 +20,20 @@ pub struct Unwinder {
 }
 
 impl Unwinder {
-    /// Fills `frames`, innermost first. After a [`Cut`] they are still right as far as they go.
+    /// Fills `stack`. After a [`Cut`] its frames are still right as far as they go.
     pub fn unwind(
         &mut self,
         mut registers: Registers,
         space: &impl AddressSpace,
         memory: &mut impl Memory,
-        frames: &mut Vec<Frame>,
+        stack: &mut Unwound,
     ) -> Result<(), Cut> {
-        frames.clear();
+        stack.clear();
         let ip = registers.get(Register::IP).ok_or(Cut::UnknownRegister)?;
         let mut address = CodeAddress::InstructionPointer(MappedAddress(ip));
         let mut inferred = false;
         let mut stack_changes = 0;
-        while frames.len() < MAX_FRAMES {
+        while stack.frames.len() < MAX_FRAMES {
             let code = space.code_at(address.lookup()).ok_or(Cut::Unmapped)?;
             let is_call = matches!(address, CodeAddress::ReturnAddress(_));
             let mut frame = Frame { module: code.module, address: code.address, is_call };
@@ -42,7 +42,7 @@ impl Unwinder {
                 return Err(Cut::Inconsistent);
             }
             let Some(image) = code.image else {
-                frames.push(frame);
+                stack.push(frame, &registers);
                 return Err(no_unwind_info);
             };
             let rule = rule_for(&mut self.rules, frame, image);
@@ -54,7 +54,7 @@ impl Unwinder {
             {
                 frame.address += 1;
             }
-            frames.push(frame);
+            stack.push(frame, &registers);
             let caller = match rule {
                 Rule::Root => return Ok(()),
                 Rule::Unknown => return Err(no_unwind_info),

@@ -23,6 +23,18 @@ fn stacks_are_whole_past_the_kernels_copy() {
 }
 
 #[test]
+fn a_deep_stack_never_gets_the_root_of_an_earlier_one() {
+    let scratch = built("stacks", &[]);
+    for phases in [&["1"][..], &["100"], &["100", "longjmp"]] {
+        scratch.record(&[&["./stacks", "roots"], phases].concat());
+        let tree = scratch.report("call-tree", &[]);
+        for (leaf, root) in [("left_leaf", "left_root"), ("right_leaf", "right_root")] {
+            Verdict::of(&tree, leaf, &["main", root]).assert_mostly_whole(&phases.join(" "));
+        }
+    }
+}
+
+#[test]
 fn stacks_are_whole_through_odd_frames() {
     let scratch = built("stacks", &[]);
     let cases: [(&str, &str, &[&str]); 5] = [

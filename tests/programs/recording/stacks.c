@@ -39,6 +39,31 @@ KEEP void *deep_thread(void *unused) {
     return unused;
 }
 
+/* Two roots under frames that look alike and lie at the same addresses. Each leaf knows its root. */
+static jmp_buf back;
+static int phase_ms, by_longjmp;
+
+KEEP void left_leaf(void) { SPIN(phase_ms); }
+KEEP void right_leaf(void) { SPIN(phase_ms + 0.01); }
+
+KEEP void alike(int depth, void (*end)(void)) {
+    volatile char pad[1000] = {0};
+    if (depth) alike(depth - 1, end);
+    else end();
+    if (by_longjmp) longjmp(back, 1);
+    pad[1] = pad[0];
+}
+
+KEEP void left_root(void) { alike(200, left_leaf); NO_TAIL_CALL; }
+KEEP void right_root(void) { alike(200, right_leaf); NO_TAIL_CALL; }
+
+KEEP void alternate_roots(void) {
+    FOR_CPU_MS(600) {
+        if (!setjmp(back)) left_root();
+        if (!setjmp(back)) right_root();
+    }
+}
+
 KEEP void read_clock(void) {
     FOR_CPU_MS(300) for (int i = 0; i < 10000; i++) clock_ms(CLOCK_MONOTONIC);
 }
@@ -90,6 +115,11 @@ int main(int argc, char **argv) {
     if (!strcmp(shape, "alarm") || !strcmp(shape, "alternate")) {
         spin_ms = 10;
         interrupted();
+    }
+    if (!strcmp(shape, "roots")) {
+        phase_ms = atoi(argv[2]);
+        by_longjmp = argc > 3;
+        alternate_roots();
     }
     if (!strcmp(shape, "thread")) {
         pthread_t thread;

@@ -38,12 +38,12 @@ static int slow_reader(int input) {
     return total != 2L * ROUNDS * LENGTH;
 }
 
-KEEP void work(int depth, int output) {
+/* Each round goes down afresh, so that the thread goes on being stopped. */
+KEEP void work(int depth, int poller, int output) {
     volatile char pad[1000] = {0};
-    if (depth) work(depth - 1, output);
     struct epoll_event event;
-    int poller = depth ? -1 : epoll_create1(0);
-    for (int round = 0; !depth && round < ROUNDS; round++) {
+    if (depth) work(depth - 1, poller, output);
+    else {
         WAIT(epoll_wait(poller, &event, 1, WAIT_MS));
         WAIT(poll(NULL, 0, WAIT_MS));
         WAIT(usleep(WAIT_MS * 1000));
@@ -66,7 +66,7 @@ int main(int argc, char **argv) {
     if (!reader) return close(ends[1]), slow_reader(ends[0]);
     close(ends[0]);
     signal(SIGURG, count_signal);
-    work(atoi(argv[1]), ends[1]);
+    for (int round = 0, poller = epoll_create1(0); round < ROUNDS; round++) work(atoi(argv[1]), poller, ends[1]);
     close(ends[1]);
     waitpid(reader, &status, 0);
     printf("%d early, %d short, %d signals, reader %d\n", early, short_writes, own_signals, status);

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
 
 use perf_event_open_sys::{bindings as sys, ioctls};
 
-use super::record;
+use super::{Ring, record};
 use crate::{Pid, check};
 
 // From asm-generic/fcntl.h.
@@ -54,7 +54,7 @@ pub enum Rate {
 pub enum Output {
     /// It only owns a ring for others to write to, whose reader wakes at every `wake_bytes` written.
     Ring { wake_bytes: u32 },
-    /// No records: it overflows, for [`PerfEvent::signal_thread`].
+    /// It only overflows, for [`PerfEvent::signal_thread`].
     Overflows(Rate),
     /// Registers and stack.
     Samples { rate: Rate, kernel: bool },
@@ -100,6 +100,20 @@ impl PerfEvent {
             }
             result => result,
         }
+    }
+
+    /// A hardware watchpoint on a word of the thread's memory. It writes one record, when the thread first
+    /// reads or writes that word in user mode, and then switches itself off.
+    pub fn watch_word(tid: Pid, address: u64) -> io::Result<Ring> {
+        let counter = Counter { kind: sys::PERF_TYPE_BREAKPOINT, config: 0 };
+        let mut attributes =
+            attributes(Request { counter, output: Output::Overflows(Rate::Period(1)), scope: Scope::Thread });
+        attributes.bp_type = sys::HW_BREAKPOINT_RW;
+        attributes.bp_addr = address;
+        attributes.bp_len = sys::HW_BREAKPOINT_LEN_8.into();
+        let ring = Ring::map(open(attributes, tid, -1)?, rustix::param::page_size())?;
+        // SAFETY: no memory is passed.
+        check(unsafe { ioctls::REFRESH(ring.as_fd().as_raw_fd(), 1) }).map(|_| ring)
     }
 
     pub fn enable(&self) -> io::Result<()> {

@@ -208,7 +208,10 @@ impl Reader {
             Record::Name { pid, tid, name, exec } => {
                 let name = String::from_utf8_lossy(name).into_owned();
                 match exec {
-                    true => recorder.tasks.exec(pid, name, time),
+                    true => {
+deep.forget_base(pid);
+recorder.tasks.exec(pid, name, time);
+}
                     false => recorder.tasks.rename_thread(tid, name),
                 }
             }
@@ -255,12 +258,12 @@ impl Reader {
             return recorder.sample(tid, time, stack, false, weight);
         };
         let (registers, start) = x86_64::from_perf(values);
-        let outcome = recorder.unwind(pid, registers, &mut StackCopy { start, bytes: sample.stack });
-        let reach = if outcome == Err(Cut::OutOfReach) {
-            deep.note_cut_copy(pid, tid, recorder)
-        } else {
-            Reach::default()
-        };
+        let (outcome, reach) =
+            match recorder.unwind(pid, registers, &mut StackCopy { start, bytes: sample.stack }) {
+                Err(Cut::OutOfReach) if deep.complete_copy(tid, time, recorder) => (Ok(()), Reach::default()),
+                Err(Cut::OutOfReach) => (Err(Cut::OutOfReach), deep.note_cut_copy(pid, tid, recorder)),
+                outcome => (outcome, Reach::default()),
+            };
         let stack = recorder.intern(outcome, reach);
         recorder.sample(tid, time, stack, in_kernel, weight);
     }

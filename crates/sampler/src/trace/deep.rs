@@ -1,5 +1,6 @@
 //! Stacks that go on past the kernel's copy. A thread that has them is seized and given a second perf
 //! event, which raises a signal in user mode only. Its stack is read at that signal's stop.
+//! The thread is let go when its stack has become shallow, or has a `base` that stays put.
 
 use std::io;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use vesper_kernel::proc::{self, Status};
 use vesper_kernel::ptrace::{Origin, Tracee};
 use vesper_kernel::wait::Trap;
 
+use super::base::{Base, Trial};
 use super::stop::{Answer, Pace, Stop};
 use super::{LIBC_SIGNAL, Policy, hands_off, repair};
 use crate::cut::Reach;
@@ -20,6 +22,7 @@ use crate::tally::Weight;
 
 /// Tracing is not free of effects, so a thread is seized only when more than one sample in this many is cut.
 const TOLERATED_ONE_IN: u64 = 300;
+const CERTAINLY_OFTEN: u64 = 8;
 /// A thread is let go after this many shallow stacks in a row, and after twice as many the next time.
 const FIRST_PATIENCE: u64 = 1000;
 const SHALLOW_BYTES: u64 = 32 << 10;
@@ -40,6 +43,8 @@ struct Thread {
     stopping: Range<u64>,
     times_seized: u32,
     seizure: Option<Seizure>,
+    base: Option<Base>,
+    trial: Trial,
 }
 
 struct Seizure {
@@ -76,14 +81,31 @@ impl DeepStacks {
         false
     }
 
+    /// Finishes the stack that was last unwound from the thread's watched base, if that still holds.
+    pub fn complete_copy(&mut self, tid: Pid, time: u64, recorder: &mut Recorder) -> bool {
+        let Some(thread) = self.threads.get_mut(&tid) else { return false };
+        let completed = thread.base.as_ref().is_some_and(|base| base.complete(time, recorder));
+        if let Some(base) = thread.base.take_if(|base| !completed && time >= base.since()) {
+            thread.trial.note_lifetime(time - base.since());
+            // It is known to be deep, so there is no need to see more cuts first.
+            thread.cut = CERTAINLY_OFTEN;
+        }
+        completed
+    }
+
+    pub fn forget_base(&mut self, tid: Pid) {
+        self.threads.entry(tid).and_modify(|thread| thread.base = None);
+    }
+
     /// Starts stopping the thread if its copies are cut too often. Returns why this one was not read further.
     pub fn note_cut_copy(&mut self, pid: Pid, tid: Pid, recorder: &Recorder) -> Reach {
         let (counter, rate, now) = (self.counter, self.rate, recorder.now());
         let thread = self.threads.entry(tid).or_default();
         thread.cut += 1;
         let samples = recorder.tasks.thread(tid).map_or(0, |thread| thread.samples);
-        let often = thread.cut >= 2 && (thread.cut >= 8 || thread.cut * TOLERATED_ONE_IN > samples);
-        if often && thread.seizure.is_none() && now >= thread.retry_at {
+        let often =
+            thread.cut >= 2 && (thread.cut >= CERTAINLY_OFTEN || thread.cut * TOLERATED_ONE_IN > samples);
+        if often && thread.seizure.is_none() && thread.base.is_none() && now >= thread.retry_at {
             match Seizure::start(pid, tid, counter, rate, recorder) {
                 Ok(seizure) => {
                     (thread.seizure, thread.reach) = (Some(seizure), Reach::NotYet);
@@ -183,15 +205,19 @@ impl Policy for DeepStacks {
                     count - std::mem::replace(&mut seizure.count, count)
                 }
             };
-            stop.take_paced_sample(seizure.pid, &context, Weight::events(events), &mut seizure.pace);
+            let taken =
+                stop.take_paced_sample(seizure.pid, &context, Weight::events(events), &mut seizure.pace);
+            if taken.outcome == Some(Ok(())) {
+                let is_shallow = stop.recorder.unwound.extent() < SHALLOW_BYTES;
+                seizure.shallow_run = if is_shallow { seizure.shallow_run + 1 } else { 0 };
+                thread.base = thread.trial.advance(seizure.pid, stop.tid(), &context, stop.recorder);
+            }
             seizure.copies_since_stop = 0;
-            seizure.shallow_run =
-                if stop.recorder.last_reach_bytes() < SHALLOW_BYTES { seizure.shallow_run + 1 } else { 0 };
         }
-        if seizure.event.is_none()
-            || seizure.shallow_run >= FIRST_PATIENCE << (thread.times_seized - 1).min(20)
-        {
+        let patience = FIRST_PATIENCE << (thread.times_seized - 1).min(20);
+        if seizure.event.is_none() || thread.base.is_some() || seizure.shallow_run >= patience {
             (thread.seizure, thread.cut, stop.answer) = (None, 0, Answer::Detach);
+            thread.trial.abandon();
             thread.stopping.end = thread.stopping.end.min(stop.recorder.now());
         }
         Ok(())

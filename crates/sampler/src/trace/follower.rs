@@ -42,10 +42,6 @@ impl Follower {
         self.threads.contains_key(&tid)
     }
 
-    pub fn objection(pid: Pid, recorder: &Recorder) -> Option<String> {
-        hands_off::objection(pid, recorder)
-    }
-
     /// Follows the thread and all that it makes: from its next `exec`, or else from its first stop.
     pub fn follow(&mut self, pid: Pid, tid: Pid, on_exec: bool) -> io::Result<()> {
         match Tracee::seize(tid, true) {

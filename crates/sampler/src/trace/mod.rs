@@ -4,6 +4,7 @@
 //! (`repair`). Which threads are traced, and which stops are samples, is up to one of two policies:
 //! [`DeepStacks`] beside perf events, or the [`Follower`] in their place.
 
+mod base;
 mod changes;
 mod deep;
 mod follower;
@@ -19,6 +20,7 @@ pub mod x86_64;
 
 pub use deep::DeepStacks;
 pub use follower::{Follower, Trigger};
+pub use hands_off::objection;
 pub use syscalls::SyscallCounter;
 pub use timers::Timers;
 pub use tracer::{Policy, Tracer};

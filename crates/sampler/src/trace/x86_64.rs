@@ -21,6 +21,11 @@ pub fn from_perf(values: [u64; 17]) -> (Registers, u64) {
     (ORDER.into_iter().zip(values).collect(), values[7])
 }
 
+/// Where a call put its return address, given the caller's stack pointer.
+pub fn return_address_slot(caller_sp: u64) -> u64 {
+    caller_sp.wrapping_sub(8)
+}
+
 /// A stopped thread's registers.
 #[derive(Clone, Copy)]
 pub struct Context(pub UserRegisters);
@@ -42,6 +47,11 @@ impl Context {
 
     pub fn sp(&self) -> u64 {
         self.0.rsp
+    }
+
+    /// For a thread made by pthreads, an address just above its stack.
+    pub fn thread_pointer(&self) -> u64 {
+        self.0.fs_base
     }
 
     pub fn ip(&self) -> u64 {

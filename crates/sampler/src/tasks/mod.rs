@@ -1,6 +1,6 @@
-use std::collections::BTreeSet;
-use std::fs;
-use std::os::unix::process::ExitStatusExt;
+mod facts;
+mod table;
+
 use std::process::ExitStatus;
 
 use rustc_hash::FxHashMap;
@@ -9,10 +9,9 @@ use vesper_kernel::pidfd::PidFd;
 use vesper_kernel::{Pid, proc};
 use vesper_profile::{Process, Thread};
 
+use self::facts::{charge, complete_name, executable, set_status};
+use self::table::Table;
 use crate::code::AddressMap;
-
-/// The kernel keeps this much of a program's name.
-const SHORT_NAME_LENGTH: usize = 15;
 
 /// How long after a process's end its last counts and its exit status may still arrive.
 const SETTLING_NS: u64 = 100_000_000;
@@ -293,62 +292,5 @@ impl Tasks {
 
     pub fn take_changes(&mut self) -> (Vec<Process>, Vec<Thread>) {
         (self.processes.take_changes(), self.threads.take_changes())
-    }
-}
-
-fn executable(pid: Pid) -> Option<String> {
-    let path = fs::read_link(proc::path(pid, "exe")).ok()?;
-    Some(path.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
-}
-
-fn complete_name(record: &mut Process) {
-    let paths = record.arguments.iter().take(3).chain(&record.executable);
-    let whole = paths.filter_map(|path| path.rsplit('/').next()).find(|name| name.starts_with(&record.name));
-    if let Some(whole) = whole.filter(|_| record.name.len() == SHORT_NAME_LENGTH) {
-        record.name = whole.to_owned();
-    }
-}
-
-/// Whether the time could be worked out.
-fn charge(record: &mut Process, before: Option<CpuTime>, now: Option<CpuTime>) -> bool {
-    let Some((before, now)) = before.zip(now) else { return false };
-    let total = now.total_ns.saturating_sub(before.total_ns);
-    (record.cpu_ns, record.kernel_ns) =
-        (Some(total), Some(now.kernel_ns.saturating_sub(before.kernel_ns).min(total)));
-    true
-}
-
-fn set_status(record: &mut Process, status: ExitStatus) {
-    (record.exit_code, record.signal) =
-        (status.code().map(|code| code as u32), status.signal().map(|signal| signal as u32));
-}
-
-/// Records, and which of them have changed.
-#[derive(Default)]
-struct Table<T> {
-    records: Vec<T>,
-    changed: BTreeSet<u32>,
-}
-
-impl<T: Clone> Table<T> {
-    fn push(&mut self, record: impl FnOnce(u32) -> T) -> u32 {
-        let id = self.records.len() as u32;
-        self.records.push(record(id));
-        self.changed.insert(id);
-        id
-    }
-
-    fn edit(&mut self, id: u32) -> &mut T {
-        self.changed.insert(id);
-        &mut self.records[id as usize]
-    }
-
-    fn replace(&mut self, id: u32, record: T) -> u32 {
-        *self.edit(id) = record;
-        id
-    }
-
-    fn take_changes(&mut self) -> Vec<T> {
-        std::mem::take(&mut self.changed).into_iter().map(|id| self.records[id as usize].clone()).collect()
     }
 }

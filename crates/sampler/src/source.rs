@@ -1,0 +1,86 @@
+use std::io;
+
+use vesper_kernel::Pid;
+use vesper_profile::{Notice, Sampling};
+
+use crate::machine::{self, Obstacle};
+use crate::perf::{Collector, Rings};
+use crate::trace::{DeepStacks, Follower, SyscallCounter, Timers, Trigger};
+use crate::{Event, Mechanism, SampleError, Settings};
+
+/// What raises the samples, and tells of forks, execs and exits.
+pub enum Source {
+    Perf(Box<Collector>, DeepStacks),
+    Ptrace(Follower),
+}
+
+impl Source {
+    pub fn follow(&mut self, pid: Pid, tid: Pid, on_exec: bool) -> io::Result<()> {
+        match self {
+            Source::Perf(collector, _) => collector.follow(tid, on_exec),
+            Source::Ptrace(follower) => follower.follow(pid, tid, on_exec),
+        }
+    }
+
+    pub fn follows(&self, tid: Pid) -> bool {
+        match self {
+            Source::Perf(collector, _) => collector.follows(tid),
+            Source::Ptrace(follower) => follower.follows(tid),
+        }
+    }
+
+    /// For a failure to follow the thread.
+    pub fn obstacle(&self, tid: Pid, error: &io::Error) -> Obstacle {
+        match self {
+            Source::Perf(..) if error.kind() != io::ErrorKind::PermissionDenied => Obstacle::of_perf(error),
+            _ => Obstacle::of_ptrace(tid, error),
+        }
+    }
+}
+
+/// With the notice of a fallback, if one was needed.
+pub fn choose(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>), SampleError> {
+    let Some(counter) = settings.event.counter() else {
+        let follower = Follower::new(Trigger::Syscalls(SyscallCounter::new(settings.rate)));
+        return Ok((Source::Ptrace(follower), settings.describe("ptrace", false), None));
+    };
+    let timers = |period_ns, notice| {
+        let follower = Follower::new(Trigger::Timers(Timers::new(period_ns)));
+        Ok((Source::Ptrace(follower), settings.describe("timer", true), notice))
+    };
+    if let (Some(Mechanism::Timer), Some(period_ns)) = (settings.mechanism, settings.period_ns()) {
+        return timers(period_ns, None);
+    }
+    let kernel = settings.event != Event::PageFaults && machine::try_sampling(counter, true).is_ok();
+    let rings = match (machine::try_sampling(counter, kernel), &settings.event) {
+        (Ok(()), _) => Rings::allocate(),
+        (Err(error), Event::Hardware { .. }) => Err(Obstacle::of_counter(&error)),
+        (Err(error), _) => Err(Obstacle::of_perf(&error)),
+    };
+    match (rings, settings.period_ns().filter(|_| settings.mechanism.is_none())) {
+        (Ok(rings), _) => {
+            let collector = Box::new(Collector::new(rings, counter, settings.rate, kernel));
+            Ok((
+                Source::Perf(collector, DeepStacks::new(counter, settings.rate)),
+                settings.describe("perf", kernel),
+                None,
+            ))
+        }
+        (Err(obstacle), Some(period_ns)) => {
+            let Obstacle { cause, remedy } = obstacle;
+            timers(
+                period_ns,
+                Some(Notice::fallback(format!(
+                    "Using the timer fallback, which samples only at the kernel's tick, because {cause}. For perf events, {remedy}."
+                ))),
+            )
+        }
+        (Err(obstacle), None) => Err(unavailable(settings, obstacle)),
+    }
+}
+
+pub fn unavailable(settings: &Settings, obstacle: Obstacle) -> SampleError {
+    let event = settings.event.name().to_owned();
+    let working = machine::working_events().into_iter().filter(|name| *name != event).collect();
+    SampleError::Unavailable { event, obstacle, working }
+}

@@ -1,0 +1,39 @@
+//! Filling in a process's record.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use vesper_kernel::clock::CpuTime;
+use vesper_kernel::{Pid, proc};
+use vesper_profile::Process;
+
+/// The kernel keeps this much of a program's name.
+const SHORT_NAME_LENGTH: usize = 15;
+
+pub fn executable(pid: Pid) -> Option<String> {
+    let path = fs::read_link(proc::path(pid, "exe")).ok()?;
+    Some(path.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
+}
+
+pub fn complete_name(record: &mut Process) {
+    let paths = record.arguments.iter().take(3).chain(&record.executable);
+    let whole = paths.filter_map(|path| path.rsplit('/').next()).find(|name| name.starts_with(&record.name));
+    if let Some(whole) = whole.filter(|_| record.name.len() == SHORT_NAME_LENGTH) {
+        record.name = whole.to_owned();
+    }
+}
+
+/// Whether the time could be worked out.
+pub fn charge(record: &mut Process, before: Option<CpuTime>, now: Option<CpuTime>) -> bool {
+    let Some((before, now)) = before.zip(now) else { return false };
+    let total = now.total_ns.saturating_sub(before.total_ns);
+    (record.cpu_ns, record.kernel_ns) =
+        (Some(total), Some(now.kernel_ns.saturating_sub(before.kernel_ns).min(total)));
+    true
+}
+
+pub fn set_status(record: &mut Process, status: ExitStatus) {
+    (record.exit_code, record.signal) =
+        (status.code().map(|code| code as u32), status.signal().map(|signal| signal as u32));
+}
