@@ -34,7 +34,7 @@ impl SignalSet {
     }
 }
 
-pub(crate) fn is_ignored(signal: i32) -> bool {
+pub fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and a null new action only reads the old one.
     unsafe {
         let mut action: libc::sigaction = zeroed();

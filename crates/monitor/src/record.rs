@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rustix::event::{PollFd, PollFlags};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit};
 use vesper_kernel::Pid;
 use vesper_kernel::launch::HeldChild;
@@ -21,6 +21,8 @@ use crate::output::{self, Output};
 use crate::relay::{END_SIGNALS, OTHER_SIGNALS, Relay, STOP_SIGNALS};
 use crate::store::Store;
 use crate::watch::{Message, Watch};
+
+const IDLE_LOOK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 pub enum Subject {
     Command(Vec<OsString>),
@@ -189,7 +191,11 @@ fn await_end(root: Pid, signals: &SignalQueue, mut relay: Relay) -> Ending {
             Some((pid, Change::Stopped(signal))) if pid == root => relay.target_stopped(signal),
             Some(_) => {}
             None => {
-                _ = rustix::event::poll(&mut [PollFd::from_borrowed_fd(signals.as_fd(), PollFlags::IN)], None)
+                relay.stop_if_due();
+                let _ = rustix::event::poll(
+                    &mut [PollFd::from_borrowed_fd(signals.as_fd(), PollFlags::IN)],
+                    Some(&IDLE_LOOK),
+                );
             }
         }
     }

@@ -11,7 +11,7 @@ use vesper_kernel::{Pid, proc};
 use vesper_profile::{Notice, Run};
 use vesper_sampler::{Batch, RootChange, Sampler};
 
-use crate::relay::{END_SIGNALS, Relay};
+use crate::relay::{Relay, asks_to_detach};
 
 /// A little under a second, so that no more than that is lost if Vesper is killed.
 const FLUSH_NS: u64 = 900_000_000;
@@ -56,7 +56,7 @@ impl Watch<'_> {
             while let Some(received) = self.signals.receive() {
                 match &mut self.relay {
                     Some(relay) => relay.pass_on(received, |pid| self.sampler.is_target(pid)),
-                    None => asked_to_end |= END_SIGNALS.contains(received.signal),
+                    None => asked_to_end |= asks_to_detach(received.signal),
                 }
             }
             let change = self.sampler.step();
@@ -66,6 +66,7 @@ impl Watch<'_> {
             match (change, &mut self.relay) {
                 (Some(RootChange::Ended(ending)), _) => return Ok(Some(ending)),
                 (Some(RootChange::Stopped { signal }), Some(relay)) => relay.target_stopped(signal),
+                (None, Some(relay)) => relay.stop_if_due(),
                 _ => {}
             }
             let now = self.sampler.now_ns();

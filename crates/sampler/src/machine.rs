@@ -34,6 +34,13 @@ impl Obstacle {
                 "perf events need more open files than the limit allows",
                 "raise the limit with `ulimit -n`",
             ),
+            Some(libc::EINVAL) if !has_seccomp_filter() => Obstacle::new(
+                format!(
+                    "the kernel refused the event's settings (kernel.perf_event_max_sample_rate is {})",
+                    setting("perf_event_max_sample_rate").unwrap_or(0)
+                ),
+                "use a frequency under that rate, and Linux 4.1 or later",
+            ),
             Some(libc::EACCES | libc::EPERM) if paranoia > 2 => Obstacle::new(
                 denied(&format!("kernel.perf_event_paranoid is {paranoia}")),
                 "an administrator can allow it with `sysctl kernel.perf_event_paranoid=2`",
@@ -206,6 +213,11 @@ fn ptrace() -> Result<(), Obstacle> {
     drop(child);
     wait::kill_and_reap(pid);
     outcome
+}
+
+/// Intel's, with two kinds of core that each have counters of their own.
+pub(crate) fn is_hybrid() -> bool {
+    fs::exists("/sys/bus/event_source/devices/cpu_atom").unwrap_or(false)
 }
 
 fn is_virtual() -> bool {

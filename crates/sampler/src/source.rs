@@ -38,7 +38,7 @@ impl Source {
     }
 }
 
-/// With the notice of a fallback, if one was needed.
+/// With what the user must be told of the choice.
 pub fn choose(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>), SampleError> {
     let Some(counter) = settings.event.counter() else {
         let follower = Follower::new(Trigger::Syscalls(SyscallCounter::new(settings.rate)));
@@ -60,10 +60,13 @@ pub fn choose(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>),
     match (rings, settings.period_ns().filter(|_| settings.mechanism.is_none())) {
         (Ok(rings), _) => {
             let collector = Box::new(Collector::new(rings, counter, settings.rate, kernel));
+            let notice = (matches!(settings.event, Event::Hardware { .. }) && machine::is_hybrid()).then(|| {
+    Notice::warning("This processor has two kinds of core, and the counter covers only the performance cores. Keep the program on those with taskset.")
+});
             Ok((
                 Source::Perf(collector, DeepStacks::new(counter, settings.rate)),
                 settings.describe("perf", kernel),
-                None,
+                notice,
             ))
         }
         (Err(obstacle), Some(period_ns)) => {

@@ -5,6 +5,9 @@
 //! another call can take its place. Until the watchpoint fires, then, the frames beyond it are the same, and
 //! a copy that unwinds to it is a whole stack.
 
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use vesper_kernel::perf::{PerfEvent, Ring, STACK_COPY};
 use vesper_kernel::{Pid, proc};
 use vesper_unwind::{Frame, Unwound};
@@ -23,6 +26,15 @@ const FIRST_PROBATION: u64 = 8;
 const SHORT_LIFE_NS: u64 = 1_000_000_000;
 const LONGEST_REST: u64 = 512;
 
+/// A hypervisor may accept a watchpoint and never fire it, which here would mean wrong roots.
+static WATCHPOINTS_FIRE: LazyLock<bool> = LazyLock::new(|| {
+    static WORD: AtomicU64 = AtomicU64::new(0);
+    PerfEvent::watch_word(0, WORD.as_ptr() as u64).is_ok_and(|watchpoint| {
+        WORD.store(1, Ordering::SeqCst);
+        watchpoint.next_time().is_some()
+    })
+});
+
 pub struct Base {
     watchpoint: Ring,
     /// The stack pointer of the first of `frames`, which go out to the root.
@@ -38,7 +50,7 @@ impl Base {
         // A goroutine or a fiber can move to a thread that has no watchpoint, and change its frames there.
         let top =
             if tid == pid { proc::auxiliary_value(pid, libc::AT_RANDOM)? } else { context.thread_pointer() };
-        (top.wrapping_sub(*stack_pointers.last()?) < ROOT_SLACK).then_some(())?;
+        (top.wrapping_sub(*stack_pointers.last()?) < ROOT_SLACK && *WATCHPOINTS_FIRE).then_some(())?;
         let near =
             stack_pointers.iter().take_while(|sp| sp.wrapping_sub(context.sp()) <= ANCHOR_DISTANCE).count();
         let anchor = frames[..near].iter().rposition(|frame| frame.is_call)?;
