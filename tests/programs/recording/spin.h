@@ -18,4 +18,6 @@ static inline double clock_ms(clockid_t clock) {
 
 #define cpu_ms() clock_ms(CLOCK_THREAD_CPUTIME_ID)
 #define FOR_CPU_MS(ms) for (double end = cpu_ms() + (ms); cpu_ms() < end;)
-#define SPIN(ms) FOR_CPU_MS(ms) for (int i = 0; i < 300000; i++) __asm__ volatile("")
+/* Reading this clock lets a busy scheduler switch threads between ticks, which starves a CPU timer of
+   its chances to fire. So it is read seldom. */
+#define SPIN(ms) FOR_CPU_MS(ms) for (int i = 300000 + 20000 * (ms); i > 0; i--) __asm__ volatile("")
