@@ -1,6 +1,8 @@
 //! The `.vsp` format. `docs/format.md` describes it byte by byte.
 
 mod chunk;
+#[cfg(test)]
+mod manual;
 mod reader;
 #[cfg(test)]
 mod tests;
