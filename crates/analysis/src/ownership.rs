@@ -19,8 +19,18 @@ const LIBRARY_FOLDER_PARTS: &[&str] = &[
     "/sysdeps/", "/pkg/mod/", "/.conan2/", "/vcpkg_installed/", "/_deps/",
 ];
 
-const LIBRARY_NAMESPACES: &[&str] =
-    &["std", "core", "alloc", "test", "hashbrown", "compiler_builtins", "panic_unwind", "__rustc"];
+/// The standard libraries, and the crates that Rust's is built from.
+#[rustfmt::skip]
+const LIBRARY_NAMESPACES: &[&str] = &[
+    "std", "core", "alloc", "test", "hashbrown", "compiler_builtins", "panic_unwind", "__rustc", "addr2line",
+    "adler", "adler2", "gimli", "miniz_oxide", "rustc_demangle", "std_detect",
+];
+
+#[rustfmt::skip]
+const RUST_PRIMITIVES: &[&str] = &[
+    "str", "char", "bool", "f32", "f64", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64",
+    "i128", "isize",
+];
 
 #[rustfmt::skip]
 const GO_PACKAGES: &[&str] = &[
@@ -92,8 +102,14 @@ fn is_library_name(name: &str) -> bool {
     let path = Outline::of(name).path;
     // In `<usize as core::fmt::Display>::fmt`, the type has no crate to go by.
     let has_bare_type = name.starts_with('<') && path.matches("::").count() == 1;
+    let is_primitive = name.starts_with("<[")
+        || (name.starts_with('<')
+            && path.split_once("::").is_some_and(|(top, _)| RUST_PRIMITIVES.contains(&top)));
+    let by_trait = || Outline::by_trait(name).path;
     is_standard(&path)
-        || (has_bare_type && is_standard(&Outline::by_trait(name).path))
+        || ((has_bare_type || is_primitive) && is_standard(&by_trait()))
+        // Only the standard library can give a primitive a method outside a trait, as in `<str>::trim`.
+        || (is_primitive && by_trait() == path)
         || is_go_standard(&path)
         || RUNTIME_NAMES.contains(&path.as_str())
         || RUNTIME_STARTS.iter().any(|start| path.starts_with(start))
@@ -114,14 +130,23 @@ mod tests {
 
     #[test]
     fn names_decide_where_there_are_no_lines() {
-        for name in
-            ["void std::sort<int*>(int*, int*)", "<u8 as core::fmt::Debug>::fmt", "_start", "puts@plt"]
-        {
+        for name in [
+            "void std::sort<int*>(int*, int*)",
+            "<u8 as core::fmt::Debug>::fmt",
+            "_start",
+            "puts@plt",
+            "<str>::to_lowercase",
+            "<[wc::Word]>::sort",
+            "<u64 as core::fmt::Display>::fmt::{closure#0}",
+            "miniz_oxide::inflate::core::decompress",
+        ] {
             assert!(is_library(name, None), "{name}");
         }
         for name in [
             "std::string shop::name<int>()",
             "<wc::Word as core::fmt::Debug>::fmt",
+            "<str as wc::Stem>::stem",
+            "<wc::Word>::new",
             "sort.part.0",
             "os.x+0x10",
         ] {

@@ -35,6 +35,11 @@ impl<'a> Outline<'a> {
         Outline::read(name, Reading { by_trait: true, ..Reading::default() })
     }
 
+    /// Keeps the generics in the path.
+    pub fn with_generics(name: &'a str) -> Outline<'a> {
+        Outline::read(name, Reading { keep_generics: true, ..Reading::default() })
+    }
+
     pub(crate) fn read(name: &'a str, reading: Reading) -> Outline<'a> {
         let outline = Outline::scan(without_clone_suffix(name), reading, 0);
         if outline.path.is_empty() { Outline { path: name.to_owned(), parameters: "" } } else { outline }

@@ -5,6 +5,9 @@ use vesper_spec::Outline;
 
 use crate::printable;
 
+/// Generics up to this wide, such as `<double>`, tell instances apart at less cost than parameters do.
+const SHORT_GENERICS: usize = 16;
+
 /// Keeps the start.
 pub(super) fn start(text: &str, columns: usize) -> String {
     match columns {
@@ -37,17 +40,23 @@ fn suffix(text: &str, columns: usize) -> String {
     start(&reversed, columns).chars().rev().collect()
 }
 
-/// A function's name, less what can best be spared: first its return type and generics, then its
-/// parameters, then its outer namespaces.
+/// A function's name, less what can best be spared: first its return type and long generics, then its
+/// parameters, then short generics, then its outer namespaces.
 pub(super) fn name(name: &str, columns: usize) -> String {
     let name = printable(name);
     if name.width() <= columns {
         return name.into_owned();
     }
+    // The C++ libraries' inline namespaces, which nobody writes.
+    let name = name.replace("std::__cxx11::", "std::").replace("std::__1::", "std::");
     let outline = Outline::of(&name);
     let mut choices = Vec::new();
     if !outline.parameters.is_empty() {
-        choices.extend([format!("{}{}", outline.path, outline.parameters), format!("{}(…)", outline.path)]);
+        let instance = Outline::with_generics(&name).path;
+        let instance = Some(&instance).filter(|path| path.width() <= outline.path.width() + SHORT_GENERICS);
+        for path in instance.into_iter().chain([&outline.path]) {
+            choices.extend([format!("{path}{}", outline.parameters), format!("{path}(…)")]);
+        }
     }
     choices.push(outline.path.clone());
     let tails = outline.tails().skip(1).filter(|tail| is_telling(tail));
@@ -139,6 +148,16 @@ mod tests {
         assert_eq!(name("libsqlite3.so.0+0x1f00", 12), "…so.0+0x1f00");
         assert_eq!(brief_name("__memcmp_evex_movbe"), "memcmp");
         assert_eq!(brief_name("wc::count::{{closure}}::{{closure}}"), "count::{{closure}}::{{closure}}");
+    }
+
+    #[test]
+    fn instances_stay_apart_while_there_is_room() {
+        let add = "shop::Cart<int>::add(std::__cxx11::basic_string<char, std::char_traits<char> > const&)";
+        assert_eq!(
+            [30, 20].map(|columns| name(add, columns)),
+            ["shop::Cart<int>::add(…)", "shop::Cart::add(…)"]
+        );
+        assert_eq!(name("std::__cxx11::to_string(long)", 25), "std::to_string(long)");
     }
 
     #[test]
