@@ -1,7 +1,7 @@
-use vesper_profile::SymbolSource;
+use vesper_profile::{Marker, SymbolSource};
 
 use crate::figures::share;
-use crate::{Row, Selection, Times};
+use crate::{FunctionKind, OwnRow, Row, Selection, Times};
 
 /// With fewer stacks, a share can be ten points off.
 const ENOUGH_STACKS: u64 = 100;
@@ -10,6 +10,7 @@ const ENOUGH_STACKS: u64 = 100;
 const NOTABLE_NS: u64 = 30_000_000;
 const NOTABLE_KERNEL_SHARE: f64 = 0.2;
 const NOTABLE_NAMELESS_SHARE: f64 = 0.2;
+const NOTABLE_IDLE_SHARE: f64 = 0.02;
 
 /// On a busy machine a program that never waits still gets only a part of a core.
 const MOSTLY_WAITING: f64 = 0.4;
@@ -44,6 +45,18 @@ pub enum Caveat {
     /// Much of the work is in modules that have no names for it. The heaviest comes first.
     Nameless {
         modules: Vec<String>,
+    },
+    /// The user's leading function has a name but no debug information.
+    NoLines {
+        module: String,
+    },
+    /// Much of the leading metric is in `[anonymous code]`.
+    Anonymous {
+        weight: u64,
+    },
+    /// This much of the wall time is threads that wait for the others, which the summary ranks last.
+    Idle {
+        weight: u64,
     },
     /// The program that was named when recording never ran.
     NoSuchProgram {
@@ -106,8 +119,30 @@ impl Selection<'_> {
         caveats
     }
 
-    /// `functions` are this selection's.
-    pub(crate) fn nameless(&self, functions: &[Row]) -> Option<Caveat> {
+    /// What the summary's lists lack, or rank in a way of their own. `functions` are this selection's.
+    pub(crate) fn list_caveats(&self, functions: &[Row], own_code: &[OwnRow], idle: u64) -> Vec<Caveat> {
+        let for_symbols = match own_code.first().map(|own| own.row.function) {
+            None => self.nameless(functions),
+            Some(function) => (function.module.filter(|_| function.file.is_none()))
+                .map(|module| Caveat::NoLines { module: module.name().into_owned() }),
+        };
+        let anonymous = self.anonymous_weight(functions);
+        let notable = [
+            (share(anonymous, self.total()) >= NOTABLE_NAMELESS_SHARE)
+                .then_some(Caveat::Anonymous { weight: anonymous }),
+            (share(idle, self.total()) >= NOTABLE_IDLE_SHARE).then_some(Caveat::Idle { weight: idle }),
+            for_symbols,
+        ];
+        notable.into_iter().flatten().collect()
+    }
+
+    pub(crate) fn anonymous_weight(&self, functions: &[Row]) -> u64 {
+        let rows =
+            functions.iter().filter(|row| row.function.kind == FunctionKind::Marker(Marker::Anonymous));
+        rows.map(|row| row.figures.exclusive[self.lead.metric]).sum()
+    }
+
+    fn nameless(&self, functions: &[Row]) -> Option<Caveat> {
         let mut weights = vec![0; self.profile.modules.len()];
         for row in functions.iter().filter(|row| row.function.is_nameless()) {
             if let Some(module) =

@@ -123,9 +123,7 @@ impl<'a> Cast<'a> {
         let became =
             |family: &Family| family.heads.iter().any(|&head| processes[head].pid == processes[0].pid);
         // In wall time a launcher weighs as much as the program that it waits for.
-        let counts_waiting =
-            self.profile.run.sampling.as_ref().is_some_and(|sampling| sampling.event == "wall");
-        !counts_waiting
+        !self.profile.run.counts_waiting()
             && families.iter().all(|family| family.installed && !became(family))
             && families.iter().map(|family| family.weight).sum::<u64>() < total / 2
     }

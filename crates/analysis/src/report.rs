@@ -1,4 +1,4 @@
-use vesper_profile::{Damage, Metric, Profile, Slice};
+use vesper_profile::{Damage, Profile, Slice};
 
 use crate::figures::share;
 use crate::{
@@ -110,16 +110,12 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn samples_metric(&self) -> usize {
-        self.profile.run.metrics.iter().position(|metric| metric.name == Metric::SAMPLES).unwrap_or(0)
-    }
-
     pub(crate) fn sample_count(&self) -> u64 {
-        self.totals[self.samples_metric()]
+        self.totals[self.profile.run.samples_metric()]
     }
 
     pub(crate) fn samples_in_run(&self) -> u64 {
-        let metric = self.samples_metric();
+        let metric = self.profile.run.samples_metric();
         self.profile.slices.iter().flat_map(|slice| &slice.columns[metric].values).sum()
     }
 
@@ -144,7 +140,7 @@ impl<'a> Selection<'a> {
                 node.parent.map_or_else(|| function().is_truncation(), |parent| is_cut[parent as usize]),
             );
         }
-        let metric = self.samples_metric();
+        let metric = self.profile.run.samples_metric();
         let cut = self.samples().filter(|(slice, row)| is_cut[slice.paths[*row] as usize]);
         cut.map(|(slice, row)| slice.columns[metric].values[row]).sum()
     }

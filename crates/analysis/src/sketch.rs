@@ -126,6 +126,12 @@ impl Sketch {
         self
     }
 
+    pub fn in_wall_time(mut self) -> Sketch {
+        let samplings = self.update.run.iter_mut().flat_map(|run| &mut run.sampling);
+        samplings.for_each(|sampling| sampling.event = "wall".into());
+        self
+    }
+
     pub fn finish(mut self) -> Profile {
         self.update.symbols.files = vec!["/src/app.c".into()];
         self.update.run.iter_mut().for_each(|run| run.duration_ns = self.now_ns);

@@ -36,6 +36,18 @@ pub struct Run {
     pub kernel_ns: Option<u64>,
 }
 
+impl Run {
+    /// Whether a thread gets samples while it is blocked.
+    pub fn counts_waiting(&self) -> bool {
+        self.sampling.as_ref().is_some_and(|sampling| sampling.event == "wall")
+    }
+
+    /// The column that counts samples.
+    pub fn samples_metric(&self) -> usize {
+        self.metrics.iter().position(|metric| metric.name == Metric::SAMPLES).unwrap_or(0)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
 #[repr(i32)]
 pub enum Method {

@@ -1,10 +1,10 @@
 //! The sentences that say how far to trust a report, and what to do about it.
 
 use vesper_analysis::{Caveat, CutShort, Report, View};
-use vesper_profile::{Damage, Metric, Profile};
+use vesper_profile::{Damage, Profile};
 
 use crate::printable;
-use crate::quantity::{count, counted, duration, whole_percent};
+use crate::quantity::{counted, duration, whole_percent};
 
 /// Of the samples. With fewer cut stacks, the commonest reason is enough.
 const MANY_CUT: f64 = 0.05;
@@ -35,8 +35,7 @@ fn were(number: u64, noun: &str) -> String {
 }
 
 pub(crate) fn samples(report: &Report) -> u64 {
-    let metric = report.profile.run.metrics.iter().position(|metric| metric.name == Metric::SAMPLES);
-    report.totals[metric.unwrap_or(0)]
+    report.totals[report.profile.run.samples_metric()]
 }
 
 pub(crate) fn damage(profile: &Profile, cut: &CutShort) -> String {
@@ -96,8 +95,8 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
         Caveat::FewSamples { stacks } => {
             let margin = report.trust.margin().unwrap_or(0.0);
             let doubt = format!(
-                "Too few samples: with {}, a share can be off by {margin:.0} points.",
-                count(*stacks)
+                "Too few samples: with {} read, a share can be off by {margin:.0} points.",
+                counted(*stacks, "stack")
             );
             // Where the time went unsampled, that caveat has the better remedy.
             let gives_reason = |other: &Caveat| {
@@ -117,7 +116,8 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
             duration(*kernel_ns)
         ),
         Caveat::MostlyWaiting { cpu_ns, wall_ns } => format!(
-            "It ran on a core for only {} of {}, and waited for the rest. Record with `--event wall` to see where.",
+            "It ran on a core for only {} of {}, and spent the rest blocked or waiting for a core. Record \
+             with `--event wall` to see where.",
             duration(*cpu_ns),
             duration(*wall_ns)
         ),
@@ -142,6 +142,20 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
              package's -dbgsym) or keep an unstripped copy, then run `vesper symbolize` on this profile.",
             listed(modules),
             if modules.len() == 1 { "is" } else { "are" }
+        ),
+        Caveat::NoLines { module } => format!(
+            "Your code in {module} has no lines, and inlined functions count for their callers. Build it with \
+             -g (for Cargo, `debug = true` in the profile)."
+        ),
+        Caveat::Anonymous { weight } => format!(
+            "{} is in code that no file backs, such as a JIT compiler's, and has no names. For the functions \
+             of a script, use its runtime's own profiler.",
+            whole_percent(*weight, report.totals[report.lead.metric])
+        ),
+        Caveat::Idle { weight } => format!(
+            "{} is threads that only wait for other threads, as in a join. It is in the shares, but does not \
+             count for the order or the hot path.",
+            whole_percent(*weight, report.totals[report.lead.metric])
         ),
         Caveat::NoSuchProgram { wanted, known } => {
             format!("No process matches `--program {wanted}`. These ran: {}.", known.join(", "))

@@ -65,6 +65,11 @@ fn json_and_csv(profile: &Profile, view: MakeView) -> [String; 2] {
     [json, csv].map(|bytes| String::from_utf8(bytes).unwrap())
 }
 
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
 fn shop() -> Profile {
     let build =
         Sketch::launch("/usr/bin/make run").spawn(0, "/usr/bin/cc").samples("x", 900).spawn(0, "/src/app");
@@ -136,8 +141,8 @@ fn a_summary_without_samples_says_why() {
     wall 500 ms   user 0 ms   kernel 1 ms   1 thread on 0.0 of 2 cores
 
     Quality   no samples
-    Note      It ran on a core for only 1 ms of 500 ms, and waited for the rest.
-              Record with `--event wall` to see where.
+    Note      It ran on a core for only 1 ms of 500 ms, and spent the rest blocked
+              or waiting for a core. Record with `--event wall` to see where.
     ");
 }
 
@@ -251,4 +256,57 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_runtime_does_not_pass_for_the_user_of_its_jit_code() {
+    let sketch = Sketch::launch("/usr/bin/node").samples("[truncated];[anonymous code]", 920);
+    let summary = text(&sketch.samples("main;parse", 40).samples("main;init", 40).finish(), SUMMARY, 200);
+    assert!(!summary.contains("Your code"), "{summary}");
+    assert_has(
+        &summary,
+        &["Hot path  [truncated] › [anonymous code] 92%", "92% is in code that no file", "--view call-tree"],
+    );
+}
+
+#[test]
+fn kernel_time_without_a_caller_is_a_root_of_its_own() {
+    let profile =
+        Sketch::launch("/src/app").samples("[kernel]", 700).samples("main@1;[kernel]", 300).finish();
+    let expected = [
+        "30%    30%  300 ms  main",
+        "100%   100%  1.00 s  [kernel]",
+        "Hot path  [kernel] 70%",
+        "all stacks whole",
+    ];
+    assert_has(&text(&profile, SUMMARY, 100), &expected);
+}
+
+#[test]
+fn an_attached_process_is_still_running() {
+    let mut sketch = Sketch::launch("/src/app").samples("main@1", 300);
+    sketch.update.run.as_mut().unwrap().attached = true;
+    (sketch.update.processes[0].end_ns, sketch.update.processes[0].exit_code) = (None, None);
+    assert_has(
+        &text(&sketch.finish(), SUMMARY, 40),
+        &["app, attached to 100             running\nwall 300 ms"],
+    );
+}
+
+#[test]
+fn the_summary_counts_samples_as_the_other_views_do() {
+    let mut sketch = Sketch::launch("/src/app").samples("main@1", 900);
+    sketch.update.quality = Some(Quality { samples_taken: 300, ..Quality::default() });
+    let profile = sketch.finish();
+    assert_has(&text(&profile, SUMMARY, 100), &["900 samples from 300 stacks (±6 points)"]);
+    assert_has(&text(&profile, FUNCTIONS, 100), &["900 samples"]);
+}
+
+#[test]
+fn the_hot_path_starts_where_it_says_something() {
+    let thread = Sketch::launch("/src/app").samples("libc!start;wc::main::{{closure}}@1;wc::count@2", 300);
+    assert_has(&text(&thread.finish(), SUMMARY, 100), &["Hot path  wc::count 100%"]);
+    let sort = Sketch::launch("/bin/sh").spawn(0, "/usr/bin/sort").samples("sort!main;libc!strcmp", 300);
+    let pipeline = sort.spawn(0, "/usr/bin/gzip").samples("gzip!main", 100).finish();
+    assert_has(&text(&pipeline, SUMMARY, 100), &["Hot path  sort › main › strcmp 75%", "under sort"]);
 }

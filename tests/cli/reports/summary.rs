@@ -85,3 +85,26 @@ fn a_stripped_program_gets_a_list_and_the_way_to_names() {
     assert_has(&summary, "`vesper symbolize`");
     assert_has(&run_next_command(&scratch, &summary).stdout, "Called by");
 }
+
+#[test]
+fn times_that_a_filter_cannot_narrow_say_so() {
+    let scratch = built_shop();
+    assert!(!scratch.record(&["--", "./shop"]).stderr.contains("unfiltered"));
+    for filter in [["--thread", "shop"], ["--to", "100ms"]] {
+        assert_has(&scratch.vesper(&["report", filter[0], filter[1]]).stdout, "unfiltered: wall");
+    }
+}
+
+#[test]
+fn in_wall_time_the_worker_leads_and_not_the_thread_that_waits_for_it() {
+    let scratch = Scratch::new();
+    // The toolchain is within the reach only of the user who runs the tests.
+    let arguments = ["--edition=2021", "-O", &Scratch::source("reports/join.rs")];
+    finish(Command::new("rustc").args(arguments).current_dir(scratch.path(""))).success();
+    for way in ["join", "scope"] {
+        let summary = scratch.record(&["--event", "wall", "--", "./join", way]).stderr;
+        assert_has(&summary, "Hot path join::work");
+        assert_has(&summary, "only wait for other threads");
+        assert_has(&summary, "--function work");
+    }
+}

@@ -83,10 +83,9 @@ fn a_shim_yields_to_what_it_becomes_but_a_busy_script_does_not() {
 
 #[test]
 fn a_launcher_that_only_waits_is_not_the_work() {
-    let mut sketch =
+    let sketch =
         Sketch::launch("/usr/bin/time").samples("wait", 52).spawn(0, "/usr/bin/lua").samples("x", 50);
-    sketch.update.run.as_mut().unwrap().sampling.as_mut().unwrap().event = "wall".into();
-    assert_eq!(cast(sketch), "lua under time: lua / time");
+    assert_eq!(cast(sketch.in_wall_time()), "lua under time: lua / time");
 }
 
 #[test]
@@ -99,7 +98,7 @@ fn a_program_keeps_its_workers_and_helpers() {
 fn the_recorded_program_leads_or_is_missed_aloud() {
     let with_program = |name: &str| {
         let mut sketch =
-            Sketch::launch("/src/app").samples("main", 500).spawn(0, "/usr/bin/gzip").samples("x", 200);
+            Sketch::launch("/src/app").samples("main@1", 500).spawn(0, "/usr/bin/gzip").samples("x@1", 200);
         sketch.update.run.as_mut().unwrap().program = Some(name.into());
         sketch
     };
@@ -156,7 +155,7 @@ fn the_next_step_names_one_function_and_the_program() {
 
 #[test]
 fn time_that_the_samples_miss_is_explained() {
-    let busy = || Sketch::launch("/src/app").samples("main", 200);
+    let busy = || Sketch::launch("/src/app").samples("main@1", 200);
     assert_eq!(caveats(busy()), []);
     assert_eq!(
         caveats(busy().spend(300, 0, 300)),
@@ -172,7 +171,42 @@ fn time_that_the_samples_miss_is_explained() {
 
 #[test]
 fn too_few_is_judged_by_the_stacks_that_were_read() {
-    let mut sketch = Sketch::launch("/src/app").samples("main", 200);
+    let mut sketch = Sketch::launch("/src/app").samples("main@1", 200);
     sketch.update.quality = Some(vesper_profile::Quality { samples_taken: 50, ..Default::default() });
     assert_eq!(caveats(sketch), [Caveat::FewSamples { stacks: 50 }]);
+}
+
+/// The first of the user's functions, and the end of the hot path.
+fn leaders(sketch: Sketch) -> String {
+    summarised(sketch.in_wall_time(), |summary| {
+        format!("{}, {}", shown(&summary.own_code[0].row), shown(summary.hot_path.path.last().unwrap()))
+    })
+}
+
+#[test]
+fn a_thread_that_only_waits_for_the_others_does_not_lead() {
+    let beside_worker =
+        |wait: &str| Sketch::launch("/src/app").samples(wait, 110).thread("worker").samples("work@2", 100);
+    for wait in [
+        "main@1;libc!__pthread_clockjoin_ex;libc!futex",
+        "main@1;libstdc++!std::thread::join();libc!libc+0x40",
+        "main@1;std!std::thread::park;libc!syscall",
+    ] {
+        assert_eq!(leaders(beside_worker(wait)), "work 100/100, work 100/100", "{wait}");
+        assert_eq!(caveats(beside_worker(wait).in_wall_time()), [Caveat::Idle { weight: 110 }]);
+    }
+    let parent = Sketch::launch("/src/app").samples("main@1;libc!wait4", 110);
+    assert_eq!(leaders(parent.spawn(0, "/src/app").samples("work@2", 100)), "work 100/100, work 100/100");
+
+    // These wait for something that the profile does not show.
+    assert_eq!(leaders(beside_worker("main@1;libc!wait4")), "main 110/110, wait4 110/110");
+    assert_eq!(leaders(beside_worker("main@1;libc!read")), "main 110/110, read 110/110");
+    let alone = Sketch::launch("/src/app").samples("main@1;libc!pthread_join", 110);
+    assert_eq!(leaders(alone), "main 110/110, pthread_join 110/110");
+}
+
+#[test]
+fn own_code_without_lines_is_told_how_to_get_them() {
+    let sketch = Sketch::launch("/src/app").samples("main", 200);
+    assert_eq!(caveats(sketch), [Caveat::NoLines { module: "app".into() }]);
 }

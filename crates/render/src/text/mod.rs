@@ -74,7 +74,7 @@ impl Text<'_> {
         let samples = counted(advice::samples(self.report), "sample");
         let whole = named_amount(run, 0, self.report.totals[0]);
         let mut scope = match &run.sampling {
-            Some(sampling) if sampling.event == "wall" => {
+            _ if run.counts_waiting() => {
                 format!("{samples}, {whole} of the threads' wall time")
             }
             Some(sampling) if sampling.event == "cpu" && sampling.includes_kernel => {
@@ -131,8 +131,10 @@ impl Text<'_> {
     /// The columns that flat views start with: two shares, then an exclusive amount for each metric.
     fn figure_columns(&self) -> Vec<Column> {
         let run = &self.report.profile.run;
-        let amounts = (0..run.metrics.len())
-            .map(|metric| Column::number(&format!("own {}", amount_title(run, metric))).optional(2));
+        let amounts = (0..run.metrics.len()).map(|metric| {
+            let spareness = if metric == self.report.lead.metric { 2 } else { 3 };
+            Column::number(&format!("own {}", amount_title(run, metric))).optional(spareness)
+        });
         [Column::number("own"), Column::number("total")].into_iter().chain(amounts).collect()
     }
 

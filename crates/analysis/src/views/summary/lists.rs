@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_profile::SymbolSource;
 use vesper_spec::Outline;
 
+use super::Idle;
 use crate::figures::{add, share};
 use crate::{Extent, Figures, Function, FunctionKind, Row, Selection};
 
@@ -31,9 +32,10 @@ pub struct WorkRow<'a> {
 
 impl<'a> Selection<'a> {
     /// `functions` are this selection's.
-    pub(super) fn own_code(&self, functions: &[Row<'a>], limit: usize) -> Vec<OwnRow<'a>> {
+    pub(super) fn own_code(&self, functions: &[Row<'a>], idle: &Idle, limit: usize) -> Vec<OwnRow<'a>> {
         let (tree, metric) = (self.function_tree(), self.lead.metric);
         let mut own = vec![vec![0; self.metrics()]; self.catalog.functions.len()];
+        let mut idle_parts = vec![0; own.len()];
         let mut libraries: FxHashMap<(u32, u32), u64> = FxHashMap::default();
         // For each node: the nearest of the user's functions, and the library function to blame beneath it.
         let mut charges: Vec<Option<(u32, Option<u32>)>> = Vec::with_capacity(tree.len());
@@ -51,6 +53,7 @@ impl<'a> Selection<'a> {
             };
             if let Some((owner, blamed)) = charge {
                 add(&mut own[owner as usize], tree.exclusive(node));
+                idle_parts[owner as usize] += idle.exclusive(node);
                 if let Some(blamed) = blamed {
                     *libraries.entry((owner, blamed)).or_default() += tree.exclusive(node)[metric];
                 }
@@ -66,12 +69,12 @@ impl<'a> Selection<'a> {
             rows.push(OwnRow { row: Row { figures, ..*row }, library: None });
         }
 
-        if share(rows.iter().map(|own| own.row.figures.exclusive[metric]).sum(), self.total())
-            < LEAST_OWN_SHARE
-        {
+        let weight = rows.iter().map(|own| own.row.figures.exclusive[metric]).sum();
+        // Where JIT code does more, the named functions are the runtime's, and the user's have no names.
+        if share(weight, self.total()) < LEAST_OWN_SHARE || weight < self.anonymous_weight(functions) {
             return Vec::new();
         }
-        rows.sort_by_key(|own| self.lead.rank(&own.row.figures, Extent::Exclusive));
+        rows.sort_by_key(|own| self.rank_by_work(&own.row, &idle_parts));
         rows.retain(|own| self.is_notable(&own.row));
         rows.truncate(limit);
         let heaviest = heaviest_by_owner(libraries);
@@ -100,9 +103,13 @@ impl<'a> Selection<'a> {
     }
 
     /// `functions` are this selection's.
-    pub(super) fn most_work(&self, functions: &[Row<'a>], limit: usize) -> Vec<WorkRow<'a>> {
+    pub(super) fn most_work(&self, functions: &[Row<'a>], idle: &Idle, limit: usize) -> Vec<WorkRow<'a>> {
         let tree = self.function_tree();
-        let rows: Vec<&Row> = functions.iter().filter(|row| self.is_notable(row)).take(limit).collect();
+        let mut idle_parts = vec![0; self.catalog.functions.len()];
+        tree.nodes().for_each(|node| idle_parts[tree.step(node).function as usize] += idle.exclusive(node));
+        let mut rows: Vec<&Row> = functions.iter().filter(|row| self.is_notable(row)).collect();
+        rows.sort_by_key(|row| self.rank_by_work(row, &idle_parts));
+        rows.truncate(limit);
         let listed: FxHashSet<u32> = rows.iter().map(|row| row.function.id).collect();
         let mut weights: FxHashMap<(u32, u32), u64> = FxHashMap::default();
         // For each node: the nearest function above it that is the user's, and the nearest with a name.
@@ -130,6 +137,12 @@ impl<'a> Selection<'a> {
             WorkRow { row: row.clone(), caller: caller.map(|&(id, _)| &self.catalog.functions[id as usize]) }
         };
         rows.into_iter().map(with_caller).collect()
+    }
+
+    /// `idle_parts` has an item for each function.
+    fn rank_by_work(&self, row: &Row, idle_parts: &[u64]) -> Reverse<(u64, u64)> {
+        let Reverse((weight, tie_breaker)) = self.lead.rank(&row.figures, Extent::Exclusive);
+        Reverse((weight.saturating_sub(idle_parts[row.function.id as usize]), tie_breaker))
     }
 
     fn is_notable(&self, row: &Row) -> bool {

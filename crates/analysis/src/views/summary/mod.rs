@@ -1,5 +1,6 @@
 //! The summary: which program, where its time went, and what to look at next.
 
+mod idle;
 mod lists;
 mod next_step;
 mod shares;
@@ -7,6 +8,7 @@ mod times;
 
 use vesper_profile::Process;
 
+pub(crate) use idle::Idle;
 pub use lists::{OwnRow, WorkRow};
 pub use next_step::NextStep;
 pub use shares::Share;
@@ -79,19 +81,23 @@ impl<'a> Selection<'a> {
         let process = covered.leading_process(&programs);
         let times = covered.times();
         let functions = covered.all_functions();
+        let idle = covered.idle();
         let rows = limit.unwrap_or(USUAL_ROWS);
         // A compiler that lies outside the system's folders is still not the user's code.
         let is_build = build_weight(&covers) > covered.total() / 2;
-        let own_code = if is_build { Vec::new() } else { covered.own_code(&functions, rows) };
-        let most_work =
-            covered.most_work(&functions, if own_code.is_empty() { limit.unwrap_or(10) } else { rows });
+        let own_code = if is_build { Vec::new() } else { covered.own_code(&functions, &idle, rows) };
+        let most_work = covered.most_work(
+            &functions,
+            &idle,
+            if own_code.is_empty() { limit.unwrap_or(10) } else { rows },
+        );
         caveats.extend(covered.caveats(Some(&times)));
-        caveats.extend(covered.nameless(&functions).filter(|_| own_code.is_empty()));
+        caveats.extend(covered.list_caveats(&functions, &own_code, idle.total()));
         Ok(Summary {
             launcher: process.and_then(|process| self.launcher_of(process)),
             next: covered.next_step(&own_code, &most_work, &programs, hidden_weight > 0),
             // In recursion each step keeps over half, so the path could lead far from the bulk of the work.
-            hot_path: covered.follow(covered.function_tree(), covered.total() / 4),
+            hot_path: covered.follow(covered.function_tree(), &idle, (covered.total() - idle.total()) / 4),
             threads: covered.thread_shares(),
             process,
             programs,

@@ -1,10 +1,14 @@
 use vesper_spec::{Outline, Spec};
 
 use super::{OwnRow, Share, WorkRow};
+use crate::figures::share;
 use crate::{Function, FunctionKind, Selection};
 
 /// More programs than this are not worth naming on a command line.
 const MAX_PROCESS_FLAGS: usize = 3;
+
+/// Of the total. The callers of a function with less explain nothing.
+const LEAST_SHARE: f64 = 0.05;
 
 /// The view that is most likely to answer the user's next question.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,8 +28,11 @@ impl Selection<'_> {
         programs: &[Share],
         hides_samples: bool,
     ) -> Option<NextStep> {
-        let busiest =
-            || most_work.iter().map(|work| work.row.function).find(|function| function.module.is_some());
+        let busiest = || {
+            let code = most_work.iter().map(|work| &work.row).find(|row| row.function.module.is_some())?;
+            (share(code.figures.inclusive[self.lead.metric], self.total()) >= LEAST_SHARE)
+                .then_some(code.function)
+        };
         let (view, function) = match own_code.first().map(|own| own.row.function) {
             _ if self.total() == 0 => return None,
             Some(function) if function.file.is_some() => ("lines", Some(function)),

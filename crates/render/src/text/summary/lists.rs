@@ -1,6 +1,7 @@
 //! Where the time went: the lists of functions.
 
-use vesper_analysis::{OwnRow, Row, Summary, WorkRow};
+use vesper_analysis::{Function, OwnRow, Row, Summary, WorkRow};
+use vesper_profile::SymbolSource;
 
 use crate::quantity::whole_percent;
 use crate::text::page::{BOLD, HOT, Line, PLAIN};
@@ -76,6 +77,13 @@ impl Text<'_> {
 fn caller_cell(work: &WorkRow) -> Cell {
     let function = work.row.function;
     match work.caller.filter(|_| !function.is_mine() || function.is_nameless()) {
+        // Everything is under a stripped program's `main`, but which program's can be news.
+        Some(Function { name, module: Some(module), .. })
+            if name == "main" && module.symbols() < SymbolSource::SymbolTable =>
+        {
+            let is_inside = function.module.is_some_and(|own| own.id == module.id);
+            if is_inside { Cell::text("") } else { Cell::text(module.name()).after("under ") }
+        }
         Some(caller) => Cell::name(&fit::brief_name(&caller.name)).after("under "),
         None => Cell::text(""),
     }

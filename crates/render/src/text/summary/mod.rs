@@ -22,7 +22,7 @@ impl Text<'_> {
         self.times(summary);
         self.lists(summary);
         self.page.blank();
-        self.hot_line(&summary.hot_path, !summary.own_code.is_empty());
+        self.hot_line(summary);
         self.shares_line(summary);
         self.hidden_line(&summary.hidden);
         self.quality_line();
@@ -57,7 +57,11 @@ impl Text<'_> {
 
     fn times(&mut self, summary: &Summary) {
         let (times, run) = (summary.times, &self.report.profile.run);
-        let mut items = vec![format!("wall {}", duration(times.wall_ns))];
+        // The kernel gives these times only for whole processes.
+        let is_part = self.report.range.is_some()
+            || self.options.invocation.filters.iter().any(|(flag, _)| *flag == "--thread");
+        let scope = if is_part { "unfiltered: " } else { "" };
+        let mut items = vec![format!("{scope}wall {}", duration(times.wall_ns))];
         items.extend(times.user_ns.map(|ns| {
             format!("{} {}", if times.kernel_ns.is_some() { "user" } else { "CPU" }, duration(ns))
         }));

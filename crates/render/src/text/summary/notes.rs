@@ -11,6 +11,9 @@ use crate::text::page::{PLAIN, WARNING};
 
 const MOST_NAMES: usize = 5;
 
+/// Of the samples. With more stacks than this, the difference is not worth a word.
+const FEWER_STACKS: f64 = 0.9;
+
 impl Text<'_> {
     /// How the work divides among programs or, within one program, among threads of different names.
     pub(super) fn shares_line(&mut self, summary: &Summary) {
@@ -54,7 +57,13 @@ impl Text<'_> {
             None => format!("no samples{of_what}"),
             Some(margin) => {
                 let decimals = usize::from(margin < 1.5);
-                format!("{}{of_what} (±{margin:.decimals$} points)", counted(trust.stacks, "sample"))
+                let samples = advice::samples(self.report);
+                // The margin would be a riddle where one stack stands for several samples.
+                let basis = match trust.stacks as f64 <= FEWER_STACKS * samples as f64 {
+                    true => format!(" from {}", counted(trust.stacks, "stack")),
+                    false => String::new(),
+                };
+                format!("{}{of_what}{basis} (±{margin:.decimals$} points)", counted(samples, "sample"))
             }
         }];
         match profile.quality.samples_lost {
