@@ -55,19 +55,21 @@ pub(crate) fn cut_stacks(report: &Report) -> Option<String> {
     let cut = Some(report.trust.truncated_samples).filter(|&cut| cut > 0)?;
     let mut reasons: Vec<_> = report.profile.quality.cut_stacks.iter().collect();
     reasons.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
+    let all = reasons.iter().fold(0u64, |sum, cut| sum.saturating_add(cut.samples));
+    // The profile keeps reasons only for the whole run, and this view's stacks may have had other ones.
+    let scope = if cut < all { " in the whole run," } else { "" };
     let because = match &reasons[..] {
         [] => String::new(),
         [only] => format!(", because {}", only.reason),
         [first, ..] if (cut as f64) < MANY_CUT * samples(report) as f64 => {
-            format!(", most often because {}", first.reason)
+            format!(";{scope} most often because {}", first.reason)
         }
         _ => {
-            let all = reasons.iter().fold(0u64, |sum, cut| sum.saturating_add(cut.samples));
             let each = reasons
                 .iter()
                 .take(3)
                 .map(|cut| format!("{} because {}", whole_percent(cut.samples, all), cut.reason));
-            format!(": {}", each.collect::<Vec<_>>().join("; "))
+            format!(":{scope} {}", each.collect::<Vec<_>>().join("; "))
         }
     };
     Some(format!(

@@ -310,3 +310,16 @@ fn the_hot_path_starts_where_it_says_something() {
     let pipeline = sort.spawn(0, "/usr/bin/gzip").samples("gzip!main", 100).finish();
     assert_has(&text(&pipeline, SUMMARY, 100), &["Hot path  sort › main › strcmp 75%", "under sort"]);
 }
+
+#[test]
+fn reasons_for_cut_stacks_say_when_they_cover_more_than_the_view() {
+    let build = Sketch::launch("/usr/bin/make run").spawn(0, "/usr/bin/cc").samples("[truncated];x", 90);
+    let mut sketch = build.spawn(0, "/src/app").samples("main@1", 90).samples("[truncated];x", 10);
+    let cut_stacks = [("of one", 90), ("of another", 10)]
+        .map(|(reason, samples)| CutStacks { reason: reason.into(), samples });
+    sketch.update.quality = Some(Quality { cut_stacks: cut_stacks.into(), ..Quality::default() });
+    let profile = sketch.finish();
+    assert_has(&text(&profile, SUMMARY, 110), &["[truncated]: in the whole run, 90% because of one"]);
+    let warnings = with_report(&profile, FUNCTIONS, |report, _| warnings(report));
+    assert_has(&warnings[0], &["[truncated]: 90% because of one"]);
+}
