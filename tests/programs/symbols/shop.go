@@ -5,8 +5,10 @@ import "syscall"
 
 var sink uint64
 
+// A sample lands just after a division, and without the loop the compiler puts the caller's code there.
 func add(sum, item uint64) uint64 {
-	return ^(^(^(sum/(item|1))/(item|3))/(item|5))/(item|7) + 1 /* hot */
+	for turn := 0; turn < 50; turn++ { sum = ^(^(sum/(item|1))/(item|3)) } /* hot */
+	return sum
 }
 
 //go:noinline
@@ -20,7 +22,7 @@ func total(count uint64) (sum uint64) { /* total is declared */
 func main() {
 	var usage syscall.Rusage
 	for usage.Utime.Nano() < 250e6 {
-		sink += total(500000)
+		sink += total(20000)
 		syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	}
 }
