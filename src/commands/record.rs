@@ -68,7 +68,7 @@ enum Method {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Sampler {
-    /// Perf events: never stops a thread with an ordinary stack
+    /// Perf events: stops only a thread whose stack is too deep to copy
     Perf,
     /// CPU-time timers and ptrace: fewer samples, but sees kernel time without root
     Timer,

@@ -6,14 +6,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::{Pid, check, signal};
 
 static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+static STREAM_WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
-/// Rust ignores SIGPIPE before `main`, and the target must get what Vesper was given.
+/// Before `main`, Rust ignores SIGPIPE and opens any closed standard stream. The target must get what Vesper was given.
 #[used]
-// SAFETY: the function makes one system call and needs nothing to be initialised.
+// SAFETY: the function makes only system calls and needs nothing to be initialised.
 #[unsafe(link_section = ".init_array")]
-static NOTE_SIGPIPE: extern "C" fn() = {
+static NOTE_INHERITANCE: extern "C" fn() = {
     extern "C" fn note() {
         SIGPIPE_WAS_IGNORED.store(signal::is_ignored(libc::SIGPIPE), Ordering::Relaxed);
+        for (was_closed, stream) in STREAM_WAS_CLOSED.iter().zip(0..) {
+            // SAFETY: no memory is passed.
+            was_closed.store(unsafe { libc::fcntl(stream, libc::F_GETFD) } == -1, Ordering::Relaxed);
+        }
     }
     note
 };
@@ -46,6 +51,12 @@ impl HeldChild {
         drop(gate);
         if gate_reader.read_exact(&mut [0]).is_ok() {
             signal::set_ignored(libc::SIGPIPE, SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed));
+            for (_, stream) in
+                STREAM_WAS_CLOSED.iter().zip(0..).filter(|(closed, _)| closed.load(Ordering::Relaxed))
+            {
+                // SAFETY: the child uses no standard stream.
+                unsafe { libc::close(stream) };
+            }
             // SAFETY: `argv` is a null-ended list of strings that `words` keeps alive.
             unsafe { libc::execvp(program.as_ptr(), argv.as_ptr()) };
             let _ = failure_writer

@@ -11,6 +11,7 @@
 compile_error!("Vesper supports Linux on x86-64 only");
 
 pub mod clock;
+pub mod descriptors;
 pub mod launch;
 pub mod memory;
 pub mod perf;

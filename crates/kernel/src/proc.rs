@@ -58,8 +58,11 @@ pub fn runs_privileged_file(pid: Pid) -> bool {
 /// Whether the thread exists and has not begun to exit.
 pub fn is_alive(tid: Pid) -> bool {
     const PF_EXITING: u64 = 4;
-    let flags = || text(tid, "stat").ok()?.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse::<u64>().ok();
-    flags().is_some_and(|flags| flags & PF_EXITING == 0)
+    let flags = |stat: String| stat.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse::<u64>().ok();
+    match text(tid, "stat") {
+        Ok(stat) => flags(stat).is_some_and(|flags| flags & PF_EXITING == 0),
+        Err(error) => !matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)),
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -170,6 +173,10 @@ impl ThreadWatch {
             syscall: File::open(path(tid, "syscall"))?,
             schedstat: File::open(path(tid, "schedstat")).ok(),
         })
+    }
+
+    pub fn may_keep(&self) -> bool {
+        crate::descriptors::may_keep(&self.syscall)
     }
 
     /// `None` while the thread runs or is ready to. It needs the right to trace the thread.

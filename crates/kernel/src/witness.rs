@@ -54,6 +54,7 @@ impl Drop for Witness {
 
 fn answer(mut socket: UnixStream) -> ! {
     SignalSet::ALL.mask(libc::SIG_SETMASK);
+    let _ = crate::descriptors::give_up_standard_input_and_output();
     // Under Vesper's name, `pkill vesper` would look like a signal to the group.
     let _ = rustix::thread::set_name(c"signal-witness");
     let mut signal = [0];

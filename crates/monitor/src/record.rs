@@ -6,13 +6,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Resource, Rlimit};
-use vesper_kernel::Pid;
 use vesper_kernel::launch::HeldChild;
 use vesper_kernel::proc::{self, Status};
 use vesper_kernel::signal::{self, SignalQueue, SignalSet};
 use vesper_kernel::wait::{self, Change, Ending};
 use vesper_kernel::witness::Witness;
+use vesper_kernel::{Pid, descriptors};
 use vesper_profile::{Method, Notice, Profile, Run};
 use vesper_sampler::{SampleError, Sampler, Settings, Target};
 
@@ -78,6 +77,9 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
         None => Output::numbered(&request.program.clone().or(name).unwrap_or_default())?,
     };
 
+    // Only now, since the output may be named as /dev/stdout. It fails only where there is no /dev/null.
+    let _ = descriptors::give_up_standard_input_and_output();
+
     let (sender, receiver) = mpsc::channel();
     let mut store = Store::new(&output);
     let (sampled, stored) = std::thread::scope(|scope| {
@@ -112,8 +114,7 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
 /// After the fork, since the target must not inherit any of this.
 fn prepare_process() -> std::io::Result<SignalQueue> {
     // Attaching takes two descriptors for each thread and CPU. With too few, the attach says so.
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let _ = descriptors::raise_limit();
     signal::survive_file_size_limit();
     SignalQueue::new(SignalSet(
         END_SIGNALS.0 | STOP_SIGNALS.0 | OTHER_SIGNALS.0 | SignalSet::of(&[libc::SIGCHLD]).0,

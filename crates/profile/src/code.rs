@@ -77,11 +77,13 @@ pub enum Marker {
     WaitingForCore,
     /// Code in memory that no file backs, such as a JIT compiler's.
     Anonymous,
+    /// Wall time of a thread that ended before Vesper could see what it was doing.
+    Unseen,
 }
 
 impl Marker {
-    pub const ALL: [Marker; 4] =
-        [Marker::Truncated, Marker::Kernel, Marker::WaitingForCore, Marker::Anonymous];
+    pub const ALL: [Marker; 5] =
+        [Marker::Truncated, Marker::Kernel, Marker::WaitingForCore, Marker::Anonymous, Marker::Unseen];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -89,6 +91,7 @@ impl Marker {
             Marker::Kernel => "[kernel]",
             Marker::WaitingForCore => "[waiting for a core]",
             Marker::Anonymous => "[anonymous code]",
+            Marker::Unseen => "[between samples]",
         }
     }
 }

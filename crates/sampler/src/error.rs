@@ -19,7 +19,7 @@ pub enum SampleError {
     NoChoiceOfSampler(String),
     #[error("cannot sample {event}: {obstacle} {}", offer(.working))]
     Unavailable { event: String, obstacle: Obstacle, working: Vec<String> },
-    #[error("there is no process {0}; `ps -e` lists those that run")]
+    #[error("there is no process {0} running; check the id with `ps -e`")]
     NoSuchProcess(Pid),
     #[error("cannot attach to process {pid}: {obstacle}")]
     CannotAttach { pid: Pid, obstacle: Obstacle },

@@ -87,7 +87,7 @@ impl Obstacle {
     pub(crate) fn of_ptrace(tid: Pid, error: &io::Error) -> Obstacle {
         let (target, own) = (Status::of(tid).unwrap_or_default(), own_status());
         match setting("yama/ptrace_scope") {
-            _ if target.tracer != 0 => Obstacle::new(
+            _ if target.tracer != 0 && !is_own_thread(target.tracer) => Obstacle::new(
                 format!("a debugger or tracer (process {}) holds the target", target.tracer),
                 "record without it",
             ),
@@ -186,6 +186,10 @@ pub(crate) fn can_sample_kernel() -> bool {
 pub(crate) fn try_sampling(counter: Counter, kernel: bool) -> io::Result<()> {
     let output = Output::Samples { rate: Rate::Period(1_000_000), kernel };
     PerfEvent::open(Request { counter, output, scope: Scope::Thread }, 0, false).map(drop)
+}
+
+pub(crate) fn is_own_thread(tid: Pid) -> bool {
+    Status::of(tid).is_ok_and(|status| status.pid == std::process::id())
 }
 
 pub(crate) fn own_status() -> Status {

@@ -192,9 +192,14 @@ impl Recorder {
 
     pub fn charge(&mut self, tid: Pid, time: u64, stack: Stack, weight: Weight) {
         let Some(thread) = self.tasks.thread(tid) else { return };
-        self.tally.add(time, thread.record, stack.path, weight);
+        self.charge_record(thread.record, time, stack, weight);
         self.events = self.events.saturating_add(weight.events);
         self.tasks.note_samples(tid, weight.samples);
+    }
+
+    /// Also for a thread that has ended.
+    pub fn charge_record(&mut self, thread: u32, time: u64, stack: Stack, weight: Weight) {
+        self.tally.add(time, thread, stack.path, weight);
         if let Some(cut) = stack.cut {
             *self.cuts.entry(cut).or_default() += weight.samples;
         }

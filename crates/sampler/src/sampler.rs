@@ -126,6 +126,9 @@ impl Sampler {
     pub fn step(&mut self) -> Option<RootChange> {
         let change = self.answer_changes();
         let now = self.now_ns();
+        for (thread, end) in self.recorder.tasks.take_ended_threads() {
+            self.wall.iter_mut().for_each(|wall| wall.settle(thread, end, &mut self.recorder));
+        }
         if let Some(wall) = self.wall.as_mut().filter(|wall| now >= wall.next_round()) {
             wall.look(&mut self.recorder);
         }

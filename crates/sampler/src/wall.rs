@@ -8,6 +8,7 @@ use crate::cut::Reach;
 use crate::machine::Obstacle;
 use crate::recorder::{Recorder, Stack};
 use crate::tally::Weight;
+use crate::tasks::LiveThread;
 
 /// With many threads a round takes long; the rest between rounds is at least this many times as long.
 const REST_FACTOR: u64 = 3;
@@ -23,12 +24,15 @@ pub struct Wall {
     period_ns: u64,
     kernel_is_sampled: bool,
     next_round: u64,
+    /// What threads that ended were owed beyond whole periods.
+    remainder_ns: u64,
     /// By thread record, so that an `exec` starts afresh.
     threads: FxHashMap<u32, Watched>,
 }
 
 struct Watched {
-    files: ThreadWatch,
+    /// Opened afresh for each look when descriptors are short.
+    files: Option<ThreadWatch>,
     since: u64,
     schedule_then: Schedule,
     samples_then: u64,
@@ -36,13 +40,14 @@ struct Watched {
     /// In periods.
     charged_blocked: u64,
     charged_ready: u64,
+    was_blocked: bool,
     /// Good for as long as the thread has not run again.
     last_wait: Option<(Schedule, Blocked, Stack)>,
 }
 
 impl Wall {
     pub fn new(period_ns: u64, kernel_is_sampled: bool) -> Wall {
-        Wall { period_ns, kernel_is_sampled, next_round: 0, threads: FxHashMap::default() }
+        Wall { period_ns, kernel_is_sampled, next_round: 0, remainder_ns: 0, threads: FxHashMap::default() }
     }
 
     pub fn next_round(&self) -> u64 {
@@ -51,32 +56,54 @@ impl Wall {
 
     pub fn look(&mut self, recorder: &mut Recorder) {
         let start = recorder.now();
-        let mut previous = std::mem::take(&mut self.threads);
         for tid in recorder.tasks.tids() {
             let Some(thread) = recorder.tasks.thread(tid) else { continue };
-            let watched = previous.remove(&thread.record).map_or_else(|| Watched::open(tid, recorder), Ok);
-            match watched.and_then(|mut watched| self.look_at(tid, &mut watched, recorder).map(|()| watched))
-            {
-                Ok(watched) => _ = self.threads.insert(thread.record, watched),
-                Err(error) if proc::is_alive(tid) => {
-                    let cause = match error.raw_os_error() {
-                        Some(libc::EMFILE) => {
-                            "there are more threads than `ulimit -n` allows files.".to_owned()
-                        }
-                        _ => Obstacle::of_ptrace(tid, &error).to_string(),
-                    };
-                    let name = recorder.name(thread.pid);
-                    recorder.notice(Notice::warning(format!("The waits of {name} are missing: {cause}")));
-                }
-                Err(_) => {}
+            let mut watched = self.threads.remove(&thread.record);
+            let kept = watched.as_mut().and_then(|watched| watched.files.take());
+            let outcome = kept.map_or_else(|| ThreadWatch::open(tid), Ok).and_then(|files| {
+                let watched = watched.get_or_insert_with(|| Watched::new(thread, &files, recorder.now()));
+                self.look_at(tid, &files, watched, recorder)
+                    .map(|()| watched.files = files.may_keep().then_some(files))
+            });
+            self.threads.extend(watched.map(|watched| (thread.record, watched)));
+            if let Some(error) = outcome.err().filter(|_| proc::is_alive(tid)) {
+                let cause = match error.raw_os_error() {
+                    Some(libc::EMFILE) => "Vesper has run out of open files; raise `ulimit -n`.".to_owned(),
+                    _ => Obstacle::of_ptrace(tid, &error).to_string(),
+                };
+                let name = recorder.name(thread.pid);
+                recorder.notice(Notice::warning(format!("The waits of {name} are missing: {cause}")));
             }
         }
         let end = recorder.now();
         self.next_round = (start + self.period_ns).max(end + REST_FACTOR * (end - start));
     }
 
-    fn look_at(&self, tid: Pid, watched: &mut Watched, recorder: &mut Recorder) -> std::io::Result<()> {
-        let (now, schedule, blocked) = (recorder.now(), watched.files.schedule(), watched.files.blocked()?);
+    /// Charges what is left of a thread's life: to the wait that it was last seen in, or else to a marker.
+    pub fn settle(&mut self, thread: LiveThread, end: u64, recorder: &mut Recorder) {
+        let watched = self.threads.remove(&thread.record);
+        let (since, charged) = watched.as_ref().map_or((thread.start_ns, thread.samples), |watched| {
+            (watched.since, thread.samples - watched.samples_then)
+        });
+        let last_wait = watched.and_then(|watched| watched.last_wait.filter(|_| watched.was_blocked));
+        let slack = if last_wait.is_none() && charged > 0 { KERNEL_SLACK_PERIODS } else { 0 };
+        let owed_ns = self.remainder_ns + end.saturating_sub(since + (charged + slack) * self.period_ns);
+        self.remainder_ns = owed_ns % self.period_ns;
+        if owed_ns >= self.period_ns {
+            let stack =
+                last_wait.map_or_else(|| recorder.marked(None, Marker::Unseen), |(_, _, stack)| stack);
+            recorder.charge_record(thread.record, end, stack, Weight::periods(owed_ns / self.period_ns));
+        }
+    }
+
+    fn look_at(
+        &self,
+        tid: Pid,
+        files: &ThreadWatch,
+        watched: &mut Watched,
+        recorder: &mut Recorder,
+    ) -> std::io::Result<()> {
+        let (now, schedule, blocked) = (recorder.now(), files.schedule(), files.blocked()?);
         let Some(thread) = recorder.tasks.thread(tid) else { return Ok(()) };
         let periods = |ns: u64| ns / self.period_ns;
         let on_cpu = thread.samples - watched.samples_then - watched.charged_blocked - watched.charged_ready;
@@ -109,7 +136,8 @@ impl Wall {
             None => periods(now) - periods(watched.last_look),
         };
         watched.last_look = now;
-        let Some(blocked) = blocked.filter(|blocked| owed > 0 && blocked.sp != 0) else { return Ok(()) };
+        watched.was_blocked = blocked.is_some();
+        let Some(blocked) = blocked.filter(|blocked| blocked.sp != 0) else { return Ok(()) };
         let stack = match watched.last_wait {
             Some((then, same, stack)) if Some(then) == schedule && same == blocked => stack,
             _ => {
@@ -117,31 +145,37 @@ impl Wall {
                     Registers::from_iter([(Register::SP, blocked.sp), (Register::IP, blocked.ip)]);
                 let outcome = recorder.unwind_in_place(thread.pid, tid, registers);
                 // If it ran meanwhile, the bytes are of no one stack. The time stays owed.
-                if watched.files.blocked()? != Some(blocked) || watched.files.schedule() != schedule {
+                if files.blocked()? != Some(blocked) || files.schedule() != schedule {
                     return Ok(());
                 }
                 recorder.intern(outcome, Reach::Gone)
             }
         };
         watched.last_wait = schedule.map(|schedule| (schedule, blocked, stack));
-        watched.charged_blocked += owed;
-        recorder.sample(tid, now, stack, false, Weight::periods(owed));
+        if owed > 0 {
+            watched.charged_blocked += owed;
+            recorder.sample(tid, now, stack, false, Weight::periods(owed));
+        }
         Ok(())
     }
 }
 
 impl Watched {
-    fn open(tid: Pid, recorder: &Recorder) -> std::io::Result<Watched> {
-        let (files, now) = (ThreadWatch::open(tid)?, recorder.now());
-        Ok(Watched {
-            since: now,
-            schedule_then: files.schedule().unwrap_or_default(),
-            samples_then: recorder.tasks.thread(tid).map_or(0, |thread| thread.samples),
-            last_look: now,
+    fn new(thread: LiveThread, files: &ThreadWatch, now: u64) -> Watched {
+        let (since, schedule_then, samples_then) = match thread.is_fresh {
+            true => (thread.start_ns, Schedule::default(), 0),
+            false => (now, files.schedule().unwrap_or_default(), thread.samples),
+        };
+        Watched {
+            files: None,
+            since,
+            schedule_then,
+            samples_then,
+            last_look: since,
             charged_blocked: 0,
             charged_ready: 0,
+            was_blocked: false,
             last_wait: None,
-            files,
-        })
+        }
     }
 }

@@ -38,8 +38,10 @@ impl Unwinder {
             let is_call = matches!(address, CodeAddress::ReturnAddress(_));
             let mut frame = Frame { module: code.module, address: code.address, is_call };
             let no_unwind_info = Cut::NoUnwindInfo { module: code.module };
-            if inferred && !self.was_returned_to(frame, code) {
-                return Err(Cut::Inconsistent);
+            if let Some(callee) = stack.frames.last().filter(|_| inferred)
+                && !self.was_returned_to(frame, code)
+            {
+                return Err(Cut::NoUnwindInfo { module: callee.module });
             }
             let Some(image) = code.image else {
                 stack.push(frame, &registers);

@@ -1,6 +1,7 @@
 mod accuracy;
 mod attach;
 mod command;
+mod crowds;
 mod denied;
 mod events;
 mod harmless;

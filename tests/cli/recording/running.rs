@@ -41,6 +41,10 @@ impl Lines {
         }
     }
 
+    pub fn expect_end(&mut self) {
+        assert_eq!(self.receiver.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
+    }
+
     pub fn rest(&mut self) -> String {
         std::iter::from_fn(|| self.receiver.recv_timeout(PATIENCE).ok()).map(|line| line + "\n").collect()
     }

@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use rustc_hash::FxHashMap;
 use vesper_image::{FileOffset, Image, ImageError};
 use vesper_kernel::proc::{self, Mapping};
-use vesper_kernel::{Pid, memory};
+use vesper_kernel::{Pid, descriptors, memory};
 use vesper_profile::{Marker, Module, ModuleKind};
 
 use super::{Region, find};
@@ -121,6 +121,9 @@ impl Modules {
             Some(Ok(_)) => None,
             Some(Err(error @ ImageError::Unsupported(_))) => Some(error.to_string()),
             Some(Err(error)) => Some(format!("it could not be read ({error})")),
+            None if descriptors::are_used_up() => {
+                Some("Vesper has run out of open files; raise `ulimit -n`".to_owned())
+            }
             None => Some("its file is unreadable, or was gone before Vesper could open it".to_owned()),
         };
         let kind = if problem.is_some() { ModuleKind::Unreadable } else { ModuleKind::File };

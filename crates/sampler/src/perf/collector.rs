@@ -1,19 +1,14 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use rustc_hash::FxHashMap;
-use vesper_kernel::perf::{
-    Counter, Output, PerfEvent, Rate, Record, Request, Ring, STACK_COPY, Sample, Scope,
-};
+use vesper_kernel::perf::{Counter, Output, PerfEvent, Rate, Record, Request, Ring, STACK_COPY, Scope};
 use vesper_kernel::{Pid, clock, proc};
-use vesper_profile::{Marker, Notice};
-use vesper_unwind::{Cut, StackCopy};
+use vesper_profile::Notice;
 
+use super::reader::Reader;
 use super::rings::{CpuRings, Rings};
-use crate::cut::Reach;
 use crate::recorder::Recorder;
-use crate::tally::Weight;
-use crate::trace::{DeepStacks, x86_64};
+use crate::trace::DeepStacks;
 
 const FINAL_COUNT_RING: usize = 16 << 10;
 
@@ -29,23 +24,11 @@ pub struct Collector {
     sample_events: Vec<PerfEvent>,
     lifecycle_events: Vec<PerfEvent>,
     reader: Reader,
-}
-
-struct Reader {
-    rate: Rate,
-    /// The thread that each sampling event was opened on.
-    opened_on: FxHashMap<u64, Pid>,
-    /// A thread made during the attach has its creator's events as well as its own. Only those that were
-    /// opened on this thread count for it.
-    counted_by: FxHashMap<Pid, Pid>,
-    samples_lost: u64,
-    lifecycle_lost: bool,
     may_have_lost: bool,
 }
 
 impl Collector {
     pub fn new(rings: Rings, counter: Counter, rate: Rate, kernel: bool) -> Collector {
-        let (opened_on, counted_by) = Default::default();
         Collector {
             rings,
             final_counts: Vec::new(),
@@ -53,14 +36,8 @@ impl Collector {
             sampling: Request { counter, output: Output::Samples { rate, kernel }, scope: Scope::Thread },
             sample_events: Vec::new(),
             lifecycle_events: Vec::new(),
-            reader: Reader {
-                rate,
-                opened_on,
-                counted_by,
-                samples_lost: 0,
-                lifecycle_lost: false,
-                may_have_lost: false,
-            },
+            reader: Reader::new(counter, rate),
+            may_have_lost: false,
         }
     }
 
@@ -126,7 +103,7 @@ impl Collector {
     pub fn drain(&mut self, recorder: &mut Recorder, deep: &mut DeepStacks) -> bool {
         let until = clock::now_ns();
         let full = |rings: &CpuRings| rings.samples.lacks_room_for(STACK_COPY as usize);
-        self.reader.may_have_lost |= self.rings.cpus.iter().any(full);
+        self.may_have_lost |= self.rings.cpus.iter().any(full);
         let per_cpu = self
             .rings
             .cpus
@@ -144,14 +121,13 @@ impl Collector {
             let time = recorder.elapsed(due(ring).unwrap_or(until));
             ring.consume(|bytes| {
                 match Record::parse(bytes, matches!(self.reader.rate, Rate::Frequency(_))) {
-                    Some(Record::Lost(count)) if *holds_samples => self.reader.samples_lost += count,
+                    Some(Record::Lost(count)) if *holds_samples => recorder.samples_lost += count,
                     Some(record) => self.reader.read(record, time, recorder, deep),
                     None => {}
                 }
             });
             found = true;
         }
-        recorder.samples_lost = recorder.samples_lost.max(self.reader.samples_lost);
         if std::mem::take(&mut self.reader.lifecycle_lost) {
             catch_up(recorder);
         }
@@ -167,7 +143,7 @@ impl Collector {
     pub fn count_losses(&self, recorder: &mut Recorder) {
         match self.sample_events.iter().map(PerfEvent::lost).sum::<Option<u64>>() {
             Some(lost) => recorder.samples_lost = lost,
-            None if self.reader.may_have_lost => recorder.notice(Notice::warning(
+            None if self.may_have_lost => recorder.notice(Notice::warning(
                 "A buffer was full, and this kernel may not have reported every sample that it dropped.",
             )),
             None => {}
@@ -191,80 +167,5 @@ fn catch_up(recorder: &mut Recorder) {
     for pid in recorder.tasks.running() {
         recorder.reload_mappings(pid, pid);
         proc::threads(pid).into_iter().for_each(|tid| recorder.adopt(pid, tid, time));
-    }
-}
-
-impl Reader {
-    fn read(&mut self, record: Record, time: u64, recorder: &mut Recorder, deep: &mut DeepStacks) {
-        match record {
-            Record::Sample(sample) => self.sample(&sample, time, recorder, deep),
-            Record::Fork { tid, .. } if recorder.tasks.thread(tid).is_some() => {}
-            Record::Fork { pid, tid, parent_pid, parent_tid } => {
-                if pid != parent_pid {
-                    recorder.tasks.start_process(pid, parent_pid, time);
-                }
-                recorder.tasks.start_thread(pid, tid, Some(parent_tid), time);
-            }
-            Record::Name { pid, tid, name, exec } => {
-                let name = String::from_utf8_lossy(name).into_owned();
-                match exec {
-                    true => {
-deep.forget_base(pid);
-recorder.tasks.exec(pid, name, time);
-}
-                    false => recorder.tasks.rename_thread(tid, name),
-                }
-            }
-            Record::Map { pid, tid, mapping } => {
-                recorder.add_mapping(pid, tid, &mapping);
-                recorder.tasks.learn_program(pid, (mapping.inode != 0).then_some(&mapping.path));
-            }
-            Record::Exit { tid } => {
-                // The kernel takes the events away, with this same record, when an `exec` gains privileges.
-                if recorder.tasks.record(tid).is_some_and(|record| record.executable.is_none()) {
-                    let name = recorder.name(tid);
-                    recorder.notice(Notice::warning(format!(
-                        "{name} and its children were not sampled: the kernel hides a program that is set-uid or \
-                         unreadable. Start it, then attach with --pid as root."
-                    )));
-                }
-                self.counted_by.remove(&tid);
-                deep.forget(tid);
-                recorder.end_thread(tid, time);
-            }
-            Record::FinalCount { pid, count } => recorder.tasks.count_ended_thread(pid, count),
-            Record::Lost(_) => self.lifecycle_lost = true,
-            Record::Throttled => recorder.notice(Notice::warning(
-                "The kernel throttled sampling, so busy stretches have too few samples. Use a lower frequency or \
-                 a longer period.",
-            )),
-        }
-    }
-
-    fn sample(&mut self, sample: &Sample, time: u64, recorder: &mut Recorder, deep: &mut DeepStacks) {
-        let &Sample { pid, tid, in_kernel, .. } = sample;
-        let source = self.opened_on.get(&sample.event).copied().unwrap_or(tid);
-        if *self.counted_by.entry(tid).or_insert(source) != source
-            || deep.replaces_sample(tid, time, in_kernel)
-        {
-            return;
-        }
-        recorder.adopt(pid, tid, time);
-        let (Rate::Period(period) | Rate::Frequency(period)) = self.rate;
-        let weight = Weight::events(sample.period.unwrap_or(period));
-        // In the midst of an `exec` or an exit there is no user stack to speak of.
-        let Some(values) = sample.registers.filter(|_| !(in_kernel && sample.stack.is_empty())) else {
-            let stack = recorder.marked(None, Marker::Kernel);
-            return recorder.sample(tid, time, stack, false, weight);
-        };
-        let (registers, start) = x86_64::from_perf(values);
-        let (outcome, reach) =
-            match recorder.unwind(pid, registers, &mut StackCopy { start, bytes: sample.stack }) {
-                Err(Cut::OutOfReach) if deep.complete_copy(tid, time, recorder) => (Ok(()), Reach::default()),
-                Err(Cut::OutOfReach) => (Err(Cut::OutOfReach), deep.note_cut_copy(pid, tid, recorder)),
-                outcome => (outcome, Reach::default()),
-            };
-        let stack = recorder.intern(outcome, reach);
-        recorder.sample(tid, time, stack, in_kernel, weight);
     }
 }

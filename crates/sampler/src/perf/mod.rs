@@ -1,6 +1,8 @@
 //! Sampling with perf events.
 
 mod collector;
+mod holes;
+mod reader;
 mod rings;
 
 pub use collector::Collector;

@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use rustc_hash::FxHashMap;
 use vesper_kernel::clock::CpuTime;
 use vesper_kernel::pidfd::PidFd;
-use vesper_kernel::{Pid, proc};
+use vesper_kernel::{Pid, descriptors, proc};
 use vesper_profile::{Process, Thread};
 
 use self::facts::{charge, complete_name, executable, set_status};
@@ -39,6 +39,9 @@ pub struct LiveThread {
     pub record: u32,
     pub pid: Pid,
     pub samples: u64,
+    pub start_ns: u64,
+    /// The scheduler's figures for it began at `start_ns`.
+    pub is_fresh: bool,
     reread_name_at: u64,
 }
 
@@ -49,6 +52,8 @@ pub struct Tasks {
     threads: Table<Thread>,
     live_processes: FxHashMap<Pid, LiveProcess>,
     live_threads: FxHashMap<Pid, LiveThread>,
+    /// With their ends, until they are taken.
+    ended_threads: Vec<(LiveThread, u64)>,
 }
 
 impl Tasks {
@@ -104,7 +109,8 @@ impl Tasks {
             map = parent.map.clone();
         }
         let record = self.processes.push(|id| Process { id, pid, start_ns: time, ..record });
-        let (cpu_before, handle) = (Some(CpuTime::default()), PidFd::open(pid).ok());
+        let (cpu_before, handle) =
+            (Some(CpuTime::default()), PidFd::open(pid).ok().filter(|handle| descriptors::may_keep(handle)));
         let process = LiveProcess {
             record,
             map,
@@ -127,6 +133,7 @@ impl Tasks {
             return;
         };
         let creator = creator.and_then(|creator| self.live_threads.get(&creator));
+        let creator_is_known = creator.is_some();
         let inherited = creator.map(|creator| self.threads.records[creator.record as usize].name.clone());
         let name = inherited.or_else(|| proc::name(tid)).unwrap_or_default();
         let record = self.threads.push(|id| Thread {
@@ -138,7 +145,17 @@ impl Tasks {
             end_ns: None,
         });
         process.threads += 1;
-        self.live_threads.insert(tid, LiveThread { record, pid, samples: 0, reread_name_at: 0 });
+        self.live_threads.insert(
+            tid,
+            LiveThread {
+                record,
+                pid,
+                samples: 0,
+                start_ns: time,
+                is_fresh: creator_is_known,
+                reread_name_at: 0,
+            },
+        );
     }
 
     pub fn exec(&mut self, pid: Pid, name: String, time: u64) {
@@ -169,15 +186,25 @@ impl Tasks {
             Some(id) => self.threads.replace(id, thread(id)),
             None => self.threads.push(thread),
         };
-        self.live_threads.insert(pid, LiveThread { record, pid, samples: 0, reread_name_at: 0 });
+        self.live_threads.insert(
+            pid,
+            LiveThread {
+                record,
+                pid,
+                samples: 0,
+                start_ns,
+                is_fresh: first_thread.is_some() && record != 0,
+                reread_name_at: 0,
+            },
+        );
     }
 
     /// Called as a new program's files are mapped: the first is the program, and its arguments are in
-    /// place some time before the last.
-    pub fn learn_program(&mut self, pid: Pid, mapped: Option<&[u8]>) {
+    /// place some time before the last. Returns whether they were learnt now.
+    pub fn learn_program(&mut self, pid: Pid, mapped: Option<&[u8]>) -> bool {
         let Some(id) = self.record(pid).filter(|record| record.arguments.is_empty()).map(|record| record.id)
         else {
-            return;
+            return false;
         };
         let record = self.processes.edit(id);
         let (arguments, running) = (proc::arguments(pid), executable(pid));
@@ -188,6 +215,7 @@ impl Tasks {
             record.arguments = arguments;
         }
         complete_name(record);
+        !record.arguments.is_empty()
     }
 
     pub fn rename_thread(&mut self, tid: Pid, name: String) {
@@ -230,6 +258,7 @@ impl Tasks {
     pub fn end_thread(&mut self, tid: Pid, time: u64) {
         let Some(thread) = self.live_threads.remove(&tid) else { return };
         self.threads.edit(thread.record).end_ns = Some(time);
+        self.ended_threads.push((thread, time));
         let Some(process) = self.live_processes.get_mut(&thread.pid) else { return };
         process.threads -= 1;
         if process.threads == 0 {
@@ -288,6 +317,10 @@ impl Tasks {
         if let Some(status) = process.handle.and_then(|handle| handle.exit_status()) {
             set_status(record, status);
         }
+    }
+
+    pub fn take_ended_threads(&mut self) -> Vec<(LiveThread, u64)> {
+        std::mem::take(&mut self.ended_threads)
     }
 
     pub fn take_changes(&mut self) -> (Vec<Process>, Vec<Thread>) {

@@ -11,7 +11,17 @@ pub struct Changes(VecDeque<(Pid, Change)>);
 impl Changes {
     /// Takes all that are ready before any is answered, so that one busy thread cannot starve the others.
     pub fn gather(&mut self) {
-        self.0.extend(std::iter::from_fn(wait::poll));
+        std::iter::from_fn(wait::poll).for_each(|(tid, change)| self.push(tid, change));
+    }
+
+    /// A stop that was never answered is over if its thread has died, or another has taken its id by `exec`.
+    fn push(&mut self, tid: Pid, change: Change) {
+        self.0.retain(|(queued, earlier)| *queued != tid || !matches!(earlier, Change::Trapped(_)));
+        self.0.push_back((tid, change));
+    }
+
+    pub fn has_news_of(&self, tid: Pid) -> bool {
+        self.0.iter().any(|(queued, _)| *queued == tid)
     }
 
     pub fn pop(&mut self) -> Option<(Pid, Change)> {
@@ -31,7 +41,7 @@ impl Changes {
             let (changed, change) = wait::block()?;
             match change {
                 Change::Trapped(trap) if changed == tid && trap != Trap::Exec => return Ok(trap),
-                _ => self.0.push_back((changed, change)),
+                _ => self.push(changed, change),
             }
             if changed == tid {
                 return Err(io::Error::from_raw_os_error(libc::ESRCH));

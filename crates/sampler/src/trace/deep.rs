@@ -25,7 +25,7 @@ const TOLERATED_ONE_IN: u64 = 300;
 const CERTAINLY_OFTEN: u64 = 8;
 /// A thread is let go after this many shallow stacks in a row, and after twice as many the next time.
 const FIRST_PATIENCE: u64 = 1000;
-const SHALLOW_BYTES: u64 = 32 << 10;
+const SHALLOW_BYTES: u64 = 56 << 10;
 const RETRY_BLOCKED_NS: u64 = 50_000_000;
 
 pub struct DeepStacks {

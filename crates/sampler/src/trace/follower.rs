@@ -12,6 +12,7 @@ use vesper_profile::Notice;
 use super::moment::Moment;
 use super::stop::{Answer, Pace, Stop};
 use super::{Policy, SyscallCounter, Timers, hands_off, inject, repair};
+use crate::machine;
 use crate::recorder::Recorder;
 use crate::tally::Weight;
 
@@ -51,10 +52,7 @@ impl Follower {
                 self.to_interrupt.push(tid);
             }
             // A thread that is seized already made it, and it will stop by itself.
-            Err(_)
-                if Status::of(tid)
-                    .is_ok_and(|status| proc::threads(std::process::id()).contains(&status.tracer)) =>
-            {
+            Err(_) if Status::of(tid).is_ok_and(|status| machine::is_own_thread(status.tracer)) => {
                 self.add(pid, tid);
             }
             Err(error) => return Err(error),
@@ -128,7 +126,12 @@ impl Follower {
         if status.pid == tid {
             recorder.tasks.start_process(tid, status.parent, recorder.now());
         }
-        recorder.tasks.start_thread(status.pid, tid, None, recorder.now());
+        recorder.tasks.start_thread(
+            status.pid,
+            tid,
+            Some(if status.pid == tid { status.parent } else { status.pid }),
+            recorder.now(),
+        );
         self.add(status.pid, tid);
     }
 
@@ -185,7 +188,7 @@ impl Policy for Follower {
                         stop.recorder.tasks.refresh_thread_name(tid);
                     }
                 }
-                if stop.trap == Trap::Paused || stop.answer == Answer::Swallow {
+                if matches!(stop.trap, Trap::Paused | Trap::Group(_)) || stop.answer == Answer::Swallow {
                     timers.tend(*pid, stop)?;
                 }
             }

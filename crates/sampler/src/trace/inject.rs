@@ -43,7 +43,7 @@ pub struct Injection<'a> {
 }
 
 impl<'a> Injection<'a> {
-    /// The thread must be at a signal or a pause. On an error it has not been touched.
+    /// The thread must be stopped just before user mode. On an error it has not been touched.
     pub fn begin(tracee: Tracee, changes: &'a mut Changes) -> io::Result<Injection<'a>> {
         let instruction = syscall_instruction(tracee.0)?;
         let context = leave_restartable_sequence(tracee, Context(tracee.registers()?));
@@ -67,15 +67,17 @@ impl<'a> Injection<'a> {
     /// Puts a structure in the thread's memory, over the last one, and returns its address.
     pub fn put(&self, words: &[u64]) -> io::Result<u64> {
         let mut places = words.iter().take(SCRATCH_WORDS).zip((self.scratch..).step_by(8));
-        places.try_for_each(|(&word, address)| self.tracee.write_word(address, word)).map(|()| self.scratch)
+        places
+            .try_for_each(|(&word, address)| self.same_thread()?.write_word(address, word))
+            .map(|()| self.scratch)
     }
 
     pub fn get(&self, address: u64) -> io::Result<u64> {
-        self.tracee.read_word(address)
+        self.same_thread()?.read_word(address)
     }
 
     pub fn call(&mut self, number: i64, arguments: [u64; 4]) -> io::Result<()> {
-        self.tracee.set_registers(&self.context.calling(self.instruction, number, arguments).0)?;
+        self.same_thread()?.set_registers(&self.context.calling(self.instruction, number, arguments).0)?;
         let mut syscall_stops = 0;
         while syscall_stops < 2 {
             self.tracee.resume_to_syscall(0)?;
@@ -91,6 +93,14 @@ impl<'a> Injection<'a> {
         match Context(self.tracee.registers()?).result() {
             failure @ ..0 => Err(io::Error::from_raw_os_error(-failure as i32)),
             _ => Ok(()),
+        }
+    }
+
+    /// After another thread's `exec`, the id names a new program, which must not get the old one's state.
+    fn same_thread(&self) -> io::Result<Tracee> {
+        match self.changes.has_news_of(self.tracee.0) {
+            true => Err(io::Error::from_raw_os_error(libc::ESRCH)),
+            false => Ok(self.tracee),
         }
     }
 

@@ -2,6 +2,7 @@
 //! the tracer's own interrupts. The wait or the write that was broken off is taken up again here.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use vesper_kernel::proc::Status;
@@ -24,6 +25,8 @@ const RAISED_BY_WRITES: SignalSet = SignalSet::of(&[libc::SIGPIPE, libc::SIGXFSZ
 #[derive(Default)]
 pub struct Repairs {
     writes: FxHashMap<Pid, Write>,
+    /// The call, and a time by which its first time-out has surely passed.
+    timed_waits: FxHashMap<Pid, (i64, Instant)>,
     given_up: bool,
 }
 
@@ -45,7 +48,10 @@ impl Repairs {
         let context = Context(tracee.registers()?);
         let was_cut = was_interrupted(&context) || next_piece(tracee, &context).is_some();
         if was_cut && (signal == 0 || ignores(tracee, signal)) {
-            restart_if_interrupted(tracee, &context)?;
+            match was_interrupted(&context) && self.has_timed_out(tracee, &context) {
+                true => tracee.set_registers(&context.with_result(0).0)?,
+                false => restart_if_interrupted(tracee, &context)?,
+            }
             if !RAISED_BY_WRITES.contains(signal) {
                 self.write_on(tracee, context)?;
             }
@@ -57,8 +63,39 @@ impl Repairs {
         self.writes.contains_key(&tracee.0)
     }
 
+    /// Whether the thread must stop at the end of the call that it is about to restart.
+    pub fn follows_call(&self, tracee: Tracee) -> bool {
+        self.is_busy(tracee) || self.timed_waits.contains_key(&tracee.0)
+    }
+
+    /// Each restart of an epoll wait renews its time-out, so a stream of signals would put it off for ever.
+    fn has_timed_out(&mut self, tracee: Tracee, context: &Context) -> bool {
+        let (Some(number @ (libc::SYS_epoll_wait | libc::SYS_epoll_pwait)), Ok(milliseconds)) =
+            (context.syscall(), u64::try_from(context.arguments()[3] as i32))
+        else {
+            return false;
+        };
+        let first = (number, Instant::now() + Duration::from_millis(milliseconds));
+        let has_passed = self.timed_waits.entry(tracee.0).or_insert(first).1 <= Instant::now();
+        has_passed && self.timed_waits.remove(&tracee.0).is_some()
+    }
+
+    fn advance_wait(&mut self, tracee: Tracee, number: i64) -> io::Result<()> {
+        let (context, entering) = (Context(tracee.registers()?), tracee.is_entering_syscall()?);
+        if context.syscall() != Some(number) || !entering && !was_interrupted(&context) {
+            self.timed_waits.remove(&tracee.0);
+        } else if !entering {
+            // This stop may have used up the interrupt that woke it, and the repair needs a pause.
+            tracee.interrupt()?;
+        }
+        Ok(())
+    }
+
     /// Whether the stop belongs to a write in hand, and so is no concern of the policy's.
     pub fn advance(&mut self, tracee: Tracee, trap: Trap) -> io::Result<bool> {
+        if let (Trap::Syscall, Some(&(number, _))) = (trap, self.timed_waits.get(&tracee.0)) {
+            self.advance_wait(tracee, number)?;
+        }
         let Some(write) = self.writes.remove(&tracee.0).filter(|_| trap != Trap::Exec) else {
             return Ok(false);
         };
@@ -80,6 +117,7 @@ impl Repairs {
 
     pub fn forget(&mut self, tid: Pid) {
         self.writes.remove(&tid);
+        self.timed_waits.remove(&tid);
     }
 
     pub fn is_idle(&self) -> bool {

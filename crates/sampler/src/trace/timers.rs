@@ -4,7 +4,7 @@
 use std::io;
 
 use rustc_hash::FxHashMap;
-use vesper_kernel::proc::Status;
+use vesper_kernel::proc::{self, Status};
 use vesper_kernel::ptrace::Origin;
 use vesper_kernel::wait::Trap;
 use vesper_kernel::{Pid, clock};
@@ -86,12 +86,11 @@ impl Timers {
         if wanted.is_empty() && stale.is_empty() {
             return Ok(());
         }
-        let status = Status::of(stop.tid())?;
-        let outcome = match status.seccomp_filters > self.own_seccomp_filters {
-            true => Err(io::Error::other("its own seccomp filter might kill it for making a timer")),
-            false => Injection::begin(stop.tracee, stop.changes),
-        };
-        let outcome = outcome.and_then(|mut injection| {
+        let outcome = Status::of(stop.tid()).and_then(|status| {
+            if status.seccomp_filters > self.own_seccomp_filters {
+                return Err(io::Error::other("its own seccomp filter might kill it for making a timer"));
+            }
+            let mut injection = Injection::begin(stop.tracee, stop.changes)?;
             stop.answer = Answer::Given;
             // It fails only if the program has deleted a timer that was not its own.
             stale.into_iter().for_each(|timer| _ = injection.call(libc::SYS_timer_delete, [timer, 0, 0, 0]));
@@ -110,9 +109,10 @@ impl Timers {
             });
             injection.finish().and(started)
         });
-        if let Some(error) =
-            outcome.err().filter(|_| !wanted.is_empty() && vesper_kernel::proc::is_alive(stop.tid()))
-        {
+        let matters = |error: &io::Error| {
+            !wanted.is_empty() && error.raw_os_error() != Some(libc::ESRCH) && proc::is_alive(stop.tid())
+        };
+        if let Some(error) = outcome.err().filter(matters) {
             let name = stop.recorder.name(pid);
             stop.recorder.notice(Notice::warning(format!("Threads of {name} have no CPU samples: {error}.")));
         }

@@ -12,7 +12,7 @@ use crate::recorder::Recorder;
 
 /// Decides which stops are samples.
 pub trait Policy {
-    /// An error means that the thread was killed meanwhile; its end is reported later.
+    /// An error mostly means that the thread was killed meanwhile. If it was not, it is resumed all the same.
     fn examine(&mut self, stop: &mut Stop) -> io::Result<()>;
 
     fn thread_ended(&mut self, tid: Pid, recorder: &mut Recorder);
@@ -75,12 +75,18 @@ impl Tracer {
         let mut stop =
             Stop { tracee, trap, recorder, changes: &mut self.changes, answer: Answer::PassOn, sample: None };
         let was_writing = self.repairs.is_busy(tracee);
-        if !self.repairs.advance(tracee, trap)? {
-            policy.examine(&mut stop)?;
+        if !self.repairs.advance(tracee, trap)?
+            && policy.examine(&mut stop).is_err()
+            && stop.answer == Answer::Given
+        {
+            stop.answer = Answer::Swallow;
+        }
+        if stop.changes.has_news_of(tracee.0) {
+            stop.answer = Answer::Given;
         }
         let Stop { answer, sample, .. } = stop;
         let at_syscalls = policy.stops_at_syscalls();
-        let resume = |repairs: &Repairs, signal| match at_syscalls || repairs.is_busy(tracee) {
+        let resume = |repairs: &Repairs, signal| match at_syscalls || repairs.follows_call(tracee) {
             true => tracee.resume_to_syscall(signal),
             false => tracee.resume(signal),
         };

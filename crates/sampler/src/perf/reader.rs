@@ -1,0 +1,117 @@
+use rustc_hash::FxHashMap;
+use vesper_kernel::Pid;
+use vesper_kernel::perf::{Counter, Rate, Record, Sample};
+use vesper_profile::{Marker, Notice};
+use vesper_unwind::{Cut, StackCopy};
+
+use super::holes;
+use crate::cut::Reach;
+use crate::recorder::Recorder;
+use crate::tally::Weight;
+use crate::trace::{DeepStacks, x86_64};
+
+/// Gives each record its meaning.
+pub struct Reader {
+    pub rate: Rate,
+    /// Not while page faults are what is being counted.
+    fills_holes: bool,
+    /// The thread that each sampling event was opened on.
+    pub opened_on: FxHashMap<u64, Pid>,
+    /// A thread made during the attach has its creator's events as well as its own. Only those that were
+    /// opened on this thread count for it.
+    pub counted_by: FxHashMap<Pid, Pid>,
+    pub lifecycle_lost: bool,
+}
+
+impl Reader {
+    pub fn new(counter: Counter, rate: Rate) -> Reader {
+        let (opened_on, counted_by) = Default::default();
+        Reader {
+            rate,
+            fills_holes: counter != Counter::PAGE_FAULTS,
+            opened_on,
+            counted_by,
+            lifecycle_lost: false,
+        }
+    }
+
+    pub fn read(&mut self, record: Record, time: u64, recorder: &mut Recorder, deep: &mut DeepStacks) {
+        match record {
+            Record::Sample(sample) => self.sample(&sample, time, recorder, deep),
+            Record::Fork { tid, .. } if recorder.tasks.thread(tid).is_some() => {}
+            Record::Fork { pid, tid, parent_pid, parent_tid } => {
+                if pid != parent_pid {
+                    recorder.tasks.start_process(pid, parent_pid, time);
+                }
+                recorder.tasks.start_thread(pid, tid, Some(parent_tid), time);
+            }
+            Record::Name { pid, tid, name, exec } => {
+                let name = String::from_utf8_lossy(name).into_owned();
+                match exec {
+                    true => {
+deep.forget_base(pid);
+recorder.tasks.exec(pid, name, time);
+}
+                    false => recorder.tasks.rename_thread(tid, name),
+                }
+            }
+            Record::Map { pid, tid, mapping } => {
+                recorder.add_mapping(pid, tid, &mapping);
+                if recorder.tasks.learn_program(pid, (mapping.inode != 0).then_some(&mapping.path)) && self.fills_holes {
+ holes::fill_first_stack(pid);
+}
+            }
+            Record::Exit { tid } => {
+                // The kernel takes the events away, with this same record, when an `exec` gains privileges.
+                if recorder.tasks.record(tid).is_some_and(|record| record.executable.is_none()) {
+                    let name = recorder.name(tid);
+                    recorder.notice(Notice::warning(format!(
+                        "{name} and its children were not sampled: the kernel hides a program that is set-uid or \
+                         unreadable. Start it, then attach with --pid as root."
+                    )));
+                }
+                self.counted_by.remove(&tid);
+                deep.forget(tid);
+                recorder.end_thread(tid, time);
+            }
+            Record::FinalCount { pid, count } => recorder.tasks.count_ended_thread(pid, count),
+            Record::Lost(_) => self.lifecycle_lost = true,
+            Record::Throttled => recorder.notice(Notice::warning(
+                "The kernel throttled sampling, so busy stretches have too few samples. Use a lower frequency or \
+                 a longer period.",
+            )),
+        }
+    }
+
+    fn sample(&mut self, sample: &Sample, time: u64, recorder: &mut Recorder, deep: &mut DeepStacks) {
+        let &Sample { pid, tid, in_kernel, .. } = sample;
+        let source = self.opened_on.get(&sample.event).copied().unwrap_or(tid);
+        if *self.counted_by.entry(tid).or_insert(source) != source
+            || deep.replaces_sample(tid, time, in_kernel)
+        {
+            return;
+        }
+        recorder.adopt(pid, tid, time);
+        let (Rate::Period(period) | Rate::Frequency(period)) = self.rate;
+        let weight = Weight::events(sample.period.unwrap_or(period));
+        // In the midst of an `exec` or an exit there is no user stack to speak of.
+        let Some(values) = sample.registers.filter(|_| !(in_kernel && sample.stack.is_empty())) else {
+            let stack = recorder.marked(None, Marker::Kernel);
+            return recorder.sample(tid, time, stack, false, weight);
+        };
+        let (registers, start) = x86_64::from_perf(values);
+        let (outcome, reach) =
+            match recorder.unwind(pid, registers, &mut StackCopy { start, bytes: sample.stack }) {
+                Err(Cut::OutOfReach) if deep.complete_copy(tid, time, recorder) => (Ok(()), Reach::default()),
+                Err(Cut::OutOfReach) => {
+                    if self.fills_holes {
+                        holes::fill_after(tid, start, sample.stack.len());
+                    }
+                    (Err(Cut::OutOfReach), deep.note_cut_copy(pid, tid, recorder))
+                }
+                outcome => (outcome, Reach::default()),
+            };
+        let stack = recorder.intern(outcome, reach);
+        recorder.sample(tid, time, stack, in_kernel, weight);
+    }
+}
