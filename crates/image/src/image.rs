@@ -133,6 +133,14 @@ impl Image {
         section.read(&self.source)
     }
 
+    /// Copies the whole file to memory, if it is no larger than `limit`.
+    pub fn retain_whole(&self, limit: u64) -> Result<(), ImageError> {
+        match self.source.size() {
+            size if size <= limit => self.source.retain(std::iter::once(0..size)),
+            _ => Ok(()),
+        }
+    }
+
     /// Copies the code and the unwind tables to memory, so that they outlive the file's being overwritten.
     pub fn retain(&self) -> Result<(), ImageError> {
         self.unwind_tables();

@@ -225,7 +225,7 @@ impl Recorder {
                 let text = format!("{path} has no names and no stacks: {problem}.");
                 self.notice(Notice { module: Some(id), ..Notice::warning(text) });
             }
-            modules.push(self.modules.with_id(key, id));
+            modules.push(self.modules.hand_over(key, id));
         }
         update.modules = modules.iter().map(|described| described.module.clone()).collect();
         (update.processes, update.threads) = self.tasks.take_changes();

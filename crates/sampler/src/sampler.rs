@@ -19,6 +19,7 @@ const IDLE_POLL_NS: u64 = 10 * MILLISECOND;
 const LATELY_NS: u64 = 50 * MILLISECOND;
 const REFRESH_NS: u64 = 100 * MILLISECOND;
 /// How long to try to leave the targets exactly as they were found.
+const WAIT_PATIENCE_NS: u64 = 200 * MILLISECOND;
 const TIMER_PATIENCE_NS: u64 = 500 * MILLISECOND;
 const WRITE_PATIENCE_NS: u64 = 5000 * MILLISECOND;
 const WIND_DOWN_POLL: Duration = Duration::from_micros(500);
@@ -133,7 +134,7 @@ impl Sampler {
             wall.look(&mut self.recorder);
         }
         if let (Source::Ptrace(follower), true) = (&mut self.source, now >= self.next_poll) {
-            follower.interrupt_some();
+            follower.interrupt_some(true);
             self.next_poll = now + IDLE_POLL_NS;
         }
         if now >= self.next_refresh {
@@ -181,8 +182,10 @@ impl Sampler {
     }
 
     fn must_wait_to_let_go(&mut self, waited_ns: u64) -> bool {
-        let timers_remain = match &mut self.source {
-            Source::Ptrace(follower) => waited_ns < TIMER_PATIENCE_NS && !follower.interrupt_some(),
+        let threads_remain = match &mut self.source {
+            Source::Ptrace(follower) => {
+                waited_ns < TIMER_PATIENCE_NS && !follower.interrupt_some(waited_ns < WAIT_PATIENCE_NS)
+            }
             Source::Perf(..) => false,
         };
         if self.tracer.has_writes_in_hand() && waited_ns > WRITE_PATIENCE_NS {
@@ -191,7 +194,7 @@ impl Sampler {
                 "A write that tracing had interrupted was still blocked when Vesper let go, so it returned short.",
             ));
         }
-        timers_remain || self.tracer.has_writes_in_hand() && waited_ns < 2 * WRITE_PATIENCE_NS
+        threads_remain || self.tracer.has_writes_in_hand() && waited_ns < 2 * WRITE_PATIENCE_NS
     }
 
     fn answer_changes(&mut self) -> Option<RootChange> {

@@ -46,6 +46,9 @@ pub struct Modules {
     started_unix: i64,
 }
 
+/// What can be read while the rings wait.
+const QUICK_COPY_BYTES: u64 = 4 << 20;
+
 const VDSO: u32 = Marker::ALL.len() as u32;
 
 impl Modules {
@@ -86,8 +89,14 @@ impl Modules {
         self.entries[key as usize].problem.as_deref()
     }
 
-    pub fn with_id(&self, key: u32, id: u32) -> ModuleImage {
+    /// For a module that has just appeared in a stack.
+    pub fn hand_over(&self, key: u32, id: u32) -> ModuleImage {
         let ModuleImage { module, image, root } = &self.entries[key as usize].described;
+        // Its symbols may wait behind larger ones, and a plugin can be overwritten meanwhile. Installed files
+        // are only ever replaced, which leaves the open one whole. A failure shows when the symbols are read.
+        if let Some(image) = image.as_ref().filter(|_| !module.path().starts_with("/usr")) {
+            let _ = image.retain_whole(QUICK_COPY_BYTES);
+        }
         ModuleImage { module: Module { id, ..module.clone() }, image: image.clone(), root: root.clone() }
     }
 

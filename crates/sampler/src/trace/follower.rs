@@ -61,7 +61,9 @@ impl Follower {
     }
 
     /// Interrupts the threads that need it, where that can do no harm now. True once none is left.
-    pub fn interrupt_some(&mut self) -> bool {
+    ///
+    /// When stopping, a thread in a wait that an interrupt would prolong is waited for only while `patient`.
+    pub fn interrupt_some(&mut self, patient: bool) -> bool {
         let mut tended = FxHashSet::default();
         let mut waiting: Vec<_> = self.to_interrupt.drain(..).map(|tid| (Moment::of(tid), tid)).collect();
         waiting.sort_unstable();
@@ -72,8 +74,8 @@ impl Follower {
             };
             let (needed, now) = match &self.trigger {
                 Trigger::Timers(timers) if timers.has_work(pid) => (true, tended.insert(pid)),
-                // Let go without a stop, it could be left with a write that an ignored signal has just cut.
-                _ if self.stopping => (moment != Moment::Waiting, true),
+                // Let go without a stop, it could be left with a call that an ignored signal has just cut.
+                _ if self.stopping => (moment != Moment::Waiting || patient, moment != Moment::Waiting),
                 Trigger::Timers(_) => (false, false),
                 Trigger::Syscalls(_) => (true, true),
             };
