@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Timing, median_interval, output, peak_memory, table, timed
+from harness import Timing, median_interval, output, peak_memory, run, table, timed
 
 BENCH = Path(__file__).resolve().parent
 VESPER = ["./vesper", "record", "--frequency", "1000", "-o", "run.vsp", "--"]
@@ -57,11 +58,18 @@ def report(view: str) -> dict[str, Any]:
     return json.loads(output(["./vesper", "report", "run.vsp", "--view", view, "--format", "json"]))
 
 
-def perf_stacks() -> tuple[int, str]:
-    """How many there are, and the share that is whole."""
-    stacks = output(["perf", "script", "-i", "perf.data", "-F", "ip,sym", "--no-inline"]).strip().split("\n\n")
-    whole = sum(bool(re.search(r"__libc_start_main|_dl_start", stack)) for stack in stacks)
-    return len(stacks), f"{whole / len(stacks):.1%}"
+def perf_stacks(perf: list[str], command: list[str]) -> tuple[float, float]:
+    """The share that is whole, and the bytes for each.
+
+    With no wrapper, and the better of two runs: perf now and then fails to unwind a whole run.
+    """
+    results = []
+    for _ in range(2):
+        run(perf + command)
+        stacks = output(["perf", "script", "-i", "perf.data", "-F", "ip,sym", "--no-inline"]).strip().split("\n\n")
+        whole = sum(bool(re.search(r"__libc_start|_dl_start", stack)) for stack in stacks)
+        results.append((whole / len(stacks), os.path.getsize("perf.data") / len(stacks)))
+    return max(results)
 
 
 def slowdown(timings: list[Timing], plain: list[Timing]) -> str:
@@ -69,9 +77,9 @@ def slowdown(timings: list[Timing], plain: list[Timing]) -> str:
     return f"{middle:+.1f}% ({low:+.1f} to {high:+.1f}){', unresolved' if low <= 0 <= high else ''}"
 
 
-def short_runs(rounds: int) -> dict[str, tuple[float, float]]:
-    """Prints three tables, and returns each workload's plain time and perf's bytes for a sample."""
-    whole_rows, slowdown_rows, wait_rows, figures = [], [], [], {}
+def short_runs(rounds: int) -> dict[str, float]:
+    """Prints three tables, and returns perf's bytes for a sample of each workload."""
+    whole_rows, slowdown_rows, wait_rows, perf_bytes = [], [], [], {}
     for workload in WORKLOADS:
         plain, vesper, perf = [], [], []
         samples = cut = 0
@@ -84,11 +92,9 @@ def short_runs(rounds: int) -> dict[str, tuple[float, float]]:
             functions = report("functions")
             samples += functions["totals"]["samples"]
             cut += functions["quality"]["truncated_samples"]
-        perf_samples, perf_whole = perf_stacks()
-        plain_s = statistics.median(timing.target_s for timing in plain)
-        figures[workload.name] = plain_s, os.path.getsize("perf.data") / perf_samples
-        timed(PERF_LARGEST_COPY, workload.once)
-        whole_rows.append([workload.name, f"{1 - cut / samples:.2%}", perf_whole, perf_stacks()[1]])
+        perf_whole, perf_bytes[workload.name] = perf_stacks(PERF, workload.once)
+        largest_whole, _ = perf_stacks(PERF_LARGEST_COPY, workload.once)
+        whole_rows.append([workload.name, *(f"{share:.2%}" for share in (1 - cut / samples, perf_whole, largest_whole))])
         slowdown_rows.append([workload.name, slowdown(vesper, plain), slowdown(perf, plain)])
         waits = [f"{statistics.median(t.after_exit_s for t in timings):.3f} s" for timings in (vesper, perf)]
         ratios = median_interval([a.after_exit_s / b.after_exit_s for a, b in zip(vesper, perf)])
@@ -96,7 +102,7 @@ def short_runs(rounds: int) -> dict[str, tuple[float, float]]:
     table("Whole stacks", ["Program", "Vesper", "perf", "perf, copying 64 KB"], whole_rows)
     table("Slowdown", ["Program", "Vesper", "perf"], slowdown_rows)
     table("From the target's exit to the summary", ["Program", "Vesper", "perf", "Ratio"], wait_rows)
-    return figures
+    return perf_bytes
 
 
 def interruptions(rounds: int) -> None:
@@ -110,18 +116,17 @@ def interruptions(rounds: int) -> None:
     table("Time taken from a thread", ["Stack", "Vesper", "Vesper, perf events denied", "perf"], rows)
 
 
-def long_runs(seconds: float, figures: dict[str, tuple[float, float]]) -> None:
+def long_runs(seconds: float, perf_bytes: dict[str, float]) -> None:
     size_rows, memory_rows = [], []
     for workload in WORKLOADS:
         if workload.repeated is None:
             continue
-        plain_s, perf_bytes = figures[workload.name]
-        times = max(1, round(seconds / 10 / plain_s))
+        times = math.ceil(seconds / 10 / (timed([], workload.repeated(3)).target_s / 3))
         short, long = (peak_memory(VESPER + workload.repeated(count)) for count in (times, 10 * times))
         functions = report("functions")
         length = f"{functions['run']['duration_ns'] / 1e9:.0f} s"
         sample_bytes = os.path.getsize("run.vsp") / functions["totals"]["samples"]
-        size_rows.append([workload.name, length, f"{sample_bytes:.1f} B", f"{perf_bytes:,.0f} B"])
+        size_rows.append([workload.name, length, f"{sample_bytes:.1f} B", f"{perf_bytes[workload.name]:,.0f} B"])
         memory_rows.append([workload.name, f"{short / 1e6:.1f} MB", f"{long / 1e6:.1f} MB", f"{long / short:.2f}"])
     table("File size for each sample", ["Program", "Run", "Vesper", "perf"], size_rows)
     table("Vesper's own memory", ["Program", "A tenth of that run", "That run", "Ratio"], memory_rows)
@@ -153,7 +158,7 @@ def prepare(folder: Path, vesper: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
-    parser.add_argument("--rounds", type=int, default=21, help="interleaved rounds of each short run")
+    parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -35,5 +35,6 @@ pub use go::{GoFrame, GoPosition, GoTable};
 pub use image::Image;
 pub use section::Section;
 pub use symbol_table::{Binding, Symbol, SymbolKind, SymbolTable};
+pub use tooling::is_sanitizer_library;
 pub use unwind_row::{CfaRule, RegisterRule, UnwindRow};
 pub use unwind_tables::UnwindTables;

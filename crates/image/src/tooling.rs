@@ -24,7 +24,8 @@ impl Image {
     }
 }
 
-fn is_sanitizer_library(name: &[u8]) -> bool {
+/// By its file name: whether it brings LeakSanitizer.
+pub fn is_sanitizer_library(name: &[u8]) -> bool {
     let name = name.strip_prefix(b"libclang_rt.").or(name.strip_prefix(b"lib")).unwrap_or_default();
     [&b"asan"[..], b"lsan", b"hwasan"]
         .iter()

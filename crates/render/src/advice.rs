@@ -1,7 +1,7 @@
 //! The sentences that say how far to trust a report, and what to do about it.
 
 use vesper_analysis::{Caveat, CutShort, Report, View};
-use vesper_profile::{Damage, Profile};
+use vesper_profile::{Damage, NoticeKind, Profile};
 
 use crate::printable;
 use crate::quantity::{counted, duration, whole_percent};
@@ -176,9 +176,15 @@ fn more_often(profile: &Profile) -> &'static str {
 fn nothing_sampled(profile: &Profile, cpu_ns: Option<u64>) -> String {
     let sampling = profile.run.sampling.as_ref();
     let period_ns = sampling.and_then(|sampling| sampling.period_ns);
+    let is_ample = period_ns.is_none_or(|period| cpu_ns.is_none_or(|cpu| cpu > period.saturating_mul(50)));
     let why = match (sampling, period_ns) {
         _ if profile.quality.samples_lost > 0 => {
             return "Every sample was lost. A lower `--frequency` loses fewer.".to_owned();
+        }
+        _ if is_ample
+            && profile.quality.notices.iter().any(|notice| notice.kind() == NoticeKind::Warning) =>
+        {
+            return "Nothing was sampled; the warnings with this summary say why.".to_owned();
         }
         (Some(sampling), None) => format!("The program caused too few {} for a sample", sampling.event),
         _ => {

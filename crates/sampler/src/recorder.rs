@@ -1,8 +1,7 @@
 use rustc_hash::FxHashMap;
-use vesper_image::Image;
 use vesper_kernel::proc::{self, Mapping, Status};
 use vesper_kernel::{Pid, clock};
-use vesper_profile::{CutStacks, Marker, Notice, Quality, Update};
+use vesper_profile::{CutStacks, Marker, Module, Notice, Quality, Update};
 use vesper_unwind::{Cut, Frame, Memory, Registers, Unwinder, Unwound};
 
 use crate::code::{AddressMap, LoadedFiles, ModuleImage, Modules, Space};
@@ -137,9 +136,9 @@ impl Recorder {
         }
     }
 
-    pub fn images(&self, pid: Pid) -> impl Iterator<Item = &Image> {
+    pub fn mapped_modules(&self, pid: Pid) -> impl Iterator<Item = &Module> {
         let regions = self.tasks.map(pid).into_iter().flat_map(AddressMap::regions);
-        regions.filter_map(|region| self.modules.image(region.module))
+        regions.map(|region| self.modules.module(region.module))
     }
 
     /// Leaves the frames for [`Recorder::intern`].

@@ -70,10 +70,9 @@ fn a_program_with_leak_sanitizer_is_never_traced() {
     let scratch = built("stacks", &["-fsanitize=leak"]);
     assert_says(&scratch.record(&["./stacks", "deep"]).stderr, "LeakSanitizer");
     Verdict::of(&scratch.report("call-tree", &[]), "leaf", &[]).assert_cut("perf");
-    assert_says(
-        &scratch.record(&["--sampler", "timer", "./stacks", "deep"]).stderr,
-        "were not sampled: its LeakSanitizer",
-    );
+    let summary = scratch.record(&["--sampler", "timer", "./stacks", "deep"]).stderr;
+    assert_says(&summary, "were not sampled: its LeakSanitizer");
+    assert!(!summary.contains("too short"), "{summary}");
 }
 
 #[test]

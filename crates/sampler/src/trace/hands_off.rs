@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
-use vesper_image::Image;
+use vesper_image::{Image, ImageError, is_sanitizer_library};
 use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::{Pid, memory, proc};
 
@@ -14,19 +14,25 @@ use super::stop::Stop;
 use super::x86_64::RED_ZONE;
 use crate::recorder::Recorder;
 
+/// Only the program's symbols are searched, since samples are cut meanwhile and a library's can be huge.
 pub fn has_leak_sanitizer(pid: Pid, recorder: &Recorder) -> bool {
     let environment = fs::read(proc::path(pid, "environ")).unwrap_or_default();
     let preload = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(b"LD_PRELOAD="));
-    let preload = String::from_utf8_lossy(preload.unwrap_or_default());
-    ["asan", "lsan"].iter().any(|name| preload.contains(name))
-        || recorder.images(pid).any(Image::has_leak_sanitizer)
+    let preloaded = preload.into_iter().flat_map(|list| list.split(|byte| b": ".contains(byte)));
+    let mut paths = recorder.mapped_modules(pid).map(|module| &module.path[..]).chain(preloaded);
+    paths.any(|path| path.rsplit(|&byte| byte == b'/').next().is_some_and(is_sanitizer_library))
+        || program(pid).is_some_and(|program| program.is_ok_and(|program| program.has_leak_sanitizer()))
+}
+
+fn program(pid: Pid) -> Option<Result<Image, ImageError>> {
+    fs::File::open(proc::path(pid, "exe")).map(Image::open).ok()
 }
 
 /// Why the process and its children may not be followed with ptrace.
 pub fn objection(pid: Pid, recorder: &Recorder) -> Option<String> {
-    match fs::File::open(proc::path(pid, "exe")).map(Image::open) {
-        Ok(Err(error)) => Some(error.to_string()),
-        Ok(Ok(program)) if program.uses_ptrace() => {
+    match program(pid) {
+        Some(Err(error)) => Some(error.to_string()),
+        Some(Ok(program)) if program.uses_ptrace() => {
             Some("it uses ptrace itself, as a debugger does".to_owned())
         }
         _ => has_leak_sanitizer(pid, recorder)
