@@ -1,6 +1,5 @@
 use std::fmt;
 use std::fs::File;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use object::{LittleEndian as LE, elf};
@@ -20,7 +19,6 @@ pub struct Image {
     sections: Vec<Section>,
     build_id: Vec<u8>,
     entry: ImageAddress,
-    plt: Vec<Range<ImageAddress>>,
     unwind_tables: OnceLock<UnwindTables>,
     go_table: OnceLock<Option<GoTable>>,
 }
@@ -50,7 +48,6 @@ impl Image {
             source: Arc::new(source),
             build_id: build_id.unwrap_or_default(),
             entry: ImageAddress(header.e_entry.get(LE)),
-            plt: sections.iter().filter(|section| section.is_plt()).map(Section::addresses).collect(),
             segments,
             sections,
             unwind_tables: OnceLock::new(),
@@ -104,10 +101,6 @@ impl Image {
     pub fn read(&self, address: ImageAddress, max_len: usize) -> Vec<u8> {
         let Some((offset, available)) = self.locate(address) else { return Vec::new() };
         self.source.read(offset, available.min(max_len as u64)).unwrap_or_default()
-    }
-
-    pub fn is_plt(&self, address: ImageAddress) -> bool {
-        self.plt.iter().any(|range| range.contains(&address))
     }
 
     pub fn unwind_tables(&self) -> &UnwindTables {
