@@ -7,6 +7,9 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 NOBODY = 65534
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -19,7 +22,7 @@ class Timing:
 
 
 def start(command: list[str], stdout: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
-    environment = {"PATH": "/usr/bin:/bin", "HOME": os.getcwd()}
+    environment = {"PATH": "/usr/bin:/bin", "HOME": os.getcwd(), "VESPER_SESSION": f"bench-{os.getpid()}"}
     return subprocess.Popen(command, stdout=stdout, stderr=subprocess.DEVNULL, env=environment, **AS_USER)
 
 
@@ -66,8 +69,17 @@ def median_interval(values: list[float]) -> tuple[float, float, float]:
     return statistics.median(ordered), ordered[outside], ordered[count - 1 - outside]
 
 
+def spread(values: list[float], digits: int = 2) -> str:
+    return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(*median_interval(values), d=digits)
+
+
 def table(title: str, header: list[str], rows: list[list[str]]) -> None:
     print(f"### {title}\n")
     for cells in [header, ["---"] * len(header), *rows]:
         print(f"| {' | '.join(cells)} |")
     print(flush=True)
+
+
+def rotated(items: list[T], turns: int) -> list[T]:
+    """So that nothing always runs first, or always after the same other."""
+    return items[turns % len(items) :] + items[: turns % len(items)]

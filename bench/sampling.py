@@ -1,22 +1,16 @@
 """Measures sampling beside `perf record --call-graph dwarf`. docs/benchmark.md gives the method."""
 
-import argparse
 import json
 import math
 import os
 import re
-import shutil
 import statistics
-import subprocess
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from harness import Timing, median_interval, output, peak_memory, run, table, timed
 
-BENCH = Path(__file__).resolve().parent
 VESPER = ["./vesper", "record", "--frequency", "1000", "-o", "run.vsp", "--"]
 # Recent kernels refuse an ordinary user without --user-callchains.
 PERF_RECORD = ["perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "1000", "--user-callchains"]
@@ -145,29 +139,7 @@ def accuracy(rounds: int) -> None:
     table("Error in a known share, in points", ["With", "Median", "Worst"], rows)
 
 
-def prepare(folder: Path, vesper: Path) -> None:
-    shutil.copy(vesper, folder)
-    for script in BENCH.glob("workloads/work.*"):
-        shutil.copy(script, folder)
-    deny = BENCH.parent / "tests/programs/recording/deny.c"
-    for source in [*BENCH.glob("workloads/*.c"), BENCH / "timed.c", deny]:
-        subprocess.run(["gcc", "-O2", "-g", "-fomit-frame-pointer", source, "-o", folder / source.stem], check=True)
-    folder.chmod(0o777)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("vesper", type=Path)
-    parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
-    parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        prepare(Path(folder), arguments.vesper)
-        os.chdir(folder)
-        long_runs(arguments.seconds, short_runs(arguments.rounds))
-        interruptions(arguments.rounds // 2)
-        accuracy(arguments.rounds // 2)
-
-
-if __name__ == "__main__":
-    main()
+def measure(rounds: int, seconds: float) -> None:
+    long_runs(seconds, short_runs(rounds))
+    interruptions(rounds // 2)
+    accuracy(rounds // 2)

@@ -21,15 +21,26 @@ struct Cli {
 enum Command {
     /// Run a program or attach to one, save a profile, and print its summary
     Record(commands::record::Arguments),
+    /// Record any number of processes in the background, and switch recording on and off
+    Session(commands::session::Arguments),
+    /// Put probes into programs and libraries on disk, list their functions, or undo that
+    Instrument(commands::instrument::Arguments),
     /// Show a view of a profile
     Report(commands::report::Arguments),
     /// Apply symbols that were found after a profile was recorded
     Symbolize(commands::symbolize::Arguments),
+    /// Write the headers, library and Rust crate of the control API
+    Sdk(commands::sdk::Arguments),
     /// Say what works on this machine, why not, and the remedy
     Doctor,
+    /// Run VSPerfCmd, VSPerfMon, VSInstr or VSPerfReport, or install links with those names
+    Classic(commands::classic::Arguments),
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = commands::classic::run_if_linked() {
+        return code;
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error)
@@ -42,9 +53,13 @@ fn main() -> ExitCode {
     };
     let result = match cli.command {
         Command::Record(arguments) => return commands::record::run(arguments),
+        Command::Session(arguments) => commands::session::run(arguments),
+        Command::Instrument(arguments) => commands::instrument::run(arguments),
         Command::Report(arguments) => commands::report::run(arguments),
         Command::Symbolize(arguments) => commands::symbolize::run(arguments),
+        Command::Sdk(arguments) => commands::sdk::run(arguments),
         Command::Doctor => commands::doctor::run(),
+        Command::Classic(arguments) => commands::classic::run(arguments),
     };
     result.unwrap_or_else(|error| {
         anstream::eprintln!("vesper: {error:#}");

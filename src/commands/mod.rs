@@ -1,4 +1,10 @@
+pub mod classic;
 pub mod doctor;
+pub mod instrument;
+pub mod measuring;
 pub mod record;
 pub mod report;
+pub mod sdk;
+pub mod selection;
+pub mod session;
 pub mod symbolize;

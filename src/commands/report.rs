@@ -72,7 +72,10 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
         },
         ..Options::default()
     };
-    let mut warnings = arguments.warnings(report.lead);
+    let mut warnings = arguments.warnings(&report);
+    if (arguments.view, arguments.format) == (ViewName::Summary, Format::Csv) {
+        warnings.extend(vesper_render::why_empty(&report));
+    }
     if let View::Lines(rows) = &report.view {
         let folders = SourceFolders::new(working_folder(), &arguments.source_path)?;
         options.sources = folders.read(rows, &opened.profile.run, &mut warnings);
@@ -104,6 +107,7 @@ fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>
         ViewName::Lines => View::Lines(selection.lines(function)?),
         ViewName::Instructions => View::Instructions(selection.instructions(function)?),
         ViewName::Processes => View::Processes(selection.processes()),
+        ViewName::Marks => View::Marks(selection.marks(arguments.limit())),
     })
 }
 

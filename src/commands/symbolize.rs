@@ -74,7 +74,7 @@ fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
     vesper_profile::save(profile, path)
 }
 
-fn outcome(report: &ModuleReport, module: &Module) -> String {
+pub fn outcome(report: &ModuleReport, module: &Module) -> String {
     let (had, path) = (contents(report.before), module.path().display());
     match report.verdict {
         Verdict::Improved { improved, locations } => {

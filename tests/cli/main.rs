@@ -1,9 +1,18 @@
 //! Tests of the real binary on real processes. The programs that they run are in `tests/programs`.
 
+mod api;
+
+mod classic;
+
+mod instrumenting;
+
 mod recording;
 
 mod reports;
 
+mod sessions;
+
 mod support;
 
+mod switching;
 mod symbols;

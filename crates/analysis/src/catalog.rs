@@ -18,6 +18,8 @@ pub struct Function<'p> {
     pub line: Option<u32>,
     /// For a closure, the path of the function that it is written in.
     pub enclosing: Option<String>,
+    /// For a probed function, the places where it is also inlined, and so not counted.
+    pub inlined_at: u32,
     nameless: bool,
 }
 
@@ -46,6 +48,15 @@ impl Function<'_> {
 
     pub(crate) fn is_truncation(&self) -> bool {
         self.kind == FunctionKind::Marker(Marker::Truncated)
+    }
+
+    pub(crate) fn is_overflow(&self) -> bool {
+        self.kind == FunctionKind::Marker(Marker::MorePaths)
+    }
+
+    /// It stands in for callers that are not known, so no tree may hide it.
+    pub(crate) fn is_false_root(&self) -> bool {
+        self.is_truncation() || self.is_overflow()
     }
 }
 
@@ -76,7 +87,8 @@ impl<'p> Catalog<'p> {
         for function in &profile.symbols.functions {
             let file = function.file.map(|file| profile.symbols.files[file as usize].as_str());
             let module = &profile.modules[function.module as usize];
-            catalog.add_code(Cow::from(&function.name), module, file, function.line);
+            let id = catalog.add_code(Cow::from(&function.name), module, file, function.line);
+            catalog.functions[id as usize].inlined_at = function.inlined_at;
         }
         catalog.add_frames(profile);
         ownership::claim(&mut catalog.functions);
@@ -149,6 +161,7 @@ impl<'p> Catalog<'p> {
             file: None,
             line: None,
             enclosing: None,
+            inlined_at: 0,
             nameless: false,
         });
         id

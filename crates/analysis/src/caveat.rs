@@ -1,7 +1,9 @@
-use vesper_profile::{Marker, SymbolSource};
+use std::path::PathBuf;
+
+use vesper_profile::{Marker, NoticeKind, SymbolSource};
 
 use crate::figures::share;
-use crate::{FunctionKind, OwnRow, Row, Selection, Times};
+use crate::{FunctionKind, MarkName, OwnRow, Row, Selection, Times};
 
 /// With fewer stacks, a share can be ten points off.
 const ENOUGH_STACKS: u64 = 100;
@@ -24,6 +26,14 @@ pub enum Caveat {
     /// The run has no samples, and no other caveat explains it.
     NothingSampled {
         cpu_ns: Option<u64>,
+    },
+    /// The run is empty for a reason of the session's or the switches', and not of the program's.
+    NothingRecorded,
+    /// A mark that bounds the range lies inside a slice.
+    MarkSnapped {
+        mark: MarkName,
+        time_ns: u64,
+        used_ns: u64,
     },
     FewSamples {
         stacks: u64,
@@ -65,27 +75,74 @@ pub enum Caveat {
     },
     /// Just My Code found none.
     NoOwnCode,
+    /// An instrumented run has no calls.
+    NothingCalled,
+    /// This many calls found no room in the tree.
+    MorePaths {
+        calls: u64,
+    },
+    /// Probes outweigh the work of functions that matter. `specs` name the worst, which have `calls` in all.
+    CostlyProbes {
+        specs: Vec<String>,
+        calls: u64,
+    },
+    /// With adaptive timing, the probes made the run much longer. `specs` name functions of `files` whose probes
+    /// cost `probe_ns`. There are none if the cost is spread over many.
+    Slowed {
+        specs: Vec<String>,
+        files: Vec<PathBuf>,
+        probe_ns: u64,
+    },
+    /// Functions whose counts lack their inlined copies, each with the number of those.
+    AlsoInlined {
+        functions: Vec<(String, u32)>,
+        more: usize,
+        is_rust: bool,
+    },
 }
 
 impl Selection<'_> {
     /// `times` are those of the selected processes, where the view has worked them out.
     pub(crate) fn caveats(&self, times: Option<&Times>) -> Vec<Caveat> {
-        let is_whole_processes = self.range.is_none() && self.filter.threads.is_empty();
+        if self.recorded_nothing() {
+            return vec![Caveat::NothingRecorded];
+        }
         let mut caveats =
-            times.filter(|_| is_whole_processes).map_or(vec![], |times| self.unsampled_time(times));
+            if self.is_instrumented() { self.probe_caveats() } else { self.sample_caveats(times) };
+        caveats.extend(self.window.into_iter().flat_map(|window| window.caveats()));
+        let has_own_code = || self.function_tree().steps().any(|step| self.function(step).is_mine());
+        if self.filter.just_my_code && self.total() > 0 && !has_own_code() {
+            caveats.push(Caveat::NoOwnCode);
+        }
+        caveats
+    }
+
+    fn recorded_nothing(&self) -> bool {
+        let (run, quality) = (&self.profile.run, &self.profile.quality);
+        let is_explained = quality.notices.iter().any(|notice| notice.kind() == NoticeKind::Warning);
+        let is_sessions = run.session.is_some() && (is_explained || self.profile.processes.is_empty());
+        self.is_run_empty() && quality.samples_lost == 0 && (run.was_switched || is_sessions)
+    }
+
+    pub(crate) fn is_run_empty(&self) -> bool {
+        let columns = self.profile.slices.iter().flat_map(|slice| &slice.columns);
+        columns.flat_map(|column| &column.values).all(|&value| value == 0)
+    }
+
+    fn sample_caveats(&self, times: Option<&Times>) -> Vec<Caveat> {
+        let is_whole_processes = self.range.is_none() && self.filter.threads.is_empty();
+        // Wall and CPU time go on while recording is off.
+        let is_comparable = is_whole_processes && !self.profile.run.was_switched;
+        let mut caveats = times.filter(|_| is_comparable).map_or(vec![], |times| self.unsampled_time(times));
         let is_filtered = !is_whole_processes || !self.filter.processes.is_empty();
         match self.stacks_read() {
-            0 if is_filtered && self.samples_in_run() > 0 => caveats.insert(0, Caveat::FilteredOut),
+            0 if is_filtered && self.count_in_run() > 0 => caveats.insert(0, Caveat::FilteredOut),
             0 if caveats.is_empty() => {
                 caveats.push(Caveat::NothingSampled { cpu_ns: times.and_then(Times::cpu_ns) })
             }
             0 => {}
             stacks if stacks < ENOUGH_STACKS => caveats.push(Caveat::FewSamples { stacks }),
             _ => {}
-        }
-        let has_own_code = || self.function_tree().steps().any(|step| self.function(step).is_mine());
-        if self.filter.just_my_code && self.total() > 0 && !has_own_code() {
-            caveats.push(Caveat::NoOwnCode);
         }
         caveats
     }
@@ -104,7 +161,7 @@ impl Selection<'_> {
         }
         let period_ns = sampling.period_ns.unwrap_or(0);
         let (sampled_ns, expected_ns) =
-            (self.sample_count().saturating_mul(period_ns), cpu_ns.saturating_sub(kernel_ns));
+            (self.count().saturating_mul(period_ns), cpu_ns.saturating_sub(kernel_ns));
         if share(sampled_ns, expected_ns) < WELL_SHORT
             && expected_ns.saturating_sub(sampled_ns) >= 2 * NOTABLE_NS
         {

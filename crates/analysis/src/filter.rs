@@ -1,7 +1,7 @@
-use vesper_profile::{Process, Profile, Slice};
+use vesper_profile::{Process, Profile};
 use vesper_spec::{near_names, wildcard_matches};
 
-use crate::Error;
+use crate::{Bound, Error};
 
 const NAMES_IN_AN_ERROR: usize = 12;
 
@@ -12,22 +12,19 @@ pub struct Filter {
     pub processes: Vec<String>,
     /// Thread ids or names, likewise.
     pub threads: Vec<String>,
-    pub from_ns: Option<u64>,
-    pub to_ns: Option<u64>,
+    pub from: Option<Bound>,
+    pub to: Option<Bound>,
     /// Drops library frames, so that their time becomes the own time of the user's code that caused it.
     pub just_my_code: bool,
+    /// The library frames that `just_my_code` keeps all the same.
+    pub neighbours: Neighbours,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TimeRange {
-    pub from_ns: u64,
-    pub to_ns: u64,
-}
-
-impl TimeRange {
-    pub(crate) fn holds(self, slice: &Slice) -> bool {
-        self.from_ns <= slice.start_ns && slice.start_ns < self.to_ns
-    }
+/// One level of library code on either side of the user's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Neighbours {
+    pub callers: bool,
+    pub callees: bool,
 }
 
 impl Filter {
@@ -47,34 +44,6 @@ impl Filter {
             Error::NoThread { wanted: wanted.to_owned(), known: nearest_first(wanted, names) }
         })?;
         Ok(profile.threads.iter().zip(chosen).map(|(thread, chosen)| chosen && eligible(thread)).collect())
-    }
-
-    /// Moves each bound to the nearest edge of a slice, so that ranges which meet share no sample.
-    pub(crate) fn choose_range(&self, profile: &Profile) -> Result<Option<TimeRange>, Error> {
-        if self.from_ns.is_none() && self.to_ns.is_none() {
-            return Ok(None);
-        }
-        let end_ns = profile.slices.iter().map(Slice::end_ns).fold(profile.run.duration_ns, u64::max);
-        let from = self.from_ns.unwrap_or(0);
-        if self.to_ns.is_some_and(|to| to <= from) {
-            return Err(Error::EmptyRange);
-        }
-        if from >= end_ns && from > 0 {
-            return Err(Error::PastTheEnd { duration_ns: profile.run.duration_ns });
-        }
-        let to = self.to_ns.unwrap_or(end_ns).min(end_ns);
-        let edges = |time: u64| {
-            let around = profile.slices.iter().find(|slice| slice.start_ns < time && time < slice.end_ns());
-            around.map_or((time, time), |slice| (slice.start_ns, slice.end_ns()))
-        };
-        let nearest = |time: u64| {
-            let (before, after) = edges(time);
-            if time - before <= after - time { before } else { after }
-        };
-        Ok(Some(match (nearest(from), nearest(to)) {
-            (from_ns, to_ns) if from_ns < to_ns => TimeRange { from_ns, to_ns },
-            _ => TimeRange { from_ns: edges(from).0, to_ns: edges(to).1 },
-        }))
     }
 }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use vesper_profile::{Process, Profile};
 
 use crate::figures::share;
-use crate::tools::{self, Tool};
+use vesper_profile::tool::{self, Tool};
 
 /// Of all the programs' work. An installed program with less is a script's chore, such as `mkdir`.
 const CHORE_SHARE: f64 = 0.05;
@@ -32,7 +32,24 @@ struct Family {
     heads: Vec<usize>,
     weight: u64,
     installed: bool,
+    /// One of its runs is a root of a session, which the user chose to launch, attach or instrument.
+    is_chosen: bool,
     last_start_ns: u64,
+}
+
+/// What was launched, attached to or joined, and led to this process.
+pub(crate) fn root_of<'a>(profile: &'a Profile, mut process: &'a Process) -> &'a Process {
+    if profile.run.session.is_none() {
+        return &profile.processes[0];
+    }
+    while let Some(parent) = process.parent {
+        process = &profile.processes[parent as usize];
+    }
+    process
+}
+
+pub(crate) fn command_of<'a>(profile: &'a Profile, process: &'a Process) -> &'a [String] {
+    if process.id == 0 && profile.run.session.is_none() { &profile.run.command } else { &process.arguments }
 }
 
 impl<'a> Cast<'a> {
@@ -60,6 +77,7 @@ impl<'a> Cast<'a> {
             let build_end_ns = self.compilers().map(|compiler| compiler.start_ns).max().unwrap_or(0);
             let asked_to_run = self.asked_to_run();
             families.retain(|family| match family.installed {
+                _ if family.is_chosen => true,
                 false => asked_to_run || family.last_start_ns >= build_end_ns,
                 true if asked_to_run => family.last_start_ns >= build_end_ns,
                 true => family.last_start_ns >= build_end_ns && share(family.weight, total) >= RUN_SHARE,
@@ -73,7 +91,9 @@ impl<'a> Cast<'a> {
             families.sort_by_key(|family| (!family.installed, family.last_start_ns));
             families.drain(..families.len().saturating_sub(1));
         } else {
-            let is_chore = |family: &Family| family.installed && share(family.weight, weight) < CHORE_SHARE;
+            let is_chore = |family: &Family| {
+                family.installed && !family.is_chosen && share(family.weight, weight) < CHORE_SHARE
+            };
             families.retain(|family| family.weight > 0 && !is_chore(family));
         }
 
@@ -91,13 +111,14 @@ impl<'a> Cast<'a> {
             let Part::Program { head } = *part else { continue };
             let process = &self.profile.processes[head];
             let position = *by_name.entry(&process.name).or_insert_with(|| {
-                families.push(Family { installed: tools::is_installed(process), ..Family::default() });
+                families.push(Family { installed: tool::is_installed(process), ..Family::default() });
                 families.len() - 1
             });
             let family = &mut families[position];
             family.weight += weights[id];
             if id == head {
                 family.heads.push(head);
+                family.is_chosen |= self.profile.run.session.is_some() && process.parent.is_none();
                 family.last_start_ns = family.last_start_ns.max(process.start_ns);
             }
         }
@@ -111,8 +132,8 @@ impl<'a> Cast<'a> {
 
     fn asked_to_run(&self) -> bool {
         self.profile.processes.iter().zip(&self.parts).any(|(process, part)| {
-            let arguments = if process.id == 0 { &self.profile.run.command } else { &process.arguments };
-            *part == Part::Tool(Tool::BuildDriver) && tools::running_verb(arguments).is_some()
+            *part == Part::Tool(Tool::BuildDriver)
+                && tool::running_verb(command_of(self.profile, process)).is_some()
         })
     }
 
@@ -120,10 +141,15 @@ impl<'a> Cast<'a> {
     fn launchers_are_the_work(&self, families: &[Family], total: u64) -> bool {
         let processes = &self.profile.processes;
         // A version manager's shim can outweigh the program, but it ends by becoming it.
-        let became =
-            |family: &Family| family.heads.iter().any(|&head| processes[head].pid == processes[0].pid);
+        let became = |family: &Family| {
+            family
+                .heads
+                .iter()
+                .any(|&head| processes[head].pid == root_of(self.profile, &processes[head]).pid)
+        };
         // In wall time a launcher weighs as much as the program that it waits for.
         !self.profile.run.counts_waiting()
+            && self.profile.run.instrumentation.is_none()
             && families.iter().all(|family| family.installed && !became(family))
             && families.iter().map(|family| family.weight).sum::<u64>() < total / 2
     }

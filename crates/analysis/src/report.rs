@@ -2,8 +2,8 @@ use vesper_profile::{Damage, Profile, Slice};
 
 use crate::figures::share;
 use crate::{
-    CallTree, CallerCallee, Caveat, Function, HotPath, InstructionRow, Lead, LineRow, ModuleRow, ProcessRow,
-    Row, Selection, Summary, TimeRange,
+    CallTree, CallerCallee, Caveat, Field, Function, HotPath, InstructionRow, Lead, LineRow, Marks,
+    ModuleRow, Probed, ProcessRow, Row, Selection, Summary, TimeRange,
 };
 
 /// A view, with all that is needed to show it.
@@ -13,6 +13,9 @@ pub struct Report<'a> {
     pub view: View<'a>,
     /// One for each metric, over the samples that the view covers.
     pub totals: Vec<u64>,
+    /// The figures that each row has.
+    pub fields: Vec<Field>,
+    pub probed: Probed,
     pub lead: Lead,
     /// The range that a time filter came to, once it was snapped to slices.
     pub range: Option<TimeRange>,
@@ -31,9 +34,10 @@ pub enum View<'a> {
     Lines(Vec<LineRow<'a>>),
     Instructions(Vec<InstructionRow<'a>>),
     Processes(Vec<ProcessRow<'a>>),
+    Marks(Marks<'a>),
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
     pub fn name(&self) -> &'static str {
         match self {
             View::Summary(_) => "summary",
@@ -45,6 +49,28 @@ impl View<'_> {
             View::Lines(_) => "lines",
             View::Instructions(_) => "instructions",
             View::Processes(_) => "processes",
+            View::Marks(_) => "marks",
+        }
+    }
+
+    /// Those whose calls it shows, in its order and with repeats.
+    pub(crate) fn functions(&self) -> Vec<&'a Function<'a>> {
+        self.rows().into_iter().map(|row| row.function).collect()
+    }
+
+    /// Its rows that have a function and may have calls.
+    pub fn rows(&self) -> Vec<&Row<'a>> {
+        match self {
+            View::Summary(summary) => (summary.rankings.iter())
+                .flat_map(|lists| lists.most_called.iter().chain(&lists.most_work).chain(&lists.longest))
+                .collect(),
+            View::Functions(rows) => rows.iter().collect(),
+            View::CallTree(tree) => tree.rows.iter().map(|node| &node.row).collect(),
+            View::HotPath(hot) => hot.path.iter().chain(&hot.branches).collect(),
+            View::CallerCallee(calls) => calls.rows.iter().map(|call| &call.row).collect(),
+            View::Lines(lines) => lines.iter().map(|line| &line.row).collect(),
+            View::Instructions(instructions) => instructions.iter().map(|at| &at.row).collect(),
+            View::Modules(_) | View::Processes(_) | View::Marks(_) => Vec::new(),
         }
     }
 }
@@ -56,6 +82,8 @@ pub struct Trust {
     pub stacks: u64,
     /// The view's samples that hang under `[truncated]`.
     pub truncated_samples: u64,
+    /// About how many times as long the probes made what the view covers. `None` unless calls were timed.
+    pub slowdown: Option<f64>,
     pub cut_short: Option<CutShort>,
     pub caveats: Vec<Caveat>,
 }
@@ -73,7 +101,8 @@ pub struct CutShort {
     pub damage: Damage,
     /// Where the last slice that could be read ends.
     pub read_ns: u64,
-    pub samples_read: u64,
+    /// Samples, or calls.
+    pub count_read: u64,
 }
 
 impl<'a> Selection<'a> {
@@ -88,34 +117,59 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn report_with(&self, view: View<'a>, damage: Option<&Damage>, caveats: Vec<Caveat>) -> Report<'a> {
+    fn report_with(&self, view: View<'a>, damage: Option<&Damage>, mut caveats: Vec<Caveat>) -> Report<'a> {
+        caveats.extend(self.also_inlined(&view));
+        if !matches!(view, View::Summary(_)) {
+            // It casts no doubt on the figures.
+            caveats.retain(|caveat| !matches!(caveat, Caveat::Slowed { .. }));
+        }
+        if let View::Processes(_) = view {
+            caveats.retain(|caveat| !matches!(caveat, Caveat::CostlyProbes { .. }));
+        }
+        if let View::Marks(_) = view {
+            // The others are about samples and calls, which this view does not show.
+            caveats.retain(|caveat| {
+                matches!(
+                    caveat,
+                    Caveat::NothingRecorded | Caveat::NothingCalled | Caveat::NothingSampled { .. }
+                )
+            });
+        }
         let cut_short = damage.map(|damage| CutShort {
             damage: damage.clone(),
             read_ns: self.profile.slices.iter().map(Slice::end_ns).max().unwrap_or(0),
-            samples_read: self.samples_in_run(),
+            count_read: self.count_in_run(),
         });
         Report {
             profile: self.profile,
             view,
             totals: self.totals.clone(),
+            fields: Field::all(&self.profile.run),
+            probed: self.probed,
             lead: self.lead,
             range: self.range,
             just_my_code: self.filter.just_my_code,
             trust: Trust {
-                stacks: self.stacks_read(),
+                stacks: if self.is_instrumented() { 0 } else { self.stacks_read() },
                 truncated_samples: self.truncated_samples(),
+                slowdown: self.slowdown(),
                 cut_short,
                 caveats,
             },
         }
     }
 
-    pub(crate) fn sample_count(&self) -> u64 {
-        self.totals[self.profile.run.samples_metric()]
+    /// The metric that counts what was recorded: samples, or calls.
+    pub(crate) fn count_metric(&self) -> usize {
+        self.probed.calls.unwrap_or_else(|| self.profile.run.samples_metric())
     }
 
-    pub(crate) fn samples_in_run(&self) -> u64 {
-        let metric = self.profile.run.samples_metric();
+    pub(crate) fn count(&self) -> u64 {
+        self.totals[self.count_metric()]
+    }
+
+    pub(crate) fn count_in_run(&self) -> u64 {
+        let metric = self.count_metric();
         self.profile.slices.iter().flat_map(|slice| &slice.columns[metric].values).sum()
     }
 
@@ -123,9 +177,9 @@ impl<'a> Selection<'a> {
     pub(crate) fn stacks_read(&self) -> u64 {
         let stacks_per_sample = match self.profile.quality.samples_taken {
             0 => 1.0,
-            taken => share(taken, self.samples_in_run()).min(1.0),
+            taken => share(taken, self.count_in_run()).min(1.0),
         };
-        ((self.sample_count() as f64 * stacks_per_sample).round() as u64).max(self.sample_count().min(1))
+        ((self.count() as f64 * stacks_per_sample).round() as u64).max(self.count().min(1))
     }
 
     fn truncated_samples(&self) -> u64 {

@@ -1,12 +1,13 @@
 use std::cell::OnceCell;
 
-use vesper_profile::{Profile, Slice};
+use vesper_profile::{NoticeKind, Process, Profile, Slice};
 use vesper_spec::{Spec, near_names};
 
+use crate::bound::Window;
 use crate::catalog::Catalog;
 use crate::figures::add;
 use crate::tree::{Grain, Step, Tally, Tree};
-use crate::{Error, Filter, Function, FunctionKind, Lead, Row, TimeRange};
+use crate::{CallFigure, Error, Filter, Function, FunctionKind, Lead, Probed, Row, TimeRange};
 
 /// A profile, with what every view of it needs. Build it once, and select from it often.
 pub struct Analysis<'p> {
@@ -22,15 +23,30 @@ impl<'p> Analysis<'p> {
     /// `metric` names the field that leads; by default it is the run's first metric.
     pub fn select(&self, filter: &Filter, metric: Option<&str>) -> Result<Selection<'_>, Error> {
         let profile = self.profile;
-        let processes = filter.choose_processes(profile)?;
+        let or_why_empty = |error| match error {
+            Error::NoProcess { known, .. } | Error::NoThread { known, .. }
+                if known.is_empty() && profile.slices.is_empty() =>
+            {
+                empty(profile)
+            }
+            other => other,
+        };
+        let processes = filter.choose_processes(profile).map_err(or_why_empty)?;
+        let window = Window::new(filter.from, filter.to, profile)?;
+        let lead = Lead::parse(metric, &profile.run)?;
+        if window.is_some() && matches!(lead.of_calls, Some(CallFigure::Min | CallFigure::Max)) {
+            return Err(Error::ExtremesOfPart);
+        }
         let mut selection = Selection {
             profile,
             catalog: &self.catalog,
             filter: filter.clone(),
-            lead: metric.map_or(Ok(Lead::default()), |name| Lead::parse(name, &profile.run.metrics))?,
-            threads: filter.choose_threads(profile, &processes)?,
+            lead,
+            probed: Probed::of(&profile.run),
+            threads: filter.choose_threads(profile, &processes).map_err(or_why_empty)?,
             processes,
-            range: filter.choose_range(profile)?,
+            range: window.map(|window| window.used),
+            window,
             by_thread: Vec::new(),
             totals: Vec::new(),
             function_tree: OnceCell::new(),
@@ -40,27 +56,51 @@ impl<'p> Analysis<'p> {
     }
 }
 
+/// In a profile with nothing in it, the reason for that says more than a name that matches nothing.
+fn empty(profile: &Profile) -> Error {
+    let warnings = profile.quality.notices.iter().filter(|notice| notice.kind() == NoticeKind::Warning);
+    Error::EmptyProfile { reasons: warnings.map(|notice| notice.text.clone()).collect() }
+}
+
 /// The samples that pass a filter. Its methods are the views.
 pub struct Selection<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) catalog: &'a Catalog<'a>,
     pub(crate) filter: Filter,
     pub(crate) lead: Lead,
+    pub(crate) probed: Probed,
     pub(crate) processes: Vec<bool>,
     pub(crate) threads: Vec<bool>,
     pub(crate) range: Option<TimeRange>,
+    pub(crate) window: Option<Window>,
     pub(crate) by_thread: Vec<Vec<u64>>,
     pub(crate) totals: Vec<u64>,
     function_tree: OnceCell<Tree>,
 }
 
 impl<'a> Selection<'a> {
-    /// Only those of its processes that `processes` also chooses, and with their library frames.
+    /// Only those of its processes that `processes` also chooses. If they were sampled, their library frames
+    /// come back.
     pub(crate) fn narrowed(&self, processes: &[bool]) -> Selection<'a> {
+        self.part(processes, self.filter.just_my_code && self.is_instrumented())
+    }
+
+    /// A selection for each process that has anything in this one, in the order in which they started.
+    pub fn by_process(&self) -> impl Iterator<Item = (&'a Process, Selection<'a>)> {
+        let processes = &self.profile.processes;
+        processes.iter().zip(self.recorded_processes()).filter(|&(_, is_recorded)| is_recorded).map(
+            |(process, _)| {
+                let only: Vec<bool> = processes.iter().map(|other| other.id == process.id).collect();
+                (process, self.part(&only, self.filter.just_my_code))
+            },
+        )
+    }
+
+    fn part(&self, processes: &[bool], just_my_code: bool) -> Selection<'a> {
         let both = self.processes.iter().zip(processes).map(|(&a, &b)| a && b);
         let threads = self.profile.threads.iter().zip(&self.threads);
         let mut narrowed = Selection {
-            filter: Filter { just_my_code: false, ..self.filter.clone() },
+            filter: Filter { just_my_code, ..self.filter.clone() },
             processes: both.collect(),
             threads: threads.map(|(thread, &chosen)| chosen && processes[thread.process as usize]).collect(),
             by_thread: Vec::new(),
@@ -104,6 +144,24 @@ impl<'a> Selection<'a> {
         self.profile.run.metrics.len()
     }
 
+    pub(crate) fn is_instrumented(&self) -> bool {
+        self.probed.calls.is_some()
+    }
+
+    /// A thread's recording may have begun with calls open, which have time but were never counted.
+    pub(crate) fn may_begin_in_calls(&self) -> bool {
+        self.profile.run.was_switched || self.profile.run.session.is_some()
+    }
+
+    /// For each process, whether the selection has anything of it.
+    pub(crate) fn recorded_processes(&self) -> Vec<bool> {
+        let mut recorded = vec![false; self.processes.len()];
+        for (thread, values) in self.profile.threads.iter().zip(&self.by_thread) {
+            recorded[thread.process as usize] |= values.iter().any(|&value| value > 0);
+        }
+        recorded
+    }
+
     /// The total of the leading metric.
     pub(crate) fn total(&self) -> u64 {
         self.totals[self.lead.metric]
@@ -142,19 +200,28 @@ impl<'a> Selection<'a> {
         let mut matched =
             functions.iter().filter(|function| is_code(function) && matches[function.id as usize]);
         let reason = match matched.clone().next() {
+            Some(_) if self.profile.slices.is_empty() => return Err(empty(self.profile)),
             None => {
                 let names = functions.iter().filter(is_code).map(|function| &*function.name);
-                return Err(Error::NoFunction {
-                    spec: spec.to_string(),
-                    near: near_names(&spec.to_string(), names),
-                });
+                return Err(self.unmatched(spec, near_names(&spec.to_string(), names)));
             }
             Some(_) if self.filter.just_my_code && !matched.any(Function::is_mine) => {
                 "they are not your code; leave out --just-my-code"
             }
+            Some(_) if self.is_instrumented() => "they did not run in the chosen processes, threads and time",
             Some(_) => "they have no samples in the chosen processes, threads and time",
         };
         Err(Error::FunctionLeftOut { spec: spec.to_string(), reason })
+    }
+
+    fn unmatched(&self, spec: &Spec, near: Vec<String>) -> Error {
+        let mut unprobed = self.profile.quality.probed_modules.iter().flat_map(|module| &module.unprobed);
+        match unprobed.find(|unprobed| spec.matches(&unprobed.function)) {
+            None if self.profile.slices.is_empty() => empty(self.profile),
+            Some(found) => Error::Unprobed { function: found.function.clone(), reason: found.reason.clone() },
+            None if self.is_instrumented() => Error::NoCalledFunction { spec: spec.to_string(), near },
+            None => Error::NoFunction { spec: spec.to_string(), near },
+        }
     }
 
     /// As [`Selection::matching`], where no spec stands for every function.

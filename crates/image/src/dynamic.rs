@@ -41,6 +41,34 @@ impl Image {
         Ok(Some(dynamic))
     }
 
+    /// The name that programs ask for it by, if it is a library that states one.
+    pub fn soname(&self) -> Option<Vec<u8>> {
+        self.dynamic().ok()??.string(elf::DT_SONAME)
+    }
+
+    /// The libraries that it names as dependencies.
+    pub fn needed(&self) -> Vec<Vec<u8>> {
+        let Ok(Some(dynamic)) = self.dynamic() else { return Vec::new() };
+        dynamic.library_names().split_off(dynamic.values(elf::DT_SONAME).count())
+    }
+
+    /// Whether its search path for libraries has `$ORIGIN` in it.
+    pub fn searches_own_folder(&self) -> bool {
+        let Ok(Some(dynamic)) = self.dynamic() else { return false };
+        let mut paths = [elf::DT_RUNPATH, elf::DT_RPATH].into_iter().filter_map(|tag| dynamic.string(tag));
+        paths.any(|path| {
+            path.split(|&byte| byte == b'$')
+                .skip(1)
+                .any(|rest| rest.starts_with(b"ORIGIN") || rest.starts_with(b"{ORIGIN}"))
+        })
+    }
+
+    /// The path of the loader that starts it.
+    pub fn interpreter(&self) -> Option<Vec<u8>> {
+        let segment = self.segment(elf::PT_INTERP)?;
+        Some(string_at(&self.source.read(segment.offset, segment.file_size.min(PAGE)).ok()?, 0).to_vec())
+    }
+
     /// The slots of the PLT's own relocations, in their order: a lazy stub pushes an index into these.
     pub fn plt_slots(&self) -> Result<Vec<Option<GotSlot>>, ImageError> {
         // A static program has no `PT_DYNAMIC`, but does have stubs for its indirect functions.
@@ -99,6 +127,7 @@ impl Dynamic<'_> {
         Some(SymbolTable {
             entries: self.read(self.value(elf::DT_SYMTAB)?, size).into(),
             strings: self.table(elf::DT_STRTAB, elf::DT_STRSZ)?.into(),
+            versions: Default::default(),
         })
     }
 
@@ -110,6 +139,11 @@ impl Dynamic<'_> {
 
     fn value(&self, tag: elf::DynamicTag) -> Option<u64> {
         self.values(tag).next()
+    }
+
+    fn string(&self, tag: elf::DynamicTag) -> Option<Vec<u8>> {
+        let start = self.value(elf::DT_STRTAB)?.checked_add(self.value(tag)?)?;
+        Some(string_at(&self.read(start, PAGE as usize), 0).to_vec())
     }
 
     fn read(&self, pointer: u64, size: usize) -> Vec<u8> {

@@ -103,6 +103,11 @@ impl Image {
         self.source.read(offset, available.min(max_len as u64)).unwrap_or_default()
     }
 
+    /// Where the first segment of that type lies.
+    pub fn segment_address(&self, kind: u32) -> Option<ImageAddress> {
+        self.segment(elf::ProgramType(kind)).map(|segment| ImageAddress(segment.address))
+    }
+
     pub fn unwind_tables(&self) -> &UnwindTables {
         self.unwind_tables.get_or_init(|| UnwindTables::load(self))
     }

@@ -12,6 +12,8 @@ pub(crate) type RawSymbol = elf::Sym64<LE>;
 pub struct SymbolTable {
     pub(crate) entries: Arc<[u8]>,
     pub(crate) strings: Arc<[u8]>,
+    /// `.gnu.version`, for the dynamic symbols.
+    pub(crate) versions: Arc<[u8]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +53,14 @@ impl SymbolTable {
 
     pub fn get(&self, index: usize) -> Option<Symbol> {
         records(&self.entries).get(index).map(Symbol::from_raw)
+    }
+
+    /// Whether the symbol at this index is kept only for programs that were linked long ago, as `llseek` is.
+    pub fn is_retired(&self, index: usize) -> bool {
+        let is_hidden = self.versions.get(2 * index + 1).is_some_and(|high| high & 0x80 != 0);
+        // `.symtab` spells such a version with one `@`, and the current one with two.
+        let name = self.get(index).map_or(&[][..], |symbol| self.name(&symbol));
+        is_hidden || name.iter().filter(|&&byte| byte == b'@').count() == 1
     }
 
     pub fn name(&self, symbol: &Symbol) -> &[u8] {
@@ -103,6 +113,12 @@ impl Image {
         };
         let strings =
             self.sections().get(entries.link as usize).ok_or(ImageError::Damaged("symbol table"))?;
-        Ok(Some(SymbolTable { entries: self.section_data(entries)?, strings: self.section_data(strings)? }))
+        let versions = self.section(".gnu.version").filter(|_| kind == elf::SHT_DYNSYM);
+        let versions = versions.and_then(|versions| self.section_data(versions).ok()).unwrap_or_default();
+        Ok(Some(SymbolTable {
+            entries: self.section_data(entries)?,
+            strings: self.section_data(strings)?,
+            versions,
+        }))
     }
 }

@@ -35,7 +35,32 @@ pub struct Launch(PipeReader);
 
 impl HeldChild {
     /// The child inherits signal settings and limits, so call this before changing any, and before any thread.
-    pub fn new(command: &[OsString]) -> io::Result<HeldChild> {
+    /// It gets `variables` on top of this process's own.
+    pub fn new(command: &[OsString], variables: &[(OsString, OsString)]) -> io::Result<HeldChild> {
+        HeldChild::fork(command, variables, || {})
+    }
+
+    /// The same for a tracer that is not an ancestor, which Yama would refuse.
+    pub fn for_tracer(
+        command: &[OsString],
+        variables: &[(OsString, OsString)],
+        tracer: Pid,
+    ) -> io::Result<HeldChild> {
+        let (mut allowed, allowing) = io::pipe()?;
+        let child = HeldChild::fork(command, variables, move || {
+            // SAFETY: no memory is passed. It fails where there is no Yama, and is not needed there.
+            unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::c_ulong::from(tracer), 0, 0, 0) };
+            drop(allowing);
+        })?;
+        allowed.read_to_end(&mut Vec::new())?;
+        Ok(child)
+    }
+
+    fn fork(
+        command: &[OsString],
+        variables: &[(OsString, OsString)],
+        in_child: impl FnOnce(),
+    ) -> io::Result<HeldChild> {
         let words: Vec<CString> =
             command.iter().map(|word| CString::new(word.as_bytes())).collect::<Result<_, _>>()?;
         let program = words.first().ok_or(io::ErrorKind::InvalidInput)?;
@@ -43,12 +68,17 @@ impl HeldChild {
         let (mut gate_reader, gate) = io::pipe()?;
         let (failure, mut failure_writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&failure, true)?;
-        // SAFETY: the child makes only system calls, and never returns.
+        // SAFETY: there is no other thread to hold a lock, and the child never returns.
         let pid = check(unsafe { libc::fork() })? as Pid;
         if pid != 0 {
             return Ok(HeldChild { pid, gate, launch: Launch(failure) });
         }
         drop(gate);
+        in_child();
+        for (name, value) in variables {
+            // SAFETY: the child has one thread.
+            unsafe { std::env::set_var(name, value) };
+        }
         if gate_reader.read_exact(&mut [0]).is_ok() {
             signal::set_ignored(libc::SIGPIPE, SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed));
             for (_, stream) in
@@ -78,6 +108,13 @@ impl HeldChild {
 }
 
 impl Launch {
+    /// Blocks until the `exec`, and gives its error if it failed.
+    pub fn wait(mut self) -> io::Result<()> {
+        rustix::io::ioctl_fionbio(&self.0, false)?;
+        while !self.has_started()? {}
+        Ok(())
+    }
+
     /// False while the outcome is open, and the `exec`'s error if it failed. It does not block.
     pub fn has_started(&mut self) -> io::Result<bool> {
         let mut number = [0; 4];

@@ -1,24 +1,35 @@
 //! The Linux interfaces that Vesper uses, behind safe types. All of its `unsafe` code is here.
 //!
 //! - [`perf`]: events, their rings and their records.
-//! - [`ptrace`], [`wait`] and [`memory`]: stopping a thread and reading it.
-//! - [`proc`] and [`clock`]: what can be learnt of a process without stopping it.
+//! - [`ptrace`], [`tracing_thread`], [`wait`] and [`memory`]: stopping a thread and reading it.
+//! - [`proc`], [`accounts`] and [`clock`]: what can be learnt of a process without stopping it.
+//! - [`shared`], [`segment`] and [`peer`]: memory that a target maps too, and who is on a socket.
 //! - [`launch`], [`signal`] and [`witness`]: starting a program, and passing signals on to it.
+//! - [`daemon`] and [`users`]: a monitor in the background, and whose it is.
+//! - [`rights`]: opening files as a target would.
 
 #![allow(unsafe_code)]
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("Vesper supports Linux on x86-64 only");
 
+pub mod accounts;
 pub mod clock;
+pub mod daemon;
 pub mod descriptors;
 pub mod launch;
 pub mod memory;
+pub mod peer;
 pub mod perf;
 pub mod pidfd;
 pub mod proc;
 pub mod ptrace;
+pub mod rights;
+pub mod segment;
+pub mod shared;
 pub mod signal;
+pub mod tracing_thread;
+pub mod users;
 pub mod wait;
 pub mod witness;
 

@@ -18,8 +18,16 @@ fn text(id: Pid, name: &str) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(path(id, name))?).into_owned())
 }
 
+pub fn processes() -> Vec<Pid> {
+    ids_in("/proc".into())
+}
+
 pub fn threads(pid: Pid) -> Vec<Pid> {
-    let entries = fs::read_dir(path(pid, "task")).into_iter().flatten().flatten();
+    ids_in(path(pid, "task"))
+}
+
+fn ids_in(folder: PathBuf) -> Vec<Pid> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
@@ -62,6 +70,71 @@ pub fn is_alive(tid: Pid) -> bool {
     match text(tid, "stat") {
         Ok(stat) => flags(stat).is_some_and(|flags| flags & PF_EXITING == 0),
         Err(error) => !matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)),
+    }
+}
+
+/// A process lives on after its first thread has exited.
+pub fn has_live_thread(pid: Pid) -> bool {
+    is_alive(pid) || threads(pid).into_iter().any(is_alive)
+}
+
+/// The first thread, unless that has exited, after which its files in `/proc` tell nothing of the process.
+pub fn live_thread(pid: Pid) -> Pid {
+    if is_alive(pid) { pid } else { threads(pid).into_iter().find(|&tid| is_alive(tid)).unwrap_or(pid) }
+}
+
+/// For how long the thread has been ready to run, and had no core.
+pub fn ready_ns(tid: Pid) -> Option<u64> {
+    text(tid, "schedstat").ok()?.split(' ').nth(1)?.parse().ok()
+}
+
+/// When the process began, on the monotonic clock. The kernel tells it only roughly.
+pub fn start_ns(pid: Pid) -> Option<Range<u64>> {
+    const FIELDS_BEFORE_START: usize = 19;
+    let stat = text(pid, "stat").ok()?;
+    let units: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(FIELDS_BEFORE_START)?.parse().ok()?;
+    let unit_ns = 1_000_000_000 / rustix::param::clock_ticks_per_second();
+    let up = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+    let asleep =
+        (up.tv_sec as u64 * 1_000_000_000 + up.tv_nsec as u64).saturating_sub(crate::clock::now_ns());
+    let start = (units * unit_ns).saturating_sub(asleep);
+    Some(start..start + unit_ns)
+}
+
+pub fn has_thread(pid: Pid, tid: Pid) -> bool {
+    fs::exists(path(pid, &format!("task/{tid}"))).unwrap_or(true)
+}
+
+/// In bytes; `None` when there is none.
+pub fn address_space_limit(pid: Pid) -> Option<u64> {
+    let limits = text(pid, "limits").ok()?;
+    limits
+        .lines()
+        .find_map(|line| line.strip_prefix("Max address space"))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}
+
+/// The CPU time of one thread. The kernel splits it by its timer interrupts, and rounds the two parts.
+pub struct ThreadTimes {
+    pub cpu_ns: u64,
+    pub user_ns: u64,
+    pub kernel_ns: u64,
+}
+
+impl ThreadTimes {
+    pub fn of(pid: Pid, tid: Pid) -> Option<ThreadTimes> {
+        const FIELDS_BEFORE_TIMES: usize = 11;
+        let stat = text(pid, &format!("task/{tid}/stat")).ok()?;
+        let unit_ns = 1_000_000_000 / rustix::param::clock_ticks_per_second();
+        let mut times = stat.rsplit_once(')')?.1.split_whitespace().skip(FIELDS_BEFORE_TIMES);
+        let mut next = || Some(times.next()?.parse::<u64>().ok()? * unit_ns);
+        let (user_ns, kernel_ns) = (next()?, next()?);
+        let exact = text(pid, &format!("task/{tid}/schedstat")).ok();
+        let exact = exact.and_then(|line| line.split(' ').next()?.parse().ok());
+        Some(ThreadTimes { cpu_ns: exact.unwrap_or(0).max(user_ns + kernel_ns), user_ns, kernel_ns })
     }
 }
 

@@ -75,8 +75,7 @@ pub struct SignalQueue {
 
 impl SignalQueue {
     pub fn new(set: SignalSet) -> io::Result<SignalQueue> {
-        // With SIGCHLD ignored the kernel would reap the target, and its status would be lost.
-        set_ignored(libc::SIGCHLD, false);
+        keep_ended_children();
         set.mask(libc::SIG_BLOCK);
         let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
         // SAFETY: the pointer is to a set of the size given, and the new descriptor has no other owner.
@@ -105,6 +104,11 @@ impl AsFd for SignalQueue {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
     }
+}
+
+/// With SIGCHLD ignored the kernel would reap the target, and its status would be lost.
+pub fn keep_ended_children() {
+    set_ignored(libc::SIGCHLD, false);
 }
 
 /// Makes a write past the limit on file size fail with an error, where it would end this process.

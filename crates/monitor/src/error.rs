@@ -1,6 +1,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use vesper_collector::CollectError;
+use vesper_instrumenter::InstrumentError;
 use vesper_profile::Inconsistency;
 use vesper_sampler::SampleError;
 
@@ -8,16 +10,26 @@ use vesper_sampler::SampleError;
 pub enum RecordError {
     #[error(transparent)]
     Sample(#[from] SampleError),
+    #[error(transparent)]
+    Collect(#[from] CollectError),
     #[error("cannot run {program}: {cause}{}", launch_hint(.program, .cause))]
     Launch { program: String, cause: io::Error },
     #[error("cannot write {}: {cause}. Name another place with -o FILE", .path.display())]
     Output { path: PathBuf, cause: io::Error },
     #[error("{} exists and is not a Vesper profile, so it was left alone. Name another file with -o", .0.display())]
     WouldOverwrite(PathBuf),
+    #[error("another session or recording is writing {}. Stop that first, or name another file with -o", .0.display())]
+    OutputInUse(PathBuf),
     #[error("the recording went wrong, which is a fault in Vesper: {0}")]
     Inconsistent(#[from] Inconsistency),
     #[error("cannot start the recording: {0}")]
     System(#[from] io::Error),
+}
+
+impl From<InstrumentError> for RecordError {
+    fn from(error: InstrumentError) -> RecordError {
+        RecordError::Collect(error.into())
+    }
 }
 
 impl RecordError {

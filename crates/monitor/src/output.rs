@@ -1,5 +1,6 @@
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use vesper_profile::Profile;
@@ -9,7 +10,8 @@ use crate::RecordError;
 /// Leaves room for the number within the longest file name.
 const MAX_STEM_CHARACTERS: usize = 60;
 
-/// The file of a recording. It is claimed before the target starts, so that a bad path costs no run.
+/// The file of a recording. It is claimed before the target starts, so that a bad path costs no run, and
+/// locked, so that no other recording takes it.
 pub struct Output {
     path: PathBuf,
     file: File,
@@ -26,7 +28,7 @@ impl Output {
         if old.as_ref().is_some_and(is_other_data) {
             return Err(RecordError::WouldOverwrite(path.to_owned()));
         }
-        let file = File::options().write(true).create(true).truncate(false).open(path).map_err(failed)?;
+        let file = claim(path).map_err(failed)?.ok_or_else(|| RecordError::OutputInUse(path.to_owned()))?;
         Ok(Output { path: path.to_owned(), file, is_new: old.is_none() })
     }
 
@@ -55,11 +57,17 @@ impl Output {
             number += 1;
             let path = PathBuf::from(format!("{stem}-{number}.vsp"));
             match File::create_new(&path) {
-                Ok(file) => return Ok(Output { path, file, is_new: true }),
+                Ok(file) if lock(&file) => return Ok(Output { path, file, is_new: true }),
+                Ok(_) => {}
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(RecordError::Output { path, cause }),
             }
         }
+    }
+
+    /// For a monitor that leaves its folder.
+    pub fn made_absolute(self) -> Output {
+        Output { path: std::path::absolute(&self.path).unwrap_or(self.path), ..self }
     }
 
     pub fn path(&self) -> &Path {
@@ -75,20 +83,19 @@ impl Output {
 
     /// Replaces the appended updates with the same profile, packed as a whole.
     pub fn compact(&self, profile: &Profile) -> io::Result<()> {
-        if !self.is_in_place() {
-            File::create_new(&self.path)?;
-        }
+        let taken = || io::Error::other("it was removed, and another recording now has its name");
+        let _claim = if self.is_in_place() { None } else { Some(claim(&self.path)?.ok_or_else(taken)?) };
         vesper_profile::save(profile, &self.path)
     }
 
     /// A target that cleans its folder may have removed the file.
     pub fn is_in_place(&self) -> bool {
-        self.path.exists()
+        is_at(&self.file, &self.path)
     }
 
     /// For a recording that never began.
     pub fn abandon(self) {
-        if self.is_new {
+        if self.is_new && self.is_in_place() {
             let _ = fs::remove_file(&self.path);
         }
     }
@@ -96,6 +103,36 @@ impl Output {
     fn is_regular(&self) -> bool {
         self.file.metadata().is_ok_and(|metadata| metadata.is_file())
     }
+}
+
+/// `None` if another recording has the file.
+fn claim(path: &Path) -> io::Result<Option<File>> {
+    const ATTEMPTS: usize = 3;
+    let open = || File::options().write(true).create(true).truncate(false).open(path);
+    let mut file = open()?;
+    for _ in 0..ATTEMPTS {
+        if !lock(&file) {
+            return Ok(None);
+        }
+        // The recording that had the lock may just have put its compacted file in this one's place.
+        if is_at(&file, path) {
+            break;
+        }
+        file = open()?;
+    }
+    Ok(Some(file))
+}
+
+/// False only if another has the lock. Devices and pipes can be shared, and some file systems have no locks.
+fn lock(file: &File) -> bool {
+    !file.metadata().is_ok_and(|it| it.is_file()) || !matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+}
+
+/// A path such as /dev/stdout comes to lead to a device, which is no sign that the file is gone.
+fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    path.metadata()
+        .is_ok_and(|there| !there.is_file() || file.metadata().ok().map(identity) == Some(identity(there)))
 }
 
 /// Saves a profile whose own file could not be written, so that the run is not lost.

@@ -1,18 +1,23 @@
 //! Vesper stands between a launched program and whoever started it, and must not be felt there.
 
+use std::io;
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use vesper_kernel::Pid;
-use vesper_kernel::signal::{self, Received, SignalSet};
+use vesper_kernel::signal::{self, Received, SignalQueue, SignalSet};
+use vesper_kernel::wait::{self, Change, Ending};
 use vesper_kernel::witness::Witness;
 
-pub const STOP_SIGNALS: SignalSet = SignalSet::of(&[libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]);
-pub const END_SIGNALS: SignalSet = SignalSet::of(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT]);
-pub const OTHER_SIGNALS: SignalSet =
+const STOP_SIGNALS: SignalSet = SignalSet::of(&[libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]);
+const END_SIGNALS: SignalSet = SignalSet::of(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT]);
+const OTHER_SIGNALS: SignalSet =
     SignalSet::of(&[libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGWINCH, libc::SIGCONT]);
 
 /// Time for the program's traced descendants to handle the same key, which they cannot once Vesper has stopped.
 const STOP_DELAY: Duration = Duration::from_millis(40);
+const IDLE_LOOK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 pub struct Relay {
     target: Pid,
@@ -57,9 +62,46 @@ impl Relay {
             signal::stop_self(signal);
         }
     }
+
+    /// For a program that no source watches in this process.
+    pub fn await_end(self, signals: &SignalQueue) -> Ending {
+        self.await_end_with(signals, || {})
+    }
+
+    /// `before_reaping` is called if the target is seen to have ended, while its CPU clock can still be read.
+    pub fn await_end_with(mut self, signals: &SignalQueue, before_reaping: impl FnOnce()) -> Ending {
+        let (target, mut before_reaping) = (self.target, Some(before_reaping));
+        loop {
+            while let Some(received) = signals.receive() {
+                self.pass_on(received, |pid| pid == target);
+            }
+            if let Some(call) = before_reaping.take_if(|_| !vesper_kernel::proc::has_live_thread(target)) {
+                call();
+            }
+            match wait::poll() {
+                Some((pid, Change::Ended(ending))) if pid == target => return ending,
+                Some((pid, Change::Stopped(signal))) if pid == target => self.target_stopped(signal),
+                Some(_) => {}
+                None => {
+                    self.stop_if_due();
+                    let _ = rustix::event::poll(
+                        &mut [PollFd::from_borrowed_fd(signals.as_fd(), PollFlags::IN)],
+                        Some(&IDLE_LOOK),
+                    );
+                }
+            }
+        }
+    }
 }
 
-/// Whether the signal ends a recording of a process that was attached to. `nohup` is honoured.
+/// After any fork, and before any thread.
+pub fn take_signals() -> io::Result<SignalQueue> {
+    SignalQueue::new(SignalSet(
+        END_SIGNALS.0 | STOP_SIGNALS.0 | OTHER_SIGNALS.0 | SignalSet::of(&[libc::SIGCHLD]).0,
+    ))
+}
+
+/// Whether the signal ends a recording that has no launched program to pass it on to. `nohup` is honoured.
 pub fn asks_to_detach(signal: i32) -> bool {
     END_SIGNALS.contains(signal) && !(signal == libc::SIGHUP && signal::is_ignored(signal))
 }

@@ -1,14 +1,18 @@
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 
-use vesper_profile::{Notice, Profile, Update, Writer};
+use vesper_kernel::rights::Rights;
+use vesper_profile::{Location, Notice, Profile, Symbols, Update, Writer};
+use vesper_rewriter::Account;
 use vesper_sampler::{Batch, ModuleImage};
 use vesper_symbols::Symbolizer;
 
 use crate::RecordError;
+use crate::names::{Given, Names};
 use crate::output::Output;
 
-/// Builds the profile from the sampler's batches, and keeps the file up to date.
+/// Builds the profile from batches, and keeps the file up to date.
 pub struct Store<'a> {
     output: &'a Output,
     /// `None` before the first batch. After an error nothing more is appended, so the file stays readable.
@@ -16,31 +20,59 @@ pub struct Store<'a> {
     profile: Profile,
     symbolizer: Symbolizer,
     symbol_notices: Vec<Notice>,
+    names: Names,
+    /// By module.
+    rights: HashMap<u32, Rights>,
 }
 
 impl<'a> Store<'a> {
     pub fn new(output: &'a Output) -> Store<'a> {
         let symbolizer = Symbolizer::new(Vec::new());
-        Store { output, writer: None, profile: Profile::default(), symbolizer, symbol_notices: Vec::new() }
+        Store {
+            output,
+            writer: None,
+            profile: Profile::default(),
+            symbolizer,
+            symbol_notices: Vec::new(),
+            names: Names::default(),
+            rights: HashMap::new(),
+        }
+    }
+
+    /// It takes effect with the next batch.
+    pub fn name(&mut self, given: Given) {
+        self.names.add(given);
     }
 
     /// `reading` is told of each module before its symbols are read.
     pub fn add(&mut self, batch: Batch, mut reading: impl FnMut(&str)) -> Result<(), RecordError> {
         let Batch { mut update, modules, .. } = batch;
         update.quality.iter_mut().for_each(|quality| quality.notices.extend(self.symbol_notices.clone()));
-        // The samples go first, since symbols can take long and Vesper may be killed meanwhile.
+        self.names.put_in(&mut update, &self.profile);
+        // The figures go first, since symbols can take long and Vesper may be killed meanwhile.
         self.apply(update)?;
 
         let mut names = Update::default();
         let known_notices = self.symbol_notices.len();
-        for ModuleImage { mut module, image, root } in modules {
+        for ModuleImage { mut module, image, root, rights, is_probed } in modules {
             reading(&module.name());
-            let outcome = self.symbolizer.add_module(&module, image, root.as_deref());
+            if !is_probed && image.as_deref().is_some_and(Account::is_in) {
+                self.symbol_notices.push(Notice::warning(format!(
+                    "{} is instrumented, so its functions run from copies that have no lines and perhaps no names. \
+                     To sample it, first run vesper instrument --undo.",
+                    module.name()
+                )));
+            }
+            let outcome = rights.lend(|| self.symbolizer.add_module(&module, image, root.as_deref()));
+            if is_probed {
+                rights.lend(|| self.symbolizer.count_inlining(module.id));
+            }
+            self.rights.insert(module.id, rights);
             module.set_symbols(outcome.source);
             names.modules.push(module);
             self.symbol_notices.extend(outcome.notices);
         }
-        names.symbols = self.symbolizer.describe(&self.profile.locations[self.profile.symbols.sites.len()..]);
+        names.symbols = self.describe_new_locations();
         if self.symbol_notices.len() > known_notices {
             let quality = names.quality.insert(self.profile.quality.clone());
             quality.notices.extend_from_slice(&self.symbol_notices[known_notices..]);
@@ -57,6 +89,21 @@ impl<'a> Store<'a> {
             false => Err(error),
         });
         (self.profile, saved)
+    }
+
+    /// Split debug files are opened only now.
+    fn describe_new_locations(&mut self) -> Symbols {
+        let (own, mut symbols) = (Rights::default(), Symbols::default());
+        let rights = |location: &Location| self.rights.get(&location.module).unwrap_or(&own);
+        let new = &self.profile.locations[self.profile.symbols.sites.len()..];
+        for locations in new.chunk_by(|one, next| rights(one) == rights(next)) {
+            let Symbols { files, functions, sites } =
+                rights(&locations[0]).lend(|| self.symbolizer.describe(locations));
+            symbols.files.extend(files);
+            symbols.functions.extend(functions);
+            symbols.sites.extend(sites);
+        }
+        symbols
     }
 
     fn apply(&mut self, update: Update) -> Result<(), RecordError> {

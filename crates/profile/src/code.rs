@@ -79,11 +79,19 @@ pub enum Marker {
     Anonymous,
     /// Wall time of a thread that ended before Vesper could see what it was doing.
     Unseen,
+    /// The root of the calls that found no room in the call tree. Each function has one node beneath it.
+    MorePaths,
 }
 
 impl Marker {
-    pub const ALL: [Marker; 5] =
-        [Marker::Truncated, Marker::Kernel, Marker::WaitingForCore, Marker::Anonymous, Marker::Unseen];
+    pub const ALL: [Marker; 6] = [
+        Marker::Truncated,
+        Marker::Kernel,
+        Marker::WaitingForCore,
+        Marker::Anonymous,
+        Marker::Unseen,
+        Marker::MorePaths,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -92,6 +100,7 @@ impl Marker {
             Marker::WaitingForCore => "[waiting for a core]",
             Marker::Anonymous => "[anonymous code]",
             Marker::Unseen => "[between samples]",
+            Marker::MorePaths => "[more call paths]",
         }
     }
 }
@@ -104,12 +113,16 @@ pub struct Location {
     pub kind: LocationKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Enumeration)]
+#[repr(i32)]
 pub enum LocationKind {
     /// The first byte of the instruction that a thread was about to run.
-    Instruction,
+    Instruction = 0,
     /// The last byte of a call that has not returned.
-    Call,
+    Call = 1,
+    /// The first byte of a function, standing for all of it. For an imported function whose module is not
+    /// known, the importer's GOT slot.
+    Function = 2,
 }
 
 /// A call path: a location under the path of its caller.

@@ -6,6 +6,7 @@
 //! - [`Process`] and [`Thread`] say who ran.
 //! - A [`PathNode`] is a [`Location`] in a [`Module`] under its caller's node.
 //! - A [`Slice`] holds the values that paths gained during one stretch of time.
+//! - A [`Mark`] names a moment, and may end the slices there.
 //! - [`Symbols`] turns locations into functions, files and lines.
 //!
 //! Every id is an index into the table of that name. A profile grows by [`Update`]s, and a file is a
@@ -15,22 +16,25 @@
 
 mod code;
 mod file;
+mod mark;
 mod process;
 mod profile;
 mod quality;
 mod run;
 mod slice;
 mod symbols;
+pub mod tool;
 mod update;
 
 pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource};
 pub use file::{
     Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
 };
+pub use mark::{Mark, Usage};
 pub use process::{Process, Thread};
 pub use profile::Profile;
-pub use quality::{CutStacks, Notice, NoticeKind, Quality};
-pub use run::{Method, Metric, Run, Sampling, Unit};
-pub use slice::{Column, Slice};
+pub use quality::{CutStacks, Notice, NoticeKind, ProbedModule, Quality, Unprobed};
+pub use run::{Instrumentation, Method, Metric, ProbeSelection, Run, Sampling, Timing, Unit};
+pub use slice::{Column, Extremes, Slice};
 pub use symbols::{Frame, Function, Site, Symbols};
 pub use update::{Inconsistency, Update};

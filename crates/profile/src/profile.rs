@@ -1,4 +1,5 @@
-use crate::{Location, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread};
+use crate::mark::Cutter;
+use crate::{Extremes, Location, Mark, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread};
 
 /// A whole recording.
 ///
@@ -8,7 +9,7 @@ use crate::{Location, Module, PathNode, Process, Quality, Run, Slice, Symbols, T
 pub struct Profile {
     pub run: Run,
     pub quality: Quality,
-    /// The first is the one that was launched or attached to.
+    /// Outside a session, the first is the one that was launched or attached to.
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
     pub modules: Vec<Module>,
@@ -16,7 +17,11 @@ pub struct Profile {
     pub paths: Vec<PathNode>,
     /// Nearly, but not strictly, in order of time.
     pub slices: Vec<Slice>,
+    pub extremes: Vec<Extremes>,
+    /// In the order in which they arrived, which need not be that of time.
+    pub marks: Vec<Mark>,
     pub symbols: Symbols,
     /// Of all values, so that an update that would overflow a total can be refused.
     pub(crate) sum: u64,
+    pub(crate) cutter: Cutter,
 }

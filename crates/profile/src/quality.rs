@@ -13,6 +13,38 @@ pub struct Quality {
     pub cut_stacks: Vec<CutStacks>,
     #[prost(message, repeated, tag = "4")]
     pub notices: Vec<Notice>,
+    /// What the probes of one timed call were found to cost, in picoseconds. It is subtracted from the times.
+    #[prost(uint64, optional, tag = "5")]
+    pub probe_cost_ps: Option<u64>,
+    #[prost(message, repeated, tag = "6")]
+    pub probed_modules: Vec<ProbedModule>,
+}
+
+/// What became of the functions of a module that ran with probes.
+#[derive(Clone, PartialEq, Message)]
+pub struct ProbedModule {
+    #[prost(string, tag = "1")]
+    pub path: String,
+    #[prost(uint32, tag = "2")]
+    pub probed: u32,
+    /// Left out for being small.
+    #[prost(uint32, tag = "3")]
+    pub small: u32,
+    /// Left out by `--include` or `--exclude`.
+    #[prost(uint32, tag = "4")]
+    pub excluded: u32,
+    /// Selected, but not safe to rewrite. Their calls are not counted, and their time is their callers'.
+    #[prost(message, repeated, tag = "5")]
+    pub unprobed: Vec<Unprobed>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Unprobed {
+    #[prost(string, tag = "1")]
+    pub function: String,
+    /// A phrase that can follow "because".
+    #[prost(string, tag = "2")]
+    pub reason: String,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -34,6 +34,17 @@ pub struct Run {
     pub user_ns: Option<u64>,
     #[prost(uint64, optional, tag = "13")]
     pub kernel_ns: Option<u64>,
+    #[prost(message, optional, tag = "14")]
+    pub instrumentation: Option<Instrumentation>,
+    /// The name of the session that recorded it. Such a run has any number of root processes, and no command.
+    #[prost(string, optional, tag = "15")]
+    pub session: Option<String>,
+    /// What a target called the run, through the API.
+    #[prost(string, optional, tag = "16")]
+    pub name: Option<String>,
+    /// Some of the run was switched off, so the slices do not account for its wall or CPU time.
+    #[prost(bool, tag = "17")]
+    pub was_switched: bool,
 }
 
 impl Run {
@@ -52,12 +63,14 @@ impl Run {
 #[repr(i32)]
 pub enum Method {
     Sample = 0,
+    Instrument = 1,
 }
 
 impl Method {
     pub fn name(self) -> &'static str {
         match self {
             Method::Sample => "sample",
+            Method::Instrument => "instrument",
         }
     }
 }
@@ -78,6 +91,18 @@ impl Metric {
     pub const SAMPLES: &str = "samples";
     /// Occurrences of an event that is not a clock, such as page faults.
     pub const EVENTS: &str = "events";
+    /// Wall time, less the probes' cost.
+    pub const ELAPSED: &str = "elapsed";
+    /// The part of the elapsed time that was spent running in user mode.
+    pub const APPLICATION: &str = "application";
+    /// Entries to the path's last function.
+    pub const CALLS: &str = "calls";
+    /// The probes' cost, which has been taken out of the path's elapsed time.
+    pub const PROBE: &str = "probe";
+    /// The part of the path's own elapsed time that was shared out by samples, and not read from the clock.
+    pub const ESTIMATED: &str = "estimated";
+    /// The part of the path's calls that were only counted.
+    pub const UNTIMED: &str = "untimed";
 
     pub fn count(name: &str) -> Metric {
         Metric { name: name.to_owned(), unit: Unit::Count.into(), estimated: false }
@@ -109,4 +134,37 @@ pub struct Sampling {
     /// Whether time in the kernel gives samples too, under a `[kernel]` frame.
     #[prost(bool, tag = "5")]
     pub includes_kernel: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Instrumentation {
+    #[prost(enumeration = "Timing", tag = "1")]
+    pub timing: i32,
+    /// What the recorder was asked to probe. A file that was instrumented on disk has a selection of its own.
+    #[prost(message, optional, tag = "2")]
+    pub selection: Option<ProbeSelection>,
+}
+
+/// The values of `--include`, `--exclude`, `--include-small` and `--module`.
+#[derive(Clone, PartialEq, Message)]
+pub struct ProbeSelection {
+    #[prost(string, repeated, tag = "1")]
+    pub include: Vec<String>,
+    #[prost(string, repeated, tag = "2")]
+    pub exclude: Vec<String>,
+    #[prost(bool, tag = "3")]
+    pub include_small: bool,
+    #[prost(string, repeated, tag = "4")]
+    pub modules: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
+#[repr(i32)]
+pub enum Timing {
+    /// The metrics are elapsed, application, calls and probe, and then any counters.
+    Exact = 0,
+    /// The only metric is calls.
+    Counts = 1,
+    /// The metrics are elapsed, application, calls, probe, estimated and untimed. There are no counters.
+    Adaptive = 2,
 }

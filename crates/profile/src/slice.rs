@@ -3,7 +3,7 @@ use prost::Message;
 /// What call paths gained in one stretch of time. Row `i` is `threads[i]`, `paths[i]` and the `i`th
 /// value of each column.
 ///
-/// Slices lie on one grid, so two of them cover the same stretch or do not overlap.
+/// Slices lie on one grid, which marks may cut finer, so two of them cover the same stretch or do not overlap.
 #[derive(Clone, PartialEq, Message)]
 pub struct Slice {
     #[prost(uint64, tag = "1")]
@@ -29,4 +29,21 @@ impl Slice {
 pub struct Column {
     #[prost(uint64, repeated, tag = "1")]
     pub values: Vec<u64>,
+}
+
+/// The shortest and the longest call, in elapsed time, that one thread made on one path in the whole run.
+/// Of several records for the same two, the least `min_ns` and the greatest `max_ns` hold.
+///
+/// They cover only timed calls, and still hold the cost of the probes of untimed callees.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Extremes {
+    #[prost(uint32, tag = "1")]
+    pub thread: u32,
+    #[prost(uint32, tag = "2")]
+    pub path: u32,
+    /// `None` while no call is known to have ended.
+    #[prost(uint64, optional, tag = "3")]
+    pub min_ns: Option<u64>,
+    #[prost(uint64, tag = "4")]
+    pub max_ns: u64,
 }

@@ -28,6 +28,9 @@ pub struct Function {
     pub file: Option<u32>,
     #[prost(uint32, optional, tag = "5")]
     pub line: Option<u32>,
+    /// For a probed function, the number of places where it is also inlined, and so not counted.
+    #[prost(uint32, tag = "6")]
+    pub inlined_at: u32,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -1,5 +1,6 @@
 use crate::{
-    Location, Method, Module, ModuleKind, PathNode, Process, Profile, Quality, Run, Slice, Symbols, Thread,
+    Extremes, Location, Mark, Method, Module, ModuleKind, PathNode, Process, Profile, Quality, Run, Slice,
+    Symbols, Thread,
 };
 
 /// What changed in a profile.
@@ -16,6 +17,9 @@ pub struct Update {
     pub locations: Vec<Location>,
     pub paths: Vec<PathNode>,
     pub slices: Vec<Slice>,
+    pub extremes: Vec<Extremes>,
+    /// One that cuts shortens the slices that straddle it, in this update and in earlier ones.
+    pub marks: Vec<Mark>,
     pub symbols: Symbols,
 }
 
@@ -41,6 +45,9 @@ impl Profile {
         self.locations.extend(update.locations);
         self.paths.extend(update.paths);
         self.slices.extend(update.slices);
+        self.extremes.extend(update.extremes);
+        self.cutter.cut(&mut self.slices, &update.marks);
+        self.marks.extend(update.marks);
         self.symbols.files.extend(update.symbols.files);
         self.symbols.functions.extend(update.symbols.functions);
         self.symbols.sites.extend(update.symbols.sites);
@@ -84,6 +91,8 @@ impl Profile {
                 && slice.paths.iter().all(|&path| within(path, paths))
         };
         require("slices", update.slices.iter().all(slice_fits))?;
+        let extremes_fit = |of: &Extremes| within(of.thread, threads) && within(of.path, paths);
+        require("call times", update.extremes.iter().all(extremes_fit))?;
 
         let mut noticed = update.quality.iter().flat_map(|quality| &quality.notices).filter_map(|n| n.module);
         require("notices", noticed.all(|module| within(module, modules)))?;

@@ -1,21 +1,22 @@
 //! The sentences that say how far to trust a report, and what to do about it.
 
 use vesper_analysis::{Caveat, CutShort, Report, View};
-use vesper_profile::{Damage, NoticeKind, Profile};
+use vesper_profile::{Damage, Marker, NoticeKind, Profile};
 
-use crate::printable;
-use crate::quantity::{counted, duration, whole_percent};
+use crate::quantity::{counted, duration, fine_duration, moment, whole_percent};
+use crate::{printable, probe_advice, slowdown};
 
 /// Of the samples. With fewer cut stacks, the commonest reason is enough.
 const MANY_CUT: f64 = 0.05;
 
 /// What to tell the reader on standard error, since the view itself does not show it. Safe to print.
 pub fn warnings(report: &Report) -> Vec<String> {
-    let mut warnings = Vec::from_iter(report.trust.cut_short.as_ref().map(|cut| damage(report.profile, cut)));
+    let mut warnings = Vec::from_iter(report.trust.cut_short.as_ref().map(|cut| damage(report, cut)));
     if !matches!(report.view, View::Summary(_)) {
         let lost = report.profile.quality.samples_lost;
         warnings.extend((lost > 0).then(|| format!("{} lost during the recording.", were(lost, "sample"))));
         warnings.extend(cut_stacks(report));
+        warnings.extend(notices_if_empty(report));
         warnings.extend(caveats(report));
     }
     if let View::CallTree(tree) = &report.view
@@ -30,7 +31,23 @@ pub fn warnings(report: &Report) -> Vec<String> {
     warnings.iter().map(|warning| printable(warning).into_owned()).collect()
 }
 
-fn were(number: u64, noun: &str) -> String {
+/// For an empty profile's summary as CSV, which has no place for the reasons. Safe to print.
+pub fn why_empty(report: &Report) -> Vec<String> {
+    let reasons = notices_if_empty(report).chain(caveats(report)).filter(|_| is_empty(report));
+    reasons.map(|reason| printable(&reason).into_owned()).collect()
+}
+
+pub(crate) fn is_empty(report: &Report) -> bool {
+    report.profile.slices.iter().all(|slice| slice.paths.is_empty())
+}
+
+/// The recorder's reasons for an empty profile, which only the summary shows otherwise.
+fn notices_if_empty(report: &Report) -> impl Iterator<Item = String> {
+    let notices = if is_empty(report) { &report.profile.quality.notices[..] } else { &[] };
+    notices.iter().filter(|notice| notice.kind() == NoticeKind::Warning).map(|notice| notice.text.clone())
+}
+
+pub(crate) fn were(number: u64, noun: &str) -> String {
     format!("{} {}", counted(number, noun), if number == 1 { "was" } else { "were" })
 }
 
@@ -38,11 +55,12 @@ pub(crate) fn samples(report: &Report) -> u64 {
     report.totals[report.profile.run.samples_metric()]
 }
 
-pub(crate) fn damage(profile: &Profile, cut: &CutShort) -> String {
-    let samples = counted(cut.samples_read, "sample");
-    let extent = match profile.run.duration_ns {
+pub(crate) fn damage(report: &Report, cut: &CutShort) -> String {
+    let noun = if report.probed.calls.is_some() { "call" } else { "sample" };
+    let samples = counted(cut.count_read, noun);
+    let extent = match report.profile.run.duration_ns {
         _ if cut.damage == Damage::TrailingBytes => format!("The whole run was read ({samples})"),
-        _ if cut.samples_read == 0 => "No samples could be read".to_owned(),
+        _ if cut.count_read == 0 => format!("No {noun}s could be read"),
         whole if whole > cut.read_ns => {
             format!("Only the first {} of {} was read ({samples})", duration(cut.read_ns), duration(whole))
         }
@@ -81,18 +99,54 @@ pub(crate) fn cut_stacks(report: &Report) -> Option<String> {
 pub(crate) fn caveats(report: &Report) -> Vec<String> {
     // The damage explains an empty profile better than any guess at how the program ran.
     let is_explained = report.trust.cut_short.as_ref().is_some_and(|cut| cut.damage != Damage::TrailingBytes);
+    // The summary shows the collector's notices, and a full tree has one.
+    let mut notices = report.profile.quality.notices.iter();
+    let tells_of_full_tree = matches!(report.view, View::Summary(_))
+        && notices.any(|notice| notice.text.contains(Marker::MorePaths.name()));
     let applies = |caveat: &&Caveat| {
-        !(is_explained && matches!(caveat, Caveat::NothingSampled { .. } | Caveat::Shortfall { .. }))
+        if let Caveat::MorePaths { .. } = caveat {
+            return !tells_of_full_tree;
+        }
+        if let Caveat::NothingRecorded = caveat {
+            // Every view shows the notices of an empty profile, and one of them may have said so already.
+            return !is_explained && !notices_if_empty(report).any(|text| text.contains("is empty"));
+        }
+        !(is_explained
+            && matches!(
+                caveat,
+                Caveat::NothingSampled { .. } | Caveat::NothingCalled | Caveat::Shortfall { .. }
+            ))
     };
     report.trust.caveats.iter().filter(applies).map(|caveat| sentence(report, caveat)).collect()
 }
 
 fn sentence(report: &Report, caveat: &Caveat) -> String {
     let profile = report.profile;
+    let is_instrumented = report.probed.calls.is_some();
     match caveat {
-        Caveat::FilteredOut => "The run has samples, but none in the chosen processes, threads and time. \
-             `--view processes` shows who ran when."
-            .to_owned(),
+        Caveat::FilteredOut => format!(
+            "The run has {}, but none in the chosen processes, threads and time. `--view processes` shows who \
+             ran when.",
+            if is_instrumented { "calls" } else { "samples" }
+        ),
+        Caveat::NothingCalled => probe_advice::nothing_called(profile),
+        Caveat::NothingRecorded => nothing_recorded(profile),
+        Caveat::MarkSnapped { mark, time_ns, used_ns } => format!(
+            "{mark}, at {}, lies inside a slice of time, so that end of the range is {} {}, at the slice's edge.",
+            moment(*time_ns),
+            fine_duration(time_ns.abs_diff(*used_ns)),
+            if used_ns < time_ns { "earlier" } else { "later" }
+        ),
+        Caveat::MorePaths { calls } => probe_advice::more_paths(*calls),
+        Caveat::Slowed { specs, probe_ns, .. } => slowdown::advice(report, specs, *probe_ns),
+        Caveat::CostlyProbes { specs, calls } => probe_advice::costly_probes(report, specs, *calls),
+        Caveat::AlsoInlined { functions, more, is_rust } => {
+            probe_advice::also_inlined(functions, *more, *is_rust)
+        }
+        Caveat::NoLines { module } if is_instrumented => format!(
+            "Inlined calls are not counted, and {module} has no debug information to say where there are any. \
+             Build it with -g (for Cargo, `debug = true` in the profile)."
+        ),
         Caveat::NothingSampled { cpu_ns } => nothing_sampled(profile, *cpu_ns),
         Caveat::FewSamples { stacks } => {
             let margin = report.trust.margin().unwrap_or(0.0);
@@ -106,6 +160,9 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
             };
             match report.trust.caveats.iter().any(gives_reason) {
                 true => doubt,
+                false if profile.run.was_switched => {
+                    format!("{doubt} Keep recording switched on for longer, or use {}.", more_often(profile))
+                }
                 false => {
                     format!("{doubt} Give the program more work, or record with {}.", more_often(profile))
                 }
@@ -154,6 +211,11 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
              of a script, use its runtime's own profiler.",
             whole_percent(*weight, report.totals[report.lead.metric])
         ),
+        Caveat::Idle { weight } if is_instrumented => format!(
+            "{} of the time is threads that wait for other threads. It is in the figures, but not in the choice \
+             of functions.",
+            whole_percent(*weight, report.totals[report.lead.metric])
+        ),
         Caveat::Idle { weight } => format!(
             "{} is threads that only wait for other threads, as in a join. It is in the shares, but does not \
              count for the order or the hot path.",
@@ -162,15 +224,33 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
         Caveat::NoSuchProgram { wanted, known } => {
             format!("No process matches `--program {wanted}`. These ran: {}.", known.join(", "))
         }
-        Caveat::NoOwnCode => "None of the sampled code is yours: all of it is the system's or a library's. \
-                              Leave out --just-my-code to see it."
-            .to_owned(),
+        Caveat::NoOwnCode => format!(
+            "None of the {} code is yours: all of it is the system's or a library's. Leave out --just-my-code \
+             to see it.",
+            if is_instrumented { "probed" } else { "sampled" }
+        ),
     }
 }
 
 fn more_often(profile: &Profile) -> &'static str {
     let is_clock = profile.run.sampling.as_ref().is_none_or(|sampling| sampling.period_ns.is_some());
     if is_clock { "a higher `--frequency`" } else { "a shorter `--period`" }
+}
+
+fn nothing_recorded(profile: &Profile) -> String {
+    let is_explained = profile.quality.notices.iter().any(|notice| notice.kind() == NoticeKind::Warning);
+    let sentence = match profile.processes.is_empty() {
+        _ if is_explained => "Nothing was recorded; the warnings say why.",
+        true => {
+            "Nothing was recorded: no process took part in the session. Add one with `vesper session launch` or \
+             `vesper session attach`."
+        }
+        false => {
+            "Nothing was recorded: recording was switched off for some or all of the run. \
+             `vesper session on` switches it on."
+        }
+    };
+    sentence.to_owned()
 }
 
 fn nothing_sampled(profile: &Profile, cpu_ns: Option<u64>) -> String {
@@ -184,7 +264,7 @@ fn nothing_sampled(profile: &Profile, cpu_ns: Option<u64>) -> String {
         _ if is_ample
             && profile.quality.notices.iter().any(|notice| notice.kind() == NoticeKind::Warning) =>
         {
-            return "Nothing was sampled; the warnings with this summary say why.".to_owned();
+            return "Nothing was sampled; the warnings say why.".to_owned();
         }
         (Some(sampling), None) => format!("The program caused too few {} for a sample", sampling.event),
         _ => {

@@ -14,14 +14,16 @@ mod advice;
 mod data;
 mod options;
 mod printable;
+mod probe_advice;
 mod quantity;
+mod slowdown;
 mod source;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use advice::warnings;
-pub use data::{write_csv, write_json};
+pub use advice::{warnings, why_empty};
+pub use data::{inert, write_csv, write_json};
 pub use options::{Invocation, Options, Saved, Terminal};
 pub use printable::printable;
 pub use source::{SourceText, Sources};

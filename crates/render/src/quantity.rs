@@ -35,6 +35,19 @@ pub(crate) fn duration(ns: u64) -> String {
     }
 }
 
+/// To three digits, for times that probes measured.
+pub(crate) fn fine_duration(ns: u64) -> String {
+    let (value, unit) = match ns {
+        0..1_000 => return format!("{ns} ns"),
+        1_000..999_500 => (ns as f64 / 1e3, "µs"),
+        999_500..999_500_000 => (ns as f64 / 1e6, "ms"),
+        999_500_000..999_500_000_000 => (ns as f64 / 1e9, "s"),
+        _ => return duration(ns),
+    };
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
+    format!("{value:.decimals$} {unit}")
+}
+
 /// A moment of the run, exactly enough to be given to `--from`.
 pub(crate) fn moment(ns: u64) -> String {
     format!("{:.3} s", ns as f64 / 1e9)
@@ -63,12 +76,9 @@ pub(crate) fn whole_percent(part: u64, whole: u64) -> String {
     }
 }
 
-/// The time that one unit of a metric stands for, if it stands for time.
+/// The time that one sample stands for, if the metric counts samples of a clock.
 fn period_ns(run: &Run, metric: &Metric) -> Option<u64> {
-    match metric.unit() {
-        Unit::Nanoseconds => Some(1),
-        _ => run.sampling.as_ref()?.period_ns.filter(|_| metric.name == Metric::SAMPLES),
-    }
+    run.sampling.as_ref()?.period_ns.filter(|_| metric.name == Metric::SAMPLES)
 }
 
 /// A value of a metric in its most telling unit: samples of a clock are shown as time.
@@ -76,6 +86,7 @@ pub(crate) fn amount(run: &Run, metric: usize, value: u64) -> String {
     let metric = &run.metrics[metric];
     match period_ns(run, metric) {
         Some(period_ns) => duration(value.saturating_mul(period_ns)),
+        None if metric.unit() == Unit::Nanoseconds => fine_duration(value),
         None if metric.unit() == Unit::Bytes => bytes(value),
         None => count(value),
     }
@@ -107,6 +118,10 @@ mod tests {
     fn numbers_round_into_the_right_unit() {
         assert_eq!([count(999), count(1_234_567)], ["999", "1,234,567"]);
         assert_eq!([250_000, 999_400_000, 999_600_000].map(duration), ["0.25 ms", "999 ms", "1.00 s"]);
+        assert_eq!(
+            [999, 9_996, 123_456, 999_600].map(fine_duration),
+            ["999 ns", "10.0 µs", "123 µs", "1.00 ms"]
+        );
         assert_eq!([percent(1, 10_000), percent(0, 0), whole_percent(1, 200)], ["<0.1%", "0.0%", "<1%"]);
     }
 }

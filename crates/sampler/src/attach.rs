@@ -5,6 +5,7 @@ use vesper_kernel::proc::{self, ThreadWatch};
 use vesper_profile::Notice;
 
 use crate::SampleError;
+use crate::family::{Family, FamilyId};
 use crate::machine::Obstacle;
 use crate::recorder::Recorder;
 use crate::source::Source;
@@ -15,6 +16,8 @@ const MAX_PASSES: usize = 8;
 
 /// Takes in processes that run already.
 pub struct Attach<'a> {
+    pub id: FamilyId,
+    pub family: &'a mut Family,
     pub source: &'a mut Source,
     pub recorder: &'a mut Recorder,
     pub reads_waits: bool,
@@ -22,11 +25,14 @@ pub struct Attach<'a> {
 
 impl Attach<'_> {
     /// Takes in the descendants that run already too: a server's work is often in its workers.
-    pub fn family(&mut self, root: Pid) -> Result<(), SampleError> {
+    /// Those `left_out`, and those of another family, are passed over with their own descendants.
+    pub fn family(&mut self, root: Pid, left_out: &[Pid]) -> Result<(), SampleError> {
         self.process(root)?;
         let mut waiting = proc::children(root);
         while let Some(pid) = waiting.pop() {
-            if pid == std::process::id() {
+            let tasks = &self.recorder.tasks;
+            let is_taken = tasks.is_running(pid) && tasks.family(pid) != Some(self.id);
+            if pid == std::process::id() || is_taken || left_out.contains(&pid) {
                 continue;
             }
             match self.process(pid) {
@@ -40,6 +46,21 @@ impl Attach<'_> {
         Ok(())
     }
 
+    /// Follows the thread and all that it makes: from its next `exec`, or else from now.
+    pub fn follow(&mut self, pid: Pid, tid: Pid, on_exec: bool) -> io::Result<()> {
+        match (&mut *self.source, self.family.follower()) {
+            (Source::Perf(collector), _) => collector.follow(self.id, tid, on_exec),
+            (_, follower) => follower.map_or(Ok(()), |follower| follower.follow(pid, tid, on_exec)),
+        }
+    }
+
+    fn follows(&mut self, tid: Pid) -> bool {
+        match &*self.source {
+            Source::Perf(collector) => collector.follows(self.id, tid),
+            _ => self.family.follower().is_some_and(|follower| follower.follows(tid)),
+        }
+    }
+
     fn process(&mut self, pid: Pid) -> Result<(), SampleError> {
         let living = || proc::threads(pid).into_iter().filter(|&tid| proc::is_alive(tid));
         let first = living().next().ok_or(SampleError::NoSuchProcess(pid))?;
@@ -51,16 +72,16 @@ impl Attach<'_> {
         if self.reads_waits {
             ThreadWatch::open(first).and_then(|watch| watch.blocked()).map_err(refused)?;
         }
-        self.recorder.adopt(pid, first, self.recorder.now());
-        if let (Source::Ptrace(_), Some(reason)) = (&self.source, objection(first, self.recorder)) {
+        self.recorder.adopt(self.id, pid, first, self.recorder.now());
+        if let (Some(_), Some(reason)) = (self.family.follower(), objection(first, self.recorder)) {
             return Err(SampleError::Unsupported { program: self.recorder.name(pid), reason });
         }
         // Until a pass finds nothing new. A thread made later descends from one that is followed.
         for _ in 0..MAX_PASSES {
-            let new: Vec<Pid> = living().filter(|tid| !self.source.follows(*tid)).collect();
+            let new: Vec<Pid> = living().filter(|tid| !self.follows(*tid)).collect();
             for &tid in &new {
-                match self.source.follow(pid, tid, false) {
-                    Ok(()) => self.recorder.adopt(pid, tid, self.recorder.now()),
+                match self.follow(pid, tid, false) {
+                    Ok(()) => self.recorder.adopt(self.id, pid, tid, self.recorder.now()),
                     Err(_) if !proc::is_alive(tid) => {}
                     Err(error) => {
                         return Err(SampleError::CannotAttach {

@@ -21,6 +21,19 @@ pub enum SampleError {
     Unavailable { event: String, obstacle: Obstacle, working: Vec<String> },
     #[error("there is no process {0} running; check the id with `ps -e`")]
     NoSuchProcess(Pid),
+    #[error(
+        "process {0} is being sampled already: it was launched or attached, or descends from one that was"
+    )]
+    AlreadyAdded(Pid),
+    #[error("process {0} is not being sampled; `vesper session status` lists those that are")]
+    NotAdded(Pid),
+    #[error("process {0} is Vesper's own monitor, which cannot sample itself")]
+    Itself(Pid),
+    #[error(
+        "cannot detach process {0}: `vesper record` stays with a program that it launched. Switch it off with \
+         `vesper session off`, or end the recording with `vesper session stop`"
+    )]
+    OwnChild(Pid),
     #[error("cannot attach to process {pid}: {obstacle}")]
     CannotAttach { pid: Pid, obstacle: Obstacle },
     #[error("cannot sample {program}: {reason}")]

@@ -7,16 +7,21 @@
 //!   the copy, machines that deny perf events, and the `syscalls` event.
 //! - `wall`: a blocked thread is read where it sleeps.
 //!
+//! Each process that is added is the root of a `family`, which has events and a tracer of its own.
 //! The recorder keeps the processes and threads (`tasks`) and their executable mappings (`code`), unwinds,
-//! and sums call paths by time (`tally`). [`machine`] finds out what is allowed here.
+//! and sums call paths by time (`tally`, `grid`) where the `switches` are on.
+//! [`machine`] finds out what is allowed here.
 
 #![forbid(unsafe_code)]
 
 mod attach;
 mod code;
-mod counters;
+pub mod counters;
+pub mod cpus;
 mod cut;
 mod error;
+mod family;
+mod grid;
 mod live_memory;
 pub mod machine;
 mod perf;
@@ -24,14 +29,17 @@ mod recorder;
 mod sampler;
 mod settings;
 mod source;
+mod switches;
 mod tally;
 mod tasks;
 mod trace;
 mod wall;
 
-pub use code::ModuleImage;
+pub use code::{ModuleImage, find};
 pub use error::SampleError;
 pub use recorder::Batch;
 pub use sampler::{RootChange, Sampler, Target};
 pub use settings::{Event, Mechanism, Settings};
+pub use tasks::{Table, facts};
+pub use trace::x86_64::from_perf;
 pub use vesper_kernel::perf::Rate;

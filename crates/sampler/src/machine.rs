@@ -26,7 +26,7 @@ impl Obstacle {
     }
 
     /// For a failure of `perf_event_open` on an event that needs no hardware.
-    pub(crate) fn of_perf(error: &io::Error) -> Obstacle {
+    pub fn of_perf(error: &io::Error) -> Obstacle {
         let denied = |why: &str| format!("perf_event_open was denied ({}): {why}", errno_text(error));
         let paranoia = setting("perf_event_paranoid").unwrap_or(0);
         match error.raw_os_error() {
@@ -60,7 +60,7 @@ impl Obstacle {
         }
     }
 
-    pub(crate) fn of_locked_memory() -> Obstacle {
+    pub fn of_locked_memory() -> Obstacle {
         Obstacle::new(
             "perf events were denied their buffers: the allowance of locked memory is used up",
             "end other profilers, or raise `ulimit -l`",
@@ -172,7 +172,7 @@ pub fn examine() -> Vec<Check> {
     ]
 }
 
-pub(crate) fn working_events() -> Vec<String> {
+pub fn working_events() -> Vec<String> {
     let (perf, ptrace) = (perf_events().is_ok(), ptrace().is_ok());
     let software = [("cpu", perf || ptrace), ("wall", ptrace), ("page-faults", perf), ("syscalls", ptrace)];
     let working = software.into_iter().filter(|(_, works)| *works).map(|(name, _)| name.to_owned());
@@ -181,6 +181,11 @@ pub(crate) fn working_events() -> Vec<String> {
 
 pub(crate) fn can_sample_kernel() -> bool {
     try_sampling(Counter::TASK_CLOCK, true).is_ok()
+}
+
+/// For a hardware counter.
+pub fn try_counter(counter: Counter) -> Result<(), Obstacle> {
+    try_sampling(counter, false).map_err(|error| Obstacle::of_counter(&error))
 }
 
 pub(crate) fn try_sampling(counter: Counter, kernel: bool) -> io::Result<()> {
@@ -209,7 +214,7 @@ fn hardware_counters() -> Vec<String> {
 
 /// Tried on a child that is never released, and so runs nothing.
 fn ptrace() -> Result<(), Obstacle> {
-    let child = HeldChild::new(&["true".into()]).map_err(|error| {
+    let child = HeldChild::new(&["true".into()], &[]).map_err(|error| {
         Obstacle::new(format!("no process can be started ({error})"), "raise `ulimit -u`")
     })?;
     let pid = child.pid();

@@ -1,4 +1,5 @@
 use rustc_hash::FxHashMap;
+use vesper_control::Switchboard;
 use vesper_kernel::proc::{self, Mapping, Status};
 use vesper_kernel::{Pid, clock};
 use vesper_profile::{CutStacks, Marker, Module, Notice, Quality, Update};
@@ -6,7 +7,9 @@ use vesper_unwind::{Cut, Frame, Memory, Registers, Unwinder, Unwound};
 
 use crate::code::{AddressMap, LoadedFiles, ModuleImage, Modules, Space};
 use crate::cut::{self, Reach};
+use crate::family::FamilyId;
 use crate::live_memory::LiveMemory;
+use crate::switches::Switches;
 use crate::tally::{Tally, Weight};
 use crate::tasks::Tasks;
 
@@ -32,6 +35,7 @@ pub struct Stack {
 /// Turns registers and memory into counted call paths, whichever source they come from.
 pub struct Recorder {
     pub tasks: Tasks,
+    pub switches: Switches,
     pub samples_lost: u64,
     /// The last stack that was unwound.
     pub unwound: Unwound,
@@ -50,9 +54,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(mappings_are_reported: bool) -> Recorder {
+    pub fn new(mappings_are_reported: bool, switchboard: Switchboard, origin_ns: u64) -> Recorder {
         Recorder {
             tasks: Tasks::default(),
+            switches: Switches::new(switchboard, origin_ns),
             samples_lost: 0,
             modules: Modules::new(),
             unwinder: Unwinder::default(),
@@ -61,8 +66,7 @@ impl Recorder {
             unwound: Unwound::default(),
             last_stacks: FxHashMap::default(),
             buffer: Vec::new(),
-
-            origin_ns: clock::now_ns(),
+            origin_ns,
             samples_taken: 0,
             events: 0,
             cuts: FxHashMap::default(),
@@ -75,8 +79,11 @@ impl Recorder {
         clock_ns.saturating_sub(self.origin_ns)
     }
 
-    pub fn restart_clock(&mut self) {
-        self.origin_ns = clock::now_ns();
+    /// Returns the time of the cut, which is later than that of any charge so far.
+    pub fn cut(&mut self) -> u64 {
+        let time = self.now();
+        self.tally.grid.cut(time);
+        time
     }
 
     pub fn notices(&self) -> &[Notice] {
@@ -98,15 +105,21 @@ impl Recorder {
     }
 
     /// Takes in a thread whose start was not seen, and its process if need be.
-    pub fn adopt(&mut self, pid: Pid, tid: Pid, time: u64) {
+    pub fn adopt(&mut self, family: FamilyId, pid: Pid, tid: Pid, time: u64) {
         if self.tasks.thread(tid).is_some() {
             return;
         }
         if self.tasks.record(pid).is_none_or(|record| record.end_ns.is_some()) {
             self.tasks.adopt(pid, Status::of(pid).map_or(0, |status| status.parent), time);
+            self.tasks.set_family(pid, family);
             self.reload_mappings(pid, tid);
         }
         self.tasks.start_thread(pid, tid, None, time);
+    }
+
+    pub fn fork(&mut self, pid: Pid, parent: Pid, time: u64) {
+        self.tasks.start_process(pid, parent, time);
+        self.switches.forked(pid, parent, time);
     }
 
     pub fn end_thread(&mut self, tid: Pid, time: u64) {
@@ -116,23 +129,24 @@ impl Recorder {
     }
 
     pub fn add_mapping(&mut self, pid: Pid, tid: Pid, mapping: &Mapping) {
-        let region = self.modules.region(tid, mapping);
         if let Some(process) = self.tasks.process(pid) {
-            process.map.insert(region);
+            process.map.insert(self.modules.region(tid, mapping, &mut process.rights));
         }
     }
 
     pub fn reload_mappings(&mut self, pid: Pid, tid: Pid) {
         let Some(mappings) = proc::maps(tid).ok().filter(|mappings| !mappings.is_empty()) else { return };
         let mut map = AddressMap::default();
+        let mut rights = self.tasks.process(pid).map(|process| process.rights.clone()).unwrap_or_default();
+        rights.refresh(tid);
         for mapping in mappings.iter().filter(|mapping| mapping.executable) {
-            map.insert(self.modules.region(tid, mapping));
+            map.insert(self.modules.region(tid, mapping, &mut rights));
         }
         if let Some(loaded) = &mut self.loaded {
             loaded.insert(pid, LoadedFiles::note(tid, &mappings, &map));
         }
         if let Some(process) = self.tasks.process(pid) {
-            process.map = map;
+            (process.map, process.rights) = (map, rights);
         }
     }
 
@@ -211,6 +225,16 @@ impl Recorder {
             .filter(|_| self.tasks.thread(tid).is_some_and(|thread| thread.samples > 0))
     }
 
+    /// For a thread that has gone on unseen.
+    pub fn forget_last_stack(&mut self, tid: Pid) {
+        self.last_stacks.remove(&tid);
+    }
+
+    /// So that no time after a cut is charged to a stack from before it.
+    pub fn forget_last_stacks(&mut self) {
+        self.last_stacks.clear();
+    }
+
     pub fn has_new_modules(&self) -> bool {
         self.tally.has_new_modules()
     }
@@ -229,6 +253,8 @@ impl Recorder {
         update.modules = modules.iter().map(|described| described.module.clone()).collect();
         (update.processes, update.threads) = self.tasks.take_changes();
         update.quality = Some(Quality {
+            probe_cost_ps: None,
+            probed_modules: Vec::new(),
             samples_taken: self.samples_taken,
             samples_lost: self.samples_lost,
             cut_stacks: self.cut_stacks(),

@@ -80,6 +80,8 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub const SHORTEST_PERIOD_NS: u64 = SECOND_NS / MAX_FREQUENCY;
+
     pub fn new(
         event: Event,
         rate: Option<Rate>,
@@ -92,7 +94,7 @@ impl Settings {
             _ => Rate::Frequency(DEFAULT_FREQUENCY),
         });
         let (least_period, unit) =
-            if event.is_clock() { (SECOND_NS / MAX_FREQUENCY, "nanoseconds") } else { (1, "events") };
+            if event.is_clock() { (Self::SHORTEST_PERIOD_NS, "nanoseconds") } else { (1, "events") };
         let rate = match rate {
             Rate::Frequency(hertz) if !(1..=MAX_FREQUENCY).contains(&hertz) => {
                 return Err(SampleError::Frequency { most: MAX_FREQUENCY });
@@ -106,6 +108,30 @@ impl Settings {
         match mechanism {
             Some(_) if !event.is_clock() => Err(SampleError::NoChoiceOfSampler(event.name().to_owned())),
             _ => Ok(Settings { event, rate, mechanism }),
+        }
+    }
+
+    /// Another event and rate, by the same mechanism where the event has that choice.
+    pub fn with(&self, event: Event, rate: Option<Rate>) -> Result<Settings, SampleError> {
+        let mechanism = self.mechanism.filter(|_| event.is_clock());
+        Settings::new(event, rate, mechanism)
+    }
+
+    /// Whether the event and the rate are those that need no option.
+    pub fn is_default(&self) -> bool {
+        self.with(Event::Cpu, None).is_ok_and(|usual| usual.samples_like(self))
+    }
+
+    pub fn samples_like(&self, other: &Settings) -> bool {
+        self.event == other.event && self.rate == other.rate
+    }
+
+    pub fn in_words(&self) -> String {
+        let name = self.event.name();
+        match self.rate {
+            Rate::Frequency(hertz) => format!("{name} at {hertz} Hz"),
+            Rate::Period(period) if self.event.is_clock() => format!("{name} every {period} ns"),
+            Rate::Period(period) => format!("{name} (1 in {period})"),
         }
     }
 

@@ -1,8 +1,12 @@
 use std::io;
+use std::sync::Arc;
 
 use vesper_kernel::Pid;
+use vesper_kernel::perf::Rate;
+use vesper_kernel::tracing_thread::TracingThread;
 use vesper_profile::{Notice, Sampling};
 
+use crate::family::{FamilyId, Tracing};
 use crate::machine::{self, Obstacle};
 use crate::perf::{Collector, Rings};
 use crate::trace::{DeepStacks, Follower, SyscallCounter, Timers, Trigger};
@@ -10,23 +14,22 @@ use crate::{Event, Mechanism, SampleError, Settings};
 
 /// What raises the samples, and tells of forks, execs and exits.
 pub enum Source {
-    Perf(Box<Collector>, DeepStacks),
-    Ptrace(Follower),
+    Perf(Box<Collector>),
+    Timers { period_ns: u64 },
+    Syscalls(Rate),
 }
 
 impl Source {
-    pub fn follow(&mut self, pid: Pid, tid: Pid, on_exec: bool) -> io::Result<()> {
-        match self {
-            Source::Perf(collector, _) => collector.follow(tid, on_exec),
-            Source::Ptrace(follower) => follower.follow(pid, tid, on_exec),
-        }
-    }
-
-    pub fn follows(&self, tid: Pid) -> bool {
-        match self {
-            Source::Perf(collector, _) => collector.follows(tid),
-            Source::Ptrace(follower) => follower.follows(tid),
-        }
+    pub fn tracing(&self, family: FamilyId, thread: Arc<TracingThread>) -> Tracing {
+        let trigger = match *self {
+            Source::Perf(ref collector) => {
+                let (counter, rate) = collector.sampled();
+                return Tracing::Deep(DeepStacks::new(counter, rate, thread));
+            }
+            Source::Timers { period_ns } => Trigger::Timers(Timers::new(period_ns)),
+            Source::Syscalls(rate) => Trigger::Syscalls(SyscallCounter::new(rate)),
+        };
+        Tracing::All(Follower::new(family, trigger, thread))
     }
 
     /// For a failure to follow the thread.
@@ -41,13 +44,10 @@ impl Source {
 /// With what the user must be told of the choice.
 pub fn choose(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>), SampleError> {
     let Some(counter) = settings.event.counter() else {
-        let follower = Follower::new(Trigger::Syscalls(SyscallCounter::new(settings.rate)));
-        return Ok((Source::Ptrace(follower), settings.describe("ptrace", false), None));
+        return Ok((Source::Syscalls(settings.rate), settings.describe("ptrace", false), None));
     };
-    let timers = |period_ns, notice| {
-        let follower = Follower::new(Trigger::Timers(Timers::new(period_ns)));
-        Ok((Source::Ptrace(follower), settings.describe("timer", true), notice))
-    };
+    let timers =
+        |period_ns, notice| Ok((Source::Timers { period_ns }, settings.describe("timer", true), notice));
     if let (Some(Mechanism::Timer), Some(period_ns)) = (settings.mechanism, settings.period_ns()) {
         return timers(period_ns, None);
     }
@@ -63,11 +63,7 @@ pub fn choose(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>),
             let notice = (matches!(settings.event, Event::Hardware { .. }) && machine::is_hybrid()).then(|| {
     Notice::warning("This processor has two kinds of core, and the counter covers only the performance cores. Keep the program on those with taskset.")
 });
-            Ok((
-                Source::Perf(collector, DeepStacks::new(counter, settings.rate)),
-                settings.describe("perf", kernel),
-                notice,
-            ))
+            Ok((Source::Perf(collector), settings.describe("perf", kernel), notice))
         }
         (Err(obstacle), Some(period_ns)) => {
             let Obstacle { cause, remedy } = obstacle;

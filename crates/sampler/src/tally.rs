@@ -2,7 +2,7 @@ use rustc_hash::FxHashMap;
 use vesper_profile::{Column, Location, LocationKind, PathNode, Slice, Update};
 use vesper_unwind::Frame;
 
-const MILLISECOND: u64 = 1_000_000;
+use crate::grid::Grid;
 
 /// What one stack stands for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +24,7 @@ impl Weight {
 /// Interns call paths, and sums their weights by thread and slice of time.
 #[derive(Default)]
 pub struct Tally {
+    pub grid: Grid,
     module_ids: FxHashMap<u32, u32>,
     location_ids: FxHashMap<Frame, u32>,
     path_ids: FxHashMap<PathNode, u32>,
@@ -75,7 +76,7 @@ impl Tally {
     }
 
     pub fn add(&mut self, time_ns: u64, thread: u32, path: u32, weight: Weight) {
-        let sum = self.weights.entry((time_ns - time_ns % slice_length(time_ns), thread, path)).or_default();
+        let sum = self.weights.entry((self.grid.slice(time_ns).start, thread, path)).or_default();
         sum.samples += weight.samples;
         sum.events += weight.events;
     }
@@ -95,7 +96,7 @@ impl Tally {
             let ((start_ns, ..), _) = rows[0];
             Slice {
                 start_ns,
-                length_ns: slice_length(start_ns),
+                length_ns: self.grid.slice(start_ns).end - start_ns,
                 threads: rows.iter().map(|((_, thread, _), _)| *thread).collect(),
                 paths: rows.iter().map(|((_, _, path), _)| *path).collect(),
                 columns: events.into_iter().chain([column(|weight| weight.samples)]).collect(),
@@ -108,14 +109,5 @@ impl Tally {
             ..Update::default()
         };
         (update, std::mem::take(&mut self.new_modules))
-    }
-}
-
-/// Slices lengthen as a run goes on, so that a long profile follows its call paths more than its samples.
-fn slice_length(time_ns: u64) -> u64 {
-    match time_ns / MILLISECOND {
-        0..10_000 => 10 * MILLISECOND,
-        10_000..100_000 => 100 * MILLISECOND,
-        _ => 1000 * MILLISECOND,
     }
 }

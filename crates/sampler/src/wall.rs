@@ -2,7 +2,7 @@ use rustc_hash::FxHashMap;
 use vesper_kernel::Pid;
 use vesper_kernel::proc::{self, Blocked, Schedule, ThreadWatch};
 use vesper_profile::{Marker, Notice};
-use vesper_unwind::{Register, Registers};
+use vesper_unwind::{Cut, Register, Registers};
 
 use crate::cut::Reach;
 use crate::machine::Obstacle;
@@ -12,6 +12,9 @@ use crate::tasks::LiveThread;
 
 /// With many threads a round takes long; the rest between rounds is at least this many times as long.
 const REST_FACTOR: u64 = 3;
+
+/// While nothing is switched on, only the scheduler's totals are read, so that they are not stale at the switch.
+const IDLE_ROUND_NS: u64 = 100_000_000;
 
 /// CPU samples trail the scheduler's figure by a little, and only a longer lag is kernel time.
 const KERNEL_SLACK_PERIODS: u64 = 3;
@@ -33,14 +36,20 @@ pub struct Wall {
 struct Watched {
     /// Opened afresh for each look when descriptors are short.
     files: Option<ThreadWatch>,
-    since: u64,
-    schedule_then: Schedule,
+    /// At the last look.
+    schedule: Schedule,
+    /// The parts of its time, and of the scheduler's totals, that were switched on.
+    recorded_ns: u64,
+    running_ns: u64,
+    ready_ns: u64,
     samples_then: u64,
     last_look: u64,
     /// In periods.
     charged_blocked: u64,
     charged_ready: u64,
     was_blocked: bool,
+    /// A wait whose stack led outside all known code at the first look.
+    doubted: Option<Blocked>,
     /// Good for as long as the thread has not run again.
     last_wait: Option<(Schedule, Blocked, Stack)>,
 }
@@ -54,11 +63,18 @@ impl Wall {
         self.next_round
     }
 
+    pub fn wake(&mut self) {
+        self.next_round = 0;
+    }
+
+    /// Threads that have ended must have been settled.
     pub fn look(&mut self, recorder: &mut Recorder) {
         let start = recorder.now();
+        // What is left in it afterwards was ended by an `exec`.
+        let mut earlier = std::mem::take(&mut self.threads);
         for tid in recorder.tasks.tids() {
             let Some(thread) = recorder.tasks.thread(tid) else { continue };
-            let mut watched = self.threads.remove(&thread.record);
+            let mut watched = earlier.remove(&thread.record);
             let kept = watched.as_mut().and_then(|watched| watched.files.take());
             let outcome = kept.map_or_else(|| ThreadWatch::open(tid), Ok).and_then(|files| {
                 let watched = watched.get_or_insert_with(|| Watched::new(thread, &files, recorder.now()));
@@ -76,18 +92,22 @@ impl Wall {
             }
         }
         let end = recorder.now();
-        self.next_round = (start + self.period_ns).max(end + REST_FACTOR * (end - start));
+        let interval_ns = if recorder.switches.is_idle() { IDLE_ROUND_NS } else { self.period_ns };
+        self.next_round = (start + interval_ns).max(end + REST_FACTOR * (end - start));
     }
 
     /// Charges what is left of a thread's life: to the wait that it was last seen in, or else to a marker.
     pub fn settle(&mut self, thread: LiveThread, end: u64, recorder: &mut Recorder) {
         let watched = self.threads.remove(&thread.record);
-        let (since, charged) = watched.as_ref().map_or((thread.start_ns, thread.samples), |watched| {
-            (watched.since, thread.samples - watched.samples_then)
-        });
+        let (last_look, recorded_ns, charged) =
+            watched.as_ref().map_or((thread.start_ns, 0, thread.samples), |watched| {
+                (watched.last_look, watched.recorded_ns, thread.samples - watched.samples_then)
+            });
+        let recorded_ns = recorded_ns + recorder.switches.recorded_ns(thread.pid, thread.tid, last_look..end);
+        let recorded_ns = recorded_ns.saturating_sub(last_look.saturating_sub(end));
         let last_wait = watched.and_then(|watched| watched.last_wait.filter(|_| watched.was_blocked));
         let slack = if last_wait.is_none() && charged > 0 { KERNEL_SLACK_PERIODS } else { 0 };
-        let owed_ns = self.remainder_ns + end.saturating_sub(since + (charged + slack) * self.period_ns);
+        let owed_ns = self.remainder_ns + recorded_ns.saturating_sub((charged + slack) * self.period_ns);
         self.remainder_ns = owed_ns % self.period_ns;
         if owed_ns >= self.period_ns {
             let stack =
@@ -103,17 +123,20 @@ impl Wall {
         watched: &mut Watched,
         recorder: &mut Recorder,
     ) -> std::io::Result<()> {
-        let (now, schedule, blocked) = (recorder.now(), files.schedule(), files.blocked()?);
+        let (now, schedule) = (recorder.now(), files.schedule());
         let Some(thread) = recorder.tasks.thread(tid) else { return Ok(()) };
+        recorder.switches.catch_up();
+        let recorded_before = watched.recorded_ns;
+        watched.advance(
+            now,
+            recorder.switches.recorded_ns(thread.pid, tid, watched.last_look..now),
+            schedule,
+        );
+        let is_recorded = recorder.switches.record(thread.pid, tid, now);
+        let blocked = if is_recorded { files.blocked()? } else { None };
         let periods = |ns: u64| ns / self.period_ns;
         let on_cpu = thread.samples - watched.samples_then - watched.charged_blocked - watched.charged_ready;
-        let (running_ns, ready_ns) = schedule.map_or((0, 0), |schedule| {
-            let then = watched.schedule_then;
-            (
-                schedule.running_ns.saturating_sub(then.running_ns),
-                schedule.ready_ns.saturating_sub(then.ready_ns),
-            )
-        });
+        let Watched { recorded_ns, running_ns, ready_ns, .. } = *watched;
 
         let ready = periods(ready_ns).saturating_sub(watched.charged_ready);
         if ready > 0 {
@@ -130,12 +153,19 @@ impl Wall {
         let owed = match schedule {
             Some(_) => {
                 let not_blocked = running_ns.max(on_cpu * self.period_ns) + ready_ns;
-                periods(now.saturating_sub(watched.since + not_blocked))
-                    .saturating_sub(watched.charged_blocked)
+                periods(recorded_ns.saturating_sub(not_blocked)).saturating_sub(watched.charged_blocked)
             }
-            None => periods(now) - periods(watched.last_look),
+            None => periods(recorded_ns) - periods(recorded_before),
         };
-        watched.last_look = now;
+        if !is_recorded {
+            // Its stack is not to be read now, so what it is owed goes to the wait that it was last seen in.
+            if let Some((_, _, stack)) = watched.last_wait.filter(|_| watched.was_blocked && owed > 0) {
+                watched.charged_blocked += owed;
+                recorder.charge(tid, now, stack, Weight::periods(owed));
+            }
+            recorder.forget_last_stack(tid);
+            return Ok(());
+        }
         watched.was_blocked = blocked.is_some();
         let Some(blocked) = blocked.filter(|blocked| blocked.sp != 0) else { return Ok(()) };
         let stack = match watched.last_wait {
@@ -146,6 +176,14 @@ impl Wall {
                 let outcome = recorder.unwind_in_place(thread.pid, tid, registers);
                 // If it ran meanwhile, the bytes are of no one stack. The time stays owed.
                 if files.blocked()? != Some(blocked) || files.schedule() != schedule {
+                    return Ok(());
+                }
+                // The same if it was switched off, and then began this wait.
+                if !recorder.switches.record_now(thread.pid, tid) {
+                    return Ok(());
+                }
+                // The record of a library that it has just mapped may still be in the rings.
+                if outcome == Err(Cut::Unmapped) && watched.doubted.replace(blocked) != Some(blocked) {
                     return Ok(());
                 }
                 recorder.intern(outcome, Reach::Gone)
@@ -162,20 +200,38 @@ impl Wall {
 
 impl Watched {
     fn new(thread: LiveThread, files: &ThreadWatch, now: u64) -> Watched {
-        let (since, schedule_then, samples_then) = match thread.is_fresh {
+        let (since, schedule, samples_then) = match thread.is_fresh {
             true => (thread.start_ns, Schedule::default(), 0),
             false => (now, files.schedule().unwrap_or_default(), thread.samples),
         };
         Watched {
             files: None,
-            since,
-            schedule_then,
+            schedule,
+            recorded_ns: 0,
+            running_ns: 0,
+            ready_ns: 0,
             samples_then,
             last_look: since,
             charged_blocked: 0,
             charged_ready: 0,
             was_blocked: false,
+            doubted: None,
             last_wait: None,
+        }
+    }
+
+    /// Where a switch fell between two looks, the scheduler's time is taken to be spread evenly.
+    fn advance(&mut self, now: u64, recorded_ns: u64, schedule: Option<Schedule>) {
+        let length_ns = now.saturating_sub(std::mem::replace(&mut self.last_look, now));
+        let part = |ns: u64| match recorded_ns < length_ns {
+            true => (u128::from(ns.min(length_ns)) * u128::from(recorded_ns) / u128::from(length_ns)) as u64,
+            false => ns,
+        };
+        self.recorded_ns += recorded_ns;
+        if let Some(schedule) = schedule {
+            let then = std::mem::replace(&mut self.schedule, schedule);
+            self.running_ns += part(schedule.running_ns.saturating_sub(then.running_ns));
+            self.ready_ns += part(schedule.ready_ns.saturating_sub(then.ready_ns));
         }
     }
 }

@@ -30,6 +30,15 @@ impl Spec {
     pub fn matches(&self, name: &str) -> bool {
         name == self.text || self.patterns.iter().any(|pattern| pattern.matches(name))
     }
+
+    /// A spec for each of its patterns.
+    pub fn alternatives(&self) -> impl Iterator<Item = Spec> {
+        split_outside(&self.text, ';', ['[', ']']).filter_map(|part| part.trim().parse().ok())
+    }
+
+    pub fn has_wildcard(&self) -> bool {
+        self.patterns.iter().any(|pattern| pattern.pieces.len() > 1)
+    }
 }
 
 impl FromStr for Spec {

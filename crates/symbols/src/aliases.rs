@@ -5,18 +5,21 @@ use vesper_image::Binding;
 pub(crate) struct Obscurity {
     local: bool,
     leading_underscores: usize,
+    /// Only old programs can link to it.
+    retired: bool,
     /// Old names, such as `bcmp` for `memcmp`, are weak.
     weak: bool,
     length: usize,
 }
 
 impl Obscurity {
-    pub fn of(name: &[u8], binding: Binding) -> Obscurity {
+    pub fn of(name: &[u8], binding: Binding, retired: bool) -> Obscurity {
         // The vDSO's short aliases would read as the C library's functions, which are their callers.
         let plain = name.strip_prefix(b"__vdso_").unwrap_or(name);
         Obscurity {
             local: binding == Binding::Local,
             leading_underscores: plain.iter().take_while(|&&byte| byte == b'_').count(),
+            retired,
             weak: binding == Binding::Weak,
             length: name.len(),
         }
@@ -43,7 +46,7 @@ mod tests {
             &[("open", Weak), ("open64", Weak)],
             &[("__vdso_time", Global), ("time", Weak)],
         ] {
-            let ranks = aliases.iter().map(|(name, binding)| Obscurity::of(name.as_bytes(), *binding));
+            let ranks = aliases.iter().map(|(name, binding)| Obscurity::of(name.as_bytes(), *binding, false));
             assert!(ranks.is_sorted_by(|a, b| a < b), "{aliases:?}");
         }
     }

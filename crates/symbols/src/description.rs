@@ -8,6 +8,8 @@ pub(crate) struct Description {
     /// That function, then each one inlined there. Never empty.
     pub frames: Vec<SourceFrame>,
     pub instruction: Option<String>,
+    /// The number of places where that function is inlined, if they were counted.
+    pub inlined_at: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +27,7 @@ pub(crate) struct Position {
 
 impl Description {
     pub fn name_only(name: &str, start: Option<u64>) -> Description {
-        Description { start, frames: vec![SourceFrame::name_only(name)], instruction: None }
+        Description { start, frames: vec![SourceFrame::name_only(name)], instruction: None, inlined_at: 0 }
     }
 }
 

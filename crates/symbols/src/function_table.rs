@@ -22,6 +22,8 @@ struct Entry {
     table: u8,
     /// Counts the table's file symbols, to tell apart static functions of one name.
     source_file: u32,
+    /// Of the symbol in its table.
+    index: u32,
     symbol: Symbol,
 }
 
@@ -29,9 +31,9 @@ impl FunctionTable {
     /// `layout` is any image of the module: it says where the code is.
     pub fn new(tables: Vec<SymbolTable>, layout: &Image) -> FunctionTable {
         let mut entries = Vec::new();
-        for (index, table) in tables.iter().enumerate() {
+        for (number, table) in tables.iter().enumerate() {
             let mut source_file = 0;
-            for symbol in table.symbols() {
+            for (symbol, index) in table.symbols().zip(0..) {
                 source_file += u32::from(symbol.kind == SymbolKind::File);
                 if let Some(start) = symbol.address
                     && !matches!(symbol.kind, SymbolKind::File | SymbolKind::Other)
@@ -39,7 +41,7 @@ impl FunctionTable {
                     && symbol.name != 0
                     && layout.is_code(start)
                 {
-                    let entry = Entry { table: index as u8, source_file, symbol };
+                    let entry = Entry { table: number as u8, source_file, index, symbol };
                     entries.push((start.0..start.0.saturating_add(symbol.size), entry));
                 }
             }
@@ -81,7 +83,8 @@ impl FunctionTable {
         let aliases = || {
             self.aliases(start).map(|(range, entry)| {
                 let name = self.symbol_name(entry);
-                (range.is_empty(), Obscurity::of(name, entry.symbol.binding), name)
+                let retired = self.tables[usize::from(entry.table)].is_retired(entry.index as usize);
+                (range.is_empty(), Obscurity::of(name, entry.symbol.binding, retired), name)
             })
         };
         let (_, least, best) = aliases().min()?;
@@ -90,6 +93,18 @@ impl FunctionTable {
                 && (obscurity.is_on_a_par_with(least) || matches!(best, [b'_', b'Z' | b'R', ..]))
         });
         Some(source_name(stated.map_or(best, |(.., name)| name))).filter(|name| !name.is_empty())
+    }
+
+    /// Every name of the function that starts here, each once.
+    pub fn names(&self, start: u64) -> Vec<String> {
+        let mut symbols: Vec<_> = self.aliases(start).map(|(_, entry)| self.symbol_name(entry)).collect();
+        symbols.sort_unstable();
+        symbols.dedup();
+        let mut names: Vec<_> =
+            symbols.into_iter().map(source_name).filter(|name| !name.is_empty()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 
     fn aliases(&self, start: u64) -> impl Iterator<Item = &(Range<u64>, Entry)> {

@@ -1,14 +1,17 @@
 //! Applies symbols to a finished profile.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use vesper_profile::{Location, Module, ModuleKind, Notice, Profile, SymbolSource, Symbols};
+use vesper_profile::{
+    Function, Location, LocationKind, Module, ModuleKind, Notice, Profile, SymbolSource, Symbols,
+};
 
 use crate::catalog::Catalog;
 use crate::description::{Description, Position, SourceFrame, placeholder};
 use crate::module::ModuleSymbols;
-use crate::search::{Search, SymbolPaths};
+use crate::search::{Attempt, Search, SymbolPaths};
+use crate::sources::Extent;
 use crate::x86::Disassembler;
 
 /// What [`improve`] did for one module.
@@ -19,6 +22,7 @@ pub struct ModuleReport {
     pub verdict: Verdict,
     /// Files that were refused or missed on the way.
     pub notices: Vec<Notice>,
+    pub attempts: Vec<Attempt>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +48,7 @@ pub fn improve(
     symbol_paths: Vec<PathBuf>,
     mut on_module: impl FnMut(&Module),
 ) -> Vec<ModuleReport> {
-    let paths = SymbolPaths::new(symbol_paths);
+    let paths = SymbolPaths::new(symbol_paths).with_log();
     let mut descriptions = recall(profile);
     let mut by_module: Vec<Vec<_>> = profile.modules.iter().map(|_| Vec::new()).collect();
     for (location, description) in profile.locations.iter().zip(&mut descriptions) {
@@ -57,7 +61,10 @@ pub fn improve(
             continue;
         }
         on_module(module);
-        let report = improve_module(module, sites, &paths);
+        let mut probed = profile.quality.probed_modules.iter();
+        let is_probed =
+            probed.any(|probed| Path::new(&probed.path) == Path::new(&*module.path().to_string_lossy()));
+        let report = improve_module(module, is_probed, sites, &paths);
         if matches!(report.verdict, Verdict::Improved { .. }) {
             profile.quality.notices.retain(|notice| notice.module != Some(module.id));
             profile.quality.notices.extend(report.notices.iter().cloned());
@@ -75,6 +82,7 @@ pub fn improve(
 
 fn improve_module(
     module: &mut Module,
+    is_probed: bool,
     sites: Vec<(&Location, &mut Description)>,
     paths: &SymbolPaths,
 ) -> ModuleReport {
@@ -83,14 +91,17 @@ fn improve_module(
         before: module.symbols(),
         verdict: Verdict::NeverRead,
         notices: Vec::new(),
+        attempts: Vec::new(),
     };
     if module.kind() == ModuleKind::Unreadable {
         return report;
     }
     let search = Search { paths, module, root: None };
     let mut problems = Vec::new();
-    let symbols = ModuleSymbols::load(search.binary().map(Arc::new), &search, &mut problems);
+    let symbols =
+        ModuleSymbols::load(search.binary().map(Arc::new), &search, Extent::Everything, &mut problems);
     report.notices = problems.iter().map(|problem| problem.notice(module)).collect();
+    report.attempts = paths.take_log();
     let Some(mut symbols) = symbols else {
         report.verdict = match module.kind() {
             ModuleKind::Vdso => Verdict::NothingBetter,
@@ -100,12 +111,19 @@ fn improve_module(
         return report;
     };
 
+    if is_probed {
+        symbols.count_inlining();
+    }
     let (mut disassembler, name) = (Disassembler::new(), module.name());
     let (locations, mut improved) = (sites.len(), 0);
     for (location, old) in sites {
         let mut new = symbols.describe(location, &mut disassembler);
         if Detail::of(&new, &name) > Detail::of(old, &name) {
-            new.instruction = new.instruction.or(old.instruction.take());
+            new.instruction = match location.kind {
+                // The file may have been instrumented since, which puts a jump at each function's start.
+                LocationKind::Function => old.instruction.take().or(new.instruction),
+                _ => new.instruction.or(old.instruction.take()),
+            };
             *old = new;
             improved += 1;
         }
@@ -124,16 +142,18 @@ struct Detail {
     named: bool,
     has_file: bool,
     frames: usize,
+    inlined_at: u32,
     disassembled: bool,
 }
 
 impl Detail {
     fn of(description: &Description, module_name: &str) -> Detail {
-        let Description { start, frames, instruction } = description;
+        let Description { start, frames, instruction, inlined_at } = description;
         Detail {
             named: start.is_none_or(|start| *frames[0].name != placeholder(module_name, start)),
             has_file: frames.iter().any(|frame| frame.reached.file.is_some()),
             frames: frames.len(),
+            inlined_at: *inlined_at,
             disassembled: instruction.is_some(),
         }
     }
@@ -155,8 +175,8 @@ fn recall(profile: &Profile) -> Vec<Description> {
                 reached: position(frame.file, frame.line),
             }
         });
-        let start = functions[site.frames[0].function as usize].address;
-        Description { start, frames: frames.collect(), instruction: site.instruction.clone() }
+        let Function { address: start, inlined_at, .. } = functions[site.frames[0].function as usize];
+        Description { start, frames: frames.collect(), instruction: site.instruction.clone(), inlined_at }
     });
     let undescribed = profile.locations[sites.len()..].iter().map(|location| {
         let module = &profile.modules[location.module as usize];

@@ -1,7 +1,8 @@
 //! From an address to its function, inlined frames, file and line.
 //!
 //! A [`Symbolizer`] describes the locations of a profile while it is recorded, and [`improve`] applies
-//! symbols that were found later. Both ask a `module::ModuleSymbols`, which joins what these know:
+//! symbols that were found later. [`FunctionNames`] names functions before any run. All ask a
+//! `module::ModuleSymbols`, which joins what these know:
 //!
 //! | Module | Gives |
 //! |---|---|
@@ -27,6 +28,7 @@ mod function_table;
 mod go;
 mod improve;
 mod module;
+mod names;
 mod plt;
 mod problem;
 mod range_map;
@@ -38,4 +40,6 @@ mod tests;
 mod x86;
 
 pub use improve::{ModuleReport, Verdict, improve};
+pub use names::FunctionNames;
+pub use search::Attempt;
 pub use symbolizer::{ModuleOutcome, Symbolizer};

@@ -6,11 +6,12 @@ use vesper_profile::{Location, LocationKind, ModuleKind, SymbolSource};
 
 use crate::boundaries::Boundaries;
 use crate::description::{Description, Position, SourceFrame, placeholder};
-use crate::dwarf::Declaration;
+use crate::dwarf::{Declaration, Inlining};
+use crate::function_table::FunctionTable;
 use crate::go;
 use crate::problem::Problem;
 use crate::search::Search;
-use crate::sources::Sources;
+use crate::sources::{Extent, Sources};
 use crate::x86::{Disassembler, LONGEST_INSTRUCTION, Reference};
 
 /// Describes the addresses of one module.
@@ -18,17 +19,26 @@ pub(crate) struct ModuleSymbols {
     name: String,
     sources: Sources,
     boundaries: Boundaries,
-    /// The name and declaration of each function met so far, by its start.
-    known: FxHashMap<u64, (Arc<str>, Position)>,
+    inlining: Option<Inlining>,
+    /// Each function met so far, by its start.
+    known: FxHashMap<u64, Identified>,
+}
+
+#[derive(Clone)]
+struct Identified {
+    name: Arc<str>,
+    declared: Position,
+    inlined_at: u32,
 }
 
 impl ModuleSymbols {
     pub fn load(
         binary: Option<Arc<Image>>,
         search: &Search,
+        extent: Extent,
         problems: &mut Vec<Problem>,
     ) -> Option<ModuleSymbols> {
-        let sources = Sources::load(binary, search, problems)?;
+        let sources = Sources::load(binary, search, extent, problems)?;
         let mut boundaries = Boundaries::new(sources.image.clone(), sources.complete_symbols);
         if search.module.kind() == ModuleKind::Vdso {
             boundaries.follow_exports(&sources.functions);
@@ -37,6 +47,7 @@ impl ModuleSymbols {
             name: search.module.name().into(),
             sources,
             boundaries,
+            inlining: None,
             known: FxHashMap::default(),
         })
     }
@@ -45,18 +56,65 @@ impl ModuleSymbols {
         self.sources.best()
     }
 
+    pub fn functions(&self) -> &FunctionTable {
+        &self.sources.functions
+    }
+
+    /// From now on, descriptions say at how many places their function is inlined.
+    pub fn count_inlining(&mut self) {
+        if self.inlining.is_none() {
+            self.inlining = self.sources.debug_info.as_ref().map(|debug_info| debug_info.inlining());
+            self.known.clear();
+        }
+    }
+
+    pub fn inlined_at(&mut self, start: u64) -> u32 {
+        self.count_inlining();
+        self.describe_whole(start).inlined_at
+    }
+
+    pub fn function_name(&mut self, start: u64) -> Arc<str> {
+        self.describe_whole(start).frames.swap_remove(0).name
+    }
+
     pub fn describe(&mut self, location: &Location, disassembler: &mut Disassembler) -> Description {
         let address = location.address;
-        let in_go =
-            self.sources.image.go_table().and_then(|table| go::describe(table, ImageAddress(address)));
-        let mut description =
-            in_go.or_else(|| self.describe_stub(address)).unwrap_or_else(|| self.describe_function(address));
-        if location.kind == LocationKind::Instruction && self.sources.image.holds_code() {
+        let (mut description, is_instruction) = match location.kind {
+            LocationKind::Function => {
+                (self.describe_whole(address), self.sources.image.is_code(ImageAddress(address)))
+            }
+            kind => (self.describe_point(address), kind == LocationKind::Instruction),
+        };
+        if is_instruction && self.sources.image.holds_code() {
             let code = self.sources.image.read(ImageAddress(address), LONGEST_INSTRUCTION);
             let name = |reference| self.name_reference(reference, description.start);
             description.instruction = disassembler.text(&code, address, name);
         }
         description
+    }
+
+    fn describe_point(&mut self, address: u64) -> Description {
+        let in_go =
+            self.sources.image.go_table().and_then(|table| go::describe(table, ImageAddress(address)));
+        in_go.or_else(|| self.describe_stub(address)).unwrap_or_else(|| self.describe_function(address))
+    }
+
+    /// The function that starts here, or the import that is called through the slot here.
+    fn describe_whole(&mut self, start: u64) -> Description {
+        let Sources { functions, plt, debug_info, .. } = &self.sources;
+        let import = plt.as_ref().and_then(|plt| plt.slot_name(start, functions));
+        if let Some(description) = import
+            .map(|name| Description::name_only(&name, Some(start)))
+            .or_else(|| self.describe_stub(start))
+        {
+            return description;
+        }
+        let function = debug_info.as_ref().and_then(|debug_info| debug_info.find(start)?.function);
+        let declaration =
+            function.filter(|function| function.entry == start).map(|function| function.declaration);
+        let Identified { name, declared, inlined_at } = self.recall(start, declaration);
+        let frames = vec![SourceFrame { name, reached: declared.clone(), declared }];
+        Description { start: Some(start), frames, instruction: None, inlined_at }
     }
 
     fn describe_stub(&self, address: u64) -> Option<Description> {
@@ -76,27 +134,39 @@ impl ModuleSymbols {
             (Some(start), _) => start,
             (None, _) => self.boundaries.start_of(address, functions),
         };
-        if !self.known.contains_key(&start) {
-            let identified = self.identify(start, found.function.map(|function| function.declaration));
-            self.known.insert(start, identified);
-        }
-        let (name, declared) = self.known[&start].clone();
+        let Identified { name, declared, inlined_at } =
+            self.recall(start, found.function.map(|function| function.declaration));
         let mut frames = vec![SourceFrame { name, declared, reached: found.reached }];
         frames.extend(found.inlined);
-        Description { start: Some(start), frames, instruction: None }
+        Description { start: Some(start), frames, instruction: None, inlined_at }
     }
 
-    fn identify(&self, start: u64, declaration: Option<Arc<Declaration>>) -> (Arc<str>, Position) {
+    fn recall(&mut self, start: u64, declaration: Option<Arc<Declaration>>) -> Identified {
+        if !self.known.contains_key(&start) {
+            self.known.insert(start, self.identify(start, declaration));
+        }
+        self.known[&start].clone()
+    }
+
+    fn identify(&self, start: u64, declaration: Option<Arc<Declaration>>) -> Identified {
         let at_start = || self.sources.debug_info.as_ref()?.find(start);
         let stated = declaration.as_ref().and_then(|declaration| declaration.symbol.as_deref());
-        let name = (self.sources.functions.name(start, stated).map(Arc::from))
+        let name: Arc<str> = (self.sources.functions.name(start, stated).map(Arc::from))
             .or_else(|| declaration.as_ref()?.name.clone())
             .or_else(|| self.boundaries.name(start).map(Arc::from))
             .unwrap_or_else(|| placeholder(&self.name, start).into());
+        let inlined_at = self.inlining.as_ref().zip(self.sources.debug_info.as_ref()).map_or(
+            0,
+            |(inlining, debug_info)| {
+                let symbol = self.sources.functions.previous(start).filter(|symbol| symbol.start == start);
+                inlining.count(&name, declaration.as_deref(), symbol.unwrap_or_default(), debug_info)
+            },
+        );
         // Assembly, and code built with line tables only, has no declaration but its first line.
         let declared =
             declaration.map(|declaration| declaration.position.clone()).filter(|at| at.file.is_some());
-        (name, declared.or_else(|| Some(at_start()?.reached)).unwrap_or_default())
+        let declared = declared.or_else(|| Some(at_start()?.reached)).unwrap_or_default();
+        Identified { name, declared, inlined_at }
     }
 
     /// Leaves DWARF alone, which would have a whole unit parsed for the sake of one name.

@@ -1,6 +1,6 @@
 //! Where the files that belong to a module are looked for.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
@@ -18,6 +18,16 @@ pub(crate) struct SymbolPaths {
     folders: Vec<PathBuf>,
     /// The build id of each file directly in them, so that a file is found whatever its name.
     build_ids: OnceCell<Vec<(Vec<u8>, PathBuf)>>,
+    /// The places tried, if anyone wants to know.
+    log: Option<RefCell<Vec<Attempt>>>,
+}
+
+/// A place where a module's own file or its debug file was looked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    pub path: PathBuf,
+    /// Such as "not found" or "another build".
+    pub outcome: &'static str,
 }
 
 /// The search on behalf of one module.
@@ -35,7 +45,25 @@ pub(crate) struct DebugFile {
 
 impl SymbolPaths {
     pub fn new(folders: Vec<PathBuf>) -> SymbolPaths {
-        SymbolPaths { folders, build_ids: OnceCell::new() }
+        SymbolPaths { folders, build_ids: OnceCell::new(), log: None }
+    }
+
+    pub fn with_log(self) -> SymbolPaths {
+        SymbolPaths { log: Some(RefCell::default()), ..self }
+    }
+
+    pub fn take_log(&self) -> Vec<Attempt> {
+        self.log.as_ref().map(RefCell::take).unwrap_or_default()
+    }
+
+    /// `outcome` holds if there is a file at all.
+    fn note(&self, path: &Path, outcome: &'static str) {
+        let Some(mut log) = self.log.as_ref().map(RefCell::borrow_mut) else { return };
+        let attempt =
+            Attempt { path: path.to_owned(), outcome: if path.exists() { outcome } else { "not found" } };
+        if !log.contains(&attempt) {
+            log.push(attempt);
+        }
     }
 
     fn with_build_id(&self, build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
@@ -64,20 +92,36 @@ impl Search<'_> {
             }
             false => image.build_id() == build_id,
         };
-        let candidates = (self.in_target(self.module.path().to_owned()))
+        let mut candidates = (self.in_target(self.module.path().to_owned()))
             .chain(self.paths.joined(self.file_name("")))
             .chain(self.paths.joined(self.module.path()))
             .chain(self.by_build_id(build_id, "", "executable"));
-        candidates
-            .filter_map(|path| open(&path).ok())
-            .find(|image| is_same_build(image) && image.holds_code())
+        candidates.find_map(|path| {
+            let (image, outcome) = match open(&path) {
+                Err(_) => (None, "unreadable"),
+                Ok(image) if !is_same_build(&image) => (None, "another build"),
+                Ok(image) if !image.holds_code() => (None, "no code"),
+                Ok(image) => (Some(image), "the module's own file"),
+            };
+            self.paths.note(&path, outcome);
+            image
+        })
     }
 
     /// A file of the same build with DWARF or, failing that, with a symbol table.
     pub fn debug_file(&self, link: Option<&DebugLink>, problems: &mut Vec<Problem>) -> Option<DebugFile> {
         let (mut fallback, mut refusal) = (None, None);
         for path in self.debug_file_candidates(link) {
-            match self.check_debug_file(&path, link) {
+            let checked = self.check_debug_file(&path, link);
+            let outcome = match &checked {
+                Ok(Some(_)) => "symbols of this build",
+                Ok(None) => "no symbols",
+                Err(Problem::StaleDebugFile(_)) => "another build",
+                Err(Problem::UncheckableDebugFile(_)) => "of an unknown build",
+                Err(_) => "unreadable",
+            };
+            self.paths.note(&path, outcome);
+            match checked {
                 Ok(Some(image)) if image.section(".debug_info").is_some() => {
                     return Some(DebugFile { path, image });
                 }

@@ -20,18 +20,34 @@ pub(crate) struct Sources {
     pub debug_info: Option<DebugInfo>,
 }
 
+/// How much of a module's files is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// The symbol tables alone.
+    Names,
+    Everything,
+}
+
 impl Sources {
     /// Reads now whatever a rebuild could overwrite. `None` when there is no file at all.
-    pub fn load(binary: Option<Arc<Image>>, search: &Search, problems: &mut Vec<Problem>) -> Option<Sources> {
+    pub fn load(
+        binary: Option<Arc<Image>>,
+        search: &Search,
+        extent: Extent,
+        problems: &mut Vec<Problem>,
+    ) -> Option<Sources> {
+        let everything = extent == Extent::Everything;
         let mut first_error = None;
         let (mut tables, mut complete_symbols, mut plt, mut debug_info) = (Vec::new(), false, None, None);
         if let Some(binary) = &binary {
-            noting(binary.retain(), &mut first_error);
-            plt = noting(Plt::load(binary), &mut first_error);
+            if everything {
+                noting(binary.retain(), &mut first_error);
+                plt = noting(Plt::load(binary), &mut first_error);
+            }
             tables.extend(noting(binary.symbol_table(), &mut first_error).flatten());
             complete_symbols = !tables.is_empty();
             tables.extend(noting(binary.dynamic_symbols(), &mut first_error));
-            if needs_dwarf(binary) {
+            if everything && needs_dwarf(binary) {
                 let loaded = DebugInfo::load(binary, search.module.path(), search, problems);
                 debug_info = noting(loaded, &mut first_error).flatten();
             }
@@ -39,7 +55,7 @@ impl Sources {
 
         let mut debug_image = None;
         let link = binary.as_ref().and_then(|binary| binary.debug_link());
-        if (debug_info.is_none() || !complete_symbols)
+        if ((everything && debug_info.is_none()) || !complete_symbols)
             && let Some(file) = search.debug_file(link.as_ref(), problems)
         {
             let mut error = None;
@@ -48,7 +64,7 @@ impl Sources {
                 tables.push(table);
                 complete_symbols = true;
             }
-            if debug_info.is_none() {
+            if everything && debug_info.is_none() {
                 debug_info =
                     noting(DebugInfo::load(&file.image, &file.path, search, problems), &mut error).flatten();
             }

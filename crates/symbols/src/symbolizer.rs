@@ -9,6 +9,7 @@ use crate::catalog::Catalog;
 use crate::description::{Description, placeholder};
 use crate::module::ModuleSymbols;
 use crate::search::{Search, SymbolPaths};
+use crate::sources::Extent;
 use crate::x86::Disassembler;
 
 /// Builds a profile's [`Symbols`] step by step, as its modules and locations appear.
@@ -52,7 +53,9 @@ impl Symbolizer {
         let search = Search { paths: &self.paths, module, root };
         let mut problems = Vec::new();
         let symbols = match module.kind() {
-            ModuleKind::File | ModuleKind::Vdso => ModuleSymbols::load(image, &search, &mut problems),
+            ModuleKind::File | ModuleKind::Vdso => {
+                ModuleSymbols::load(image, &search, Extent::Everything, &mut problems)
+            }
             ModuleKind::Unreadable | ModuleKind::Marker => None,
         };
         let source = symbols.as_ref().map_or(SymbolSource::None, ModuleSymbols::source);
@@ -65,6 +68,14 @@ impl Symbolizer {
         };
         self.modules.insert(module.id, known);
         ModuleOutcome { source, notices: problems.iter().map(|problem| problem.notice(module)).collect() }
+    }
+
+    /// Has the module's functions say at how many places they are inlined. It takes a pass over all of the
+    /// module's DWARF, so it is for probed modules only. Call it before any of their locations is described.
+    pub fn count_inlining(&mut self, module_id: u32) {
+        if let Some(Known::Code(symbols)) = self.modules.get_mut(&module_id) {
+            symbols.count_inlining();
+        }
     }
 
     /// A site for each of the profile's next locations, with the files and functions that are new.

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::ValueEnum;
-use vesper_analysis::{Extent, Filter, Lead, TreeOptions};
+use vesper_analysis::{Bound, CallFigure, Extent, Filter, MarkName, Report, TreeOptions};
 use vesper_spec::Spec;
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Arguments {
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The column that sorts, trims, folds and leads the hot path, such as inclusive_samples
+    /// The column that sorts, trims, folds and leads the hot path, such as inclusive_samples, calls or elapsed_max_ns
     #[arg(long, value_name = "FIELD")]
     pub metric: Option<String>,
     /// Show at most this many rows; 0 shows all
@@ -62,11 +62,11 @@ pub struct Arguments {
     /// Only this thread, or those of this name; can be repeated
     #[arg(long, value_name = "TID|NAME", help_heading = "Filters")]
     thread: Vec<String>,
-    /// Only from this time in the run, such as 1.5s or 200ms
-    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    /// Only from this time in the run, such as 1.5s or 200ms, or from a mark: mark:1, or mark:1#3 for the third with that id
+    #[arg(long, value_name = "TIME|mark:ID[#N]", help_heading = "Filters")]
     from: Option<String>,
-    /// Only up to this time in the run
-    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    /// Only up to this time or mark; without #N, the first mark with that id after --from
+    #[arg(long, value_name = "TIME|mark:ID[#N]", help_heading = "Filters")]
     to: Option<String>,
 }
 
@@ -90,6 +90,8 @@ pub enum ViewName {
     Instructions,
     /// Every process and thread
     Processes,
+    /// Marks, with the CPU, memory and I/O used between them
+    Marks,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -104,7 +106,7 @@ impl Arguments {
     pub fn check(&self) -> anyhow::Result<()> {
         use ViewName::*;
         let by_function = [Lines, CallerCallee, Functions, CallTree, HotPath, Instructions];
-        let uses: [(&str, bool, &[ViewName]); 11] = [
+        let uses: [(&str, bool, &[ViewName]); 13] = [
             ("--function", self.function.is_some(), &by_function),
             ("--root", self.root.is_some(), &[CallTree, HotPath]),
             ("--invert", self.invert, &[CallTree]),
@@ -115,7 +117,9 @@ impl Arguments {
             ("--program", self.program.is_some(), &[Summary]),
             ("--source-path", !self.source_path.is_empty(), &[Lines]),
             ("--limit", self.limit.is_some() && self.view == HotPath, &[CallTree]),
-            ("--just-my-code", self.just_my_code && self.view == Processes, &by_function),
+            ("--just-my-code", self.just_my_code && matches!(self.view, Processes | Marks), &by_function),
+            ("--thread", !self.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
+            ("--metric", self.metric.is_some() && self.view == Marks, &[Functions, Processes]),
         ];
         let name = |view: &ViewName| {
             view.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
@@ -137,7 +141,9 @@ impl Arguments {
     }
 
     /// About flags that were accepted, but change less than their user may expect.
-    pub fn warnings(&self, lead: Lead) -> Vec<String> {
+    pub fn warnings(&self, report: &Report) -> Vec<String> {
+        let lead = report.lead;
+        let is_per_call = lead.of_calls.is_some_and(|figure| figure != CallFigure::Count);
         let is_tree = matches!(self.view, ViewName::CallTree | ViewName::HotPath);
         let warnings = [
             (
@@ -145,7 +151,11 @@ impl Arguments {
                 "Trees go by a metric's inclusive values. For functions by their own work, use --view call-tree --invert.",
             ),
             (
-                self.view == ViewName::Summary && self.just_my_code,
+                is_per_call && (is_tree || matches!(self.view, ViewName::Summary | ViewName::Processes)),
+                "This view goes by total elapsed time. For functions by the time of one call, use --view functions.",
+            ),
+            (
+                self.view == ViewName::Summary && self.just_my_code && report.probed.calls.is_none(),
                 "--just-my-code changes nothing in the summary, which already leads with your code.",
             ),
         ];
@@ -163,7 +173,9 @@ impl Arguments {
             (None, ViewName::Lines) if self.function.is_none() => Some(15),
             (None, ViewName::CallerCallee) => Some(15),
             (None, ViewName::Functions | ViewName::Modules) => Some(30),
-            (None, ViewName::Lines | ViewName::Instructions | ViewName::Processes) => Some(50),
+            (None, ViewName::Lines | ViewName::Instructions | ViewName::Processes | ViewName::Marks) => {
+                Some(50)
+            }
         }
     }
 
@@ -184,15 +196,16 @@ impl Arguments {
     }
 
     pub fn filter(&self) -> anyhow::Result<Filter> {
-        let bound = |flag, text: &Option<String>| {
-            text.as_deref().map(|text| time_ns(text).context(format!("{flag} {text}"))).transpose()
+        let end = |flag, text: &Option<String>| {
+            text.as_deref().map(|text| bound(text).context(format!("{flag} {text}"))).transpose()
         };
         Ok(Filter {
             processes: self.process.clone(),
             threads: self.thread.clone(),
-            from_ns: bound("--from", &self.from)?,
-            to_ns: bound("--to", &self.to)?,
+            from: end("--from", &self.from)?,
+            to: end("--to", &self.to)?,
             just_my_code: self.just_my_code,
+            ..Filter::default()
         })
     }
 
@@ -218,13 +231,16 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage from 0 to 100, such as 0.5")
 }
 
-fn time_ns(text: &str) -> anyhow::Result<u64> {
-    if text.starts_with("mark:") {
-        bail!("this profile has no marks. Give a time from the start of the run, such as 1.5s.");
+fn bound(text: &str) -> anyhow::Result<Bound> {
+    if text.starts_with(MarkName::PREFIX) {
+        return MarkName::parse(text).map(Bound::Mark).context(
+            "that is not a mark. Give its id, as in mark:1, or mark:1#3 for the third with that id. `--view marks` \
+             lists them.",
+        );
     }
     let seconds = text.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
     let time = seconds.or_else(|| humantime::parse_duration(text).ok());
     let time =
-        time.context("that is not a time. Give one from the start of the run, such as 1.5s or 200ms.")?;
-    Ok(time.as_nanos().try_into().unwrap_or(u64::MAX))
+        time.context("that is not a time. Give one from the start of the run, such as 1.5s or 200ms, or a mark, such as mark:1.")?;
+    Ok(Bound::Time(time.as_nanos().try_into().unwrap_or(u64::MAX)))
 }

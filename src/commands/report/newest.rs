@@ -9,7 +9,7 @@ pub fn newest_profile() -> anyhow::Result<PathBuf> {
     let entries = fs::read_dir(".").context("cannot look for a profile in this folder")?;
     let names = entries.flatten().map(|entry| PathBuf::from(entry.file_name()));
     let profiles = names
-        .filter(|name| name.extension().is_some_and(|extension| extension == "vsp"))
+        .filter(|name| name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vsp")))
         .filter_map(|name| {
             let modified = name.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?;
             // Among files of one moment, `a-10.vsp` comes after `a-9.vsp`.

@@ -69,7 +69,8 @@ fn the_target_runs_on_when_vesper_is_killed() {
 #[test]
 fn the_target_inherits_exactly_what_it_would_have() {
     let scratch = Scratch::new();
-    let show = "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n; umask; env | grep -v ^_= | sort";
+    let show = "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n; umask; \
+                env | grep -Ev '^(_|VESPER_(SESSION|MONITOR|RUNTIME))=' | sort";
     for setup in ["ulimit -Sn 500", "trap '' PIPE INT HUP"] {
         let run = |prefix| {
             finish(scratch.command("sh").args(["-c", &format!("{setup}; exec {prefix} sh -c \"$0\""), show]))

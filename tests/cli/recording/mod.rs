@@ -4,13 +4,14 @@ mod command;
 mod crowds;
 mod denied;
 mod events;
+mod families;
 mod harmless;
 mod modules;
-mod running;
 mod signals;
 mod stacks;
+mod switches;
 
-use crate::support::{Report, Scratch};
+use crate::support::{Report, Scratch, running};
 
 const SAMPLERS: [&str; 2] = ["perf", "timer"];
 

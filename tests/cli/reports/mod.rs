@@ -3,6 +3,7 @@
 mod damage;
 mod hostile;
 mod requests;
+mod sessions;
 mod sources;
 mod summary;
 mod views;

@@ -20,6 +20,8 @@ fn a_request_that_cannot_be_met_says_what_to_do() {
     refused(&["--thread", "tiller"], "These ran: till");
     refused(&["--metric", "calls"], "inclusive_samples");
     refused(&["--from", "mark:1"], "no marks");
+    refused(&["--to", "mark:1#0"], "not a mark");
+    refused(&["--view", "marks", "--thread", "till"], "no use for --thread");
     refused(&["--from", "1h"], "past the end");
     refused(&["--to", "soon"], "not a time");
     refused(&["-o", "./shop-1.vsp"], "would overwrite the profile");

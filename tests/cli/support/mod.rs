@@ -1,4 +1,5 @@
 mod report;
+pub mod running;
 mod scratch;
 
 pub use report::Report;

@@ -1,6 +1,6 @@
 use super::*;
 use crate::sketch::MS;
-use crate::{Error, TimeRange};
+use crate::{Bound, Error, Neighbours, TimeRange};
 
 fn two_programs() -> Profile {
     let app = Sketch::launch("/src/app").samples("main", 10).thread("worker-1").samples("lookup", 20);
@@ -17,7 +17,7 @@ fn named(processes: &[&str], threads: &[&str]) -> Filter {
 }
 
 fn between(from: u64, to: u64) -> Filter {
-    Filter { from_ns: Some(from * MS), to_ns: Some(to * MS), ..Filter::default() }
+    Filter { from: Some(Bound::Time(from * MS)), to: Some(Bound::Time(to * MS)), ..Filter::default() }
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn time_snaps_to_slices() {
     assert_eq!(total(between(8, 33)), Ok((20, range(10, 30))));
     assert_eq!(total(between(33, 900)), Ok((40, range(30, 70))));
     assert_eq!(total(between(12, 13)), Ok((20, range(10, 30))));
-    assert_eq!(total(between(5, 5)), Err(Error::EmptyRange));
+    assert_eq!(total(between(5, 5)), Err(Error::EmptyRange { from_ns: 5 * MS, to_ns: 5 * MS }));
     assert_eq!(total(between(70, 80)), Err(Error::PastTheEnd { duration_ns: 70 * MS }));
 }
 
@@ -57,6 +57,24 @@ fn a_spec_without_samples_says_why() {
     );
     assert!(error(named(&["gzip"], &[]), "lookup").contains("no samples in the chosen processes"));
     assert!(error(Filter { just_my_code: true, ..Filter::default() }, "deflate").contains("not your code"));
+}
+
+#[test]
+fn just_my_code_can_keep_one_level_of_library_code_on_either_side() {
+    let profile = app(&[("libc!start;libc!run;main;libc!sort;libc!merge;compare;libc!strcmp;libc!scan", 5)]);
+    let path = |callers, callees| {
+        let filter =
+            Filter { just_my_code: true, neighbours: Neighbours { callers, callees }, ..Filter::default() };
+        filtered(&profile, filter, |selection| {
+            let rows = selection.call_tree(Default::default()).unwrap().rows;
+            assert_eq!(rows[rows.len() - 1].row.figures.exclusive, [5]);
+            rows.iter().map(|node| &*node.row.function.name).collect::<Vec<_>>().join(" ")
+        })
+    };
+    assert_eq!(path(false, false), "app main compare");
+    assert_eq!(path(true, false), "app run main merge compare");
+    assert_eq!(path(false, true), "app main sort compare strcmp");
+    assert_eq!(path(true, true), "app run main sort merge compare strcmp");
 }
 
 #[test]

@@ -1,7 +1,11 @@
 //! Views of sketched profiles.
 
+mod adaptive;
+mod calls;
 mod filters;
+mod marks;
 mod properties;
+mod sessions;
 mod summary;
 mod views;
 

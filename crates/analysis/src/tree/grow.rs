@@ -1,9 +1,11 @@
 //! From the profile's paths of locations to a tree of functions, lines or instructions.
 
 use rustc_hash::FxHashMap;
+use vesper_profile::PathNode;
 
 use super::{Place, Step, Tree};
-use crate::Selection;
+use crate::catalog::Frame;
+use crate::{Function, FunctionKind, Selection};
 
 /// How finely a tree tells frames apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,10 +22,12 @@ impl Tree {
         let Selection { profile, catalog, .. } = selection;
         let mut tree = Tree::new(selection.metrics());
         let mut grown = Grown { latest: vec![None; profile.paths.len()], displaced: FxHashMap::default() };
+        let program_of = |thread: u32| catalog.programs[profile.threads[thread as usize].process as usize];
         let mut missing = Vec::new();
+        let calls_mine = calls_mine(selection);
         tree.index.reserve(profile.paths.len());
         for (slice, row) in selection.samples() {
-            let program = catalog.programs[profile.threads[slice.threads[row] as usize].process as usize];
+            let program = program_of(slice.threads[row]);
             let mut path = Some(slice.paths[row]);
             let mut node = loop {
                 let Some(id) = path else { break tree.child(None, Step::of(program)) };
@@ -34,24 +38,48 @@ impl Tree {
                 path = profile.paths[id as usize].parent;
             };
             while let Some(id) = missing.pop() {
-                node = tree.descend(selection, grain, node, profile.paths[id as usize].location);
+                node = tree.descend(selection, grain, node, id, calls_mine.get(id as usize) == Some(&true));
                 grown.insert(program, id, node);
             }
-            if selection.filter.just_my_code && !selection.function(tree.step(node)).is_mine() {
+            let is_root =
+                |function: &Function| function.kind == FunctionKind::Program || function.is_false_root();
+            if selection.filter.just_my_code && is_root(selection.function(tree.step(node))) {
                 node = tree.child(Some(node), Step::of(catalog.other_code));
             }
             let sums = tree.exclusive_mut(node).iter_mut();
             sums.zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
         }
         tree.add_up();
+        tree.count_calls(selection, |thread, path| grown.get(program_of(thread), path));
         tree
     }
 
-    fn descend(&mut self, selection: &Selection, grain: Grain, mut node: u32, location: u32) -> u32 {
-        let frames = selection.catalog.frames(location).iter().filter(|frame| {
-            let function = || &selection.catalog.functions[frame.function as usize];
-            !selection.filter.just_my_code || function().is_mine() || function().is_truncation()
+    fn descend(
+        &mut self,
+        selection: &Selection,
+        grain: Grain,
+        mut node: u32,
+        path: u32,
+        calls_mine: bool,
+    ) -> u32 {
+        let Selection { profile, catalog, filter, .. } = selection;
+        let PathNode { parent, location } = profile.paths[path as usize];
+        let all = catalog.frames(location);
+        let function = |frame: &Frame| &catalog.functions[frame.function as usize];
+        let is_neighbour = |at: usize| {
+            let in_parent = || catalog.frames(profile.paths[parent? as usize].location).last();
+            let caller = || all[..at].last().or_else(in_parent);
+            (filter.neighbours.callees && caller().is_some_and(|caller| function(caller).is_mine()))
+                || (filter.neighbours.callers
+                    && all.get(at + 1).map_or(calls_mine, |callee| function(callee).is_mine()))
+        };
+        let shown = all.iter().enumerate().filter(|&(at, frame)| {
+            !filter.just_my_code
+                || function(frame).is_mine()
+                || function(frame).is_false_root()
+                || is_neighbour(at)
         });
+        let frames = shown.map(|(_, frame)| frame);
         let outer = if grain == Grain::Instructions { frames.clone().count().saturating_sub(1) } else { 0 };
         for frame in frames.skip(outer) {
             let place = match grain {
@@ -63,6 +91,19 @@ impl Tree {
         }
         node
     }
+}
+
+/// For each path, whether it calls the user's code directly. Empty unless such callers are to be kept.
+fn calls_mine(Selection { profile, catalog, filter, .. }: &Selection) -> Vec<bool> {
+    if !filter.neighbours.callers {
+        return Vec::new();
+    }
+    let mut calls_mine = vec![false; profile.paths.len()];
+    for (parent, location) in profile.paths.iter().filter_map(|node| Some((node.parent?, node.location))) {
+        calls_mine[parent as usize] |=
+            catalog.functions[catalog.frames(location)[0].function as usize].is_mine();
+    }
+    calls_mine
 }
 
 /// The node that each of the profile's paths has become, under each program.

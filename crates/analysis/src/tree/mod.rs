@@ -1,6 +1,9 @@
 //! The call tree that views are read from. Stacks can be 100,000 deep, so nothing here recurses.
 
+mod calls;
 mod grow;
+mod inherited;
+mod untimed;
 
 use std::cmp::Reverse;
 use std::hash::Hash;
@@ -9,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use grow::Grain;
 
-use crate::Figures;
 use crate::figures::add;
+use crate::{Calls, Figures};
 
 /// A frame of a stack, as a tree tells it from its siblings.
 #[derive(Clone, Copy)]
@@ -39,6 +42,8 @@ pub(crate) struct Tree {
     nodes: Vec<(Option<u32>, Step)>,
     inclusive: Vec<u64>,
     exclusive: Vec<u64>,
+    /// Ends with the last node that has any, so a sampled run pays nothing for it.
+    calls: Vec<Calls>,
     index: FxHashMap<(Option<u32>, u32, Place), u32>,
 }
 
@@ -51,7 +56,21 @@ pub(crate) struct Tally<K> {
 
 impl Tree {
     pub fn new(metrics: usize) -> Tree {
-        Tree { metrics, nodes: vec![], inclusive: vec![], exclusive: vec![], index: FxHashMap::default() }
+        Tree {
+            metrics,
+            nodes: vec![],
+            inclusive: vec![],
+            exclusive: vec![],
+            calls: vec![],
+            index: FxHashMap::default(),
+        }
+    }
+
+    /// The same nodes with one metric, of which `exclusive` has a value for each. No node can be added.
+    pub fn weighed(&self, exclusive: Vec<u64>) -> Tree {
+        let mut tree = Tree { nodes: self.nodes.clone(), exclusive, ..Tree::new(1) };
+        tree.add_up();
+        tree
     }
 
     /// Finds or adds a node. It counts as inlined only while every call that it stands for is.
@@ -114,7 +133,22 @@ impl Tree {
     }
 
     pub fn figures(&self, node: u32) -> Figures {
-        Figures { inclusive: self.inclusive(node).to_vec(), exclusive: self.exclusive(node).to_vec() }
+        Figures {
+            inclusive: self.inclusive(node).to_vec(),
+            exclusive: self.exclusive(node).to_vec(),
+            calls: self.calls(node),
+        }
+    }
+
+    pub fn calls(&self, node: u32) -> Calls {
+        self.calls.get(node as usize).copied().unwrap_or_default()
+    }
+
+    pub fn add_calls(&mut self, node: u32, calls: Calls) {
+        if calls != Calls::default() {
+            self.calls.resize(self.calls.len().max(node as usize + 1), Calls::default());
+            self.calls[node as usize].add(&calls);
+        }
     }
 
     /// Every node's children, heaviest first.
@@ -170,6 +204,8 @@ impl Tree {
                 let tally = &mut tallies[position];
                 tally.inlined &= self.step(node).inlined;
                 add(&mut tally.figures.exclusive, self.exclusive(node));
+                let calls = self.calls(node);
+                tally.figures.calls.add(&if on_stack[position] { calls.nested() } else { calls });
                 if !std::mem::replace(&mut on_stack[position], true) {
                     add(&mut tally.figures.inclusive, self.inclusive(node));
                     visits.push(Visit::Leave { tally: position });

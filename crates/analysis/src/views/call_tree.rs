@@ -1,4 +1,5 @@
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use vesper_spec::Spec;
 
@@ -6,6 +7,9 @@ use super::reshape::{Inversion, rerooted, survives_trimming};
 use crate::figures::{add, share};
 use crate::tree::Tree;
 use crate::{Error, Function, FunctionKind, Row, Selection};
+
+/// The most functions of a mutual recursion that folding looks for.
+const LONGEST_CYCLE: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TreeOptions {
@@ -42,7 +46,7 @@ pub struct CallTree<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TreeRow<'a> {
     pub depth: usize,
-    /// Its exclusive values take in those of the folded functions.
+    /// Its exclusive values take in those of the folded functions, and its calls those of its own recursion.
     pub row: Row<'a>,
     /// The functions beneath it that were joined with it, in order. The children are the last one's.
     pub folded: Vec<&'a Function<'a>>,
@@ -55,7 +59,7 @@ impl<'a> Selection<'a> {
         let inversion = match (chosen, options.invert) {
             (None, false) => return Ok(self.flatten(whole, options)),
             (Some(chosen), false) => return Ok(self.flatten(&rerooted(whole, &chosen, metrics), options)),
-            (None, true) => Inversion::of_all_work(whole, metrics),
+            (None, true) => Inversion::of_all_work(whole, metrics, self.probed),
             (Some(chosen), true) => Inversion::of_functions(whole, &chosen, metrics),
         };
         let (tree, depth_limit) = inversion.finish(self.lead.metric, options.trim);
@@ -79,19 +83,30 @@ impl<'a> Selection<'a> {
             let visible: Vec<u32> = all
                 .iter()
                 .copied()
-                .filter(|&node| is_large(node) || function(node).is_truncation())
+                .filter(|&node| is_large(node) || function(node).is_false_root())
                 .collect();
             trimmed += all.len() - visible.len();
             visible
         };
         let joins = |head: u32, last: u32, child: u32| {
             let stands_alone =
-                |node| function(node).kind == FunctionKind::Program || function(node).is_truncation();
+                |node| function(node).kind == FunctionKind::Program || function(node).is_false_root();
             let is_close = |fold| 100.0 * share(weight(head) - weight(child), weight(head)) < fold;
             // An inverted tree's first function is the one that did the work, so it needs its own row.
             let heads_callers = options.invert && tree.exclusive(head)[self.lead.metric] > 0;
-            let recurses = tree.step(last).function == tree.step(child).function;
+            let is_same = |a, b| tree.step(a).function == tree.step(b).function;
+            // Probes see every level of a mutual recursion, and each may hold over 1% of its own.
+            let cycle = if self.is_instrumented() { LONGEST_CYCLE } else { 1 };
+            let mut joined =
+                successors(Some(last), |&node| tree.parent(node).filter(|_| node != head)).take(cycle);
+            let recurses = joined.any(|node| is_same(node, child));
+            // A row shows one number of calls, so it cannot take in another function that has a different one.
+            let hides_calls = self.is_instrumented()
+                && !recurses
+                && (tree.calls(child).count != tree.calls(last).count
+                    || children.of(Some(child)).iter().any(|&below| is_same(child, below)));
             !stands_alone(head)
+                && !hides_calls
                 && !stands_alone(child)
                 && !heads_callers
                 && options.fold.is_some_and(|fold| is_close(fold) || recurses)
@@ -109,6 +124,9 @@ impl<'a> Selection<'a> {
             {
                 row.folded.push(function(only));
                 add(&mut row.row.figures.exclusive, tree.exclusive(only));
+                if !options.invert && tree.step(only).function == tree.step(head).function {
+                    row.row.figures.calls.add(&tree.calls(only).nested());
+                }
                 last = only;
                 below = visible_children(Some(only));
             }
@@ -132,7 +150,7 @@ fn keep_heaviest(rows: &mut Vec<TreeRow>, limit: usize, metric: usize) {
         let weight = row.figures.inclusive[metric];
         root_weight = if *depth == 0 { weight } else { root_weight };
         // However light, a program's `[truncated]` stays as long as the program does.
-        weights.push(if *depth == 1 && row.function.is_truncation() { root_weight } else { weight });
+        weights.push(if *depth == 1 && row.function.is_false_root() { root_weight } else { weight });
     }
     ranked.sort_by_key(|&index| Reverse(weights[index]));
     let mut kept = vec![false; rows.len()];

@@ -1,6 +1,7 @@
 use vesper_spec::Spec;
 
-use crate::{Error, Extent, Row, Selection};
+use super::summary::Idle;
+use crate::{Error, Extent, Function, Row, Selection};
 
 /// The callers, then the chosen functions, then their callees.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,9 +17,17 @@ pub struct CallRow<'a> {
     pub row: Row<'a>,
 }
 
+/// A function's figures when one caller called it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edge<'a> {
+    /// For an outermost function, its program.
+    pub caller: &'a Function<'a>,
+    pub callee: Row<'a>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Its figures are the part of the chosen function's that is due to this caller.
+    /// Its figures are the part of the chosen function's that is due to this caller, calls included.
     Caller,
     Function,
     /// Its figures are its own, when the chosen function called it.
@@ -37,7 +46,7 @@ impl Role {
 
 impl<'a> Selection<'a> {
     /// Who calls the matching functions, and whom they call. Without a spec, it is the function that
-    /// heads the functions view. `limit` applies to each role.
+    /// heads the functions view, idle threads aside. `limit` applies to each role.
     pub fn caller_callee(
         &self,
         spec: Option<&Spec>,
@@ -46,7 +55,7 @@ impl<'a> Selection<'a> {
         let chosen = match spec {
             Some(spec) => self.matching(spec)?,
             None => {
-                let first = self.all_functions().first().map(|row| row.function.id);
+                let first = self.first_function();
                 self.catalog.functions.iter().map(|function| Some(function.id) == first).collect()
             }
         };
@@ -76,5 +85,26 @@ impl<'a> Selection<'a> {
             rows.extend(part.into_iter().take(limit.unwrap_or(usize::MAX)).map(|row| CallRow { role, row }));
         }
         Ok(CallerCallee { omitted: found - rows.len(), rows })
+    }
+
+    /// The callers and callees of every function at once, in no particular order.
+    pub fn edges(&self) -> Vec<Edge<'a>> {
+        let tree = self.function_tree();
+        let tallies =
+            tree.tally(|node| Some((tree.step(tree.parent(node)?).function, tree.step(node).function)));
+        let edges = tallies.into_iter().map(|tally| Edge {
+            caller: &self.catalog.functions[tally.key.0 as usize],
+            callee: self.row(tally.key.1, tally),
+        });
+        edges.collect()
+    }
+
+    fn first_function(&self) -> Option<u32> {
+        let idle = if self.is_instrumented() { self.idle() } else { Idle::default() };
+        let idle = idle.by_function(self.function_tree(), self.catalog.functions.len());
+        let is_at_work = |row: &Row| {
+            idle[row.function.id as usize].exclusive <= row.figures.exclusive[self.lead.metric] / 2
+        };
+        self.all_functions().into_iter().find(is_at_work).map(|row| row.function.id)
     }
 }

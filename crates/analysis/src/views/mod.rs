@@ -4,6 +4,7 @@ mod functions;
 pub mod hot_path;
 pub mod instructions;
 pub mod lines;
+pub mod marks;
 pub mod modules;
 pub mod processes;
 mod reshape;

@@ -44,6 +44,9 @@ impl<'a> Selection<'a> {
                 let row = &mut rows[thread.process as usize];
                 add(&mut row.figures.exclusive, values);
                 add(&mut row.figures.inclusive, values);
+                row.figures.calls.count += self.probed.calls.map_or(0, |calls| values[calls]);
+                row.figures.calls.untimed += self.probed.untimed.map_or(0, |untimed| values[untimed]);
+                row.figures.calls.is_of_threads = true;
                 row.threads.push(ThreadRow { thread, values: values.clone() });
             }
         }

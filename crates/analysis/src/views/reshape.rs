@@ -2,6 +2,7 @@
 
 use crate::figures::add;
 use crate::tree::{Step, Tree};
+use crate::{Calls, Probed};
 
 /// Inverting costs a step for each frame of each distinct stack, which is quadratic in deep recursion.
 const MAX_INVERSION_STEPS: usize = 20_000_000;
@@ -18,6 +19,7 @@ pub(super) fn rerooted(tree: &Tree, chosen: &[bool], metrics: usize) -> Tree {
         };
         if let Some(copy) = copy {
             add(new.exclusive_mut(copy), tree.exclusive(node));
+            new.add_calls(copy, tree.calls(node));
         }
         copies.push(copy);
     }
@@ -36,11 +38,13 @@ struct Climber<'t> {
     in_original: u32,
     in_inverted: u32,
     values: &'t [u64],
+    /// Of the function that it set out from.
+    calls: Calls,
 }
 
 impl<'t> Inversion<'t> {
     /// Under each program, the functions that did the work.
-    pub fn of_all_work(original: &'t Tree, metrics: usize) -> Inversion<'t> {
+    pub fn of_all_work(original: &'t Tree, metrics: usize, probed: Probed) -> Inversion<'t> {
         let (mut inverted, mut climbers) = (Tree::new(metrics), Vec::new());
         let mut programs: Vec<u32> = Vec::with_capacity(original.len());
         for node in original.nodes() {
@@ -54,7 +58,9 @@ impl<'t> Inversion<'t> {
                 add(inverted.inclusive_mut(program), values);
                 add(inverted.inclusive_mut(worker), values);
                 add(inverted.exclusive_mut(worker), values);
-                climbers.push(Climber { in_original: node, in_inverted: worker, values });
+                let calls = original.calls(node).of_own_work(probed.has_estimates(values));
+                inverted.add_calls(worker, calls);
+                climbers.push(Climber { in_original: node, in_inverted: worker, values, calls });
             }
         }
         Inversion { original, inverted, climbers }
@@ -73,12 +79,15 @@ impl<'t> Inversion<'t> {
             }
             let root = inverted.child(None, Step::of(function));
             add(inverted.exclusive_mut(root), original.exclusive(node));
+            let calls = original.calls(node);
+            inverted.add_calls(root, if above.is_some() { calls.nested() } else { calls });
             if above.is_none() {
                 add(inverted.inclusive_mut(root), original.inclusive(node));
                 climbers.push(Climber {
                     in_original: node,
                     in_inverted: root,
                     values: original.inclusive(node),
+                    calls,
                 });
             }
         }
@@ -106,6 +115,7 @@ impl<'t> Inversion<'t> {
                 climber.in_original = caller;
                 climber.in_inverted = inverted.child(Some(climber.in_inverted), original.step(caller));
                 add(inverted.inclusive_mut(climber.in_inverted), climber.values);
+                inverted.add_calls(climber.in_inverted, climber.calls);
             }
             levels += 1;
         }

@@ -58,6 +58,8 @@ pub enum Output {
     Overflows(Rate),
     /// Registers and stack.
     Samples { rate: Rate, kernel: bool },
+    /// Registers and this many bytes of stack, in user mode.
+    Glimpses { rate: Rate, stack: u32 },
     /// Forks, execs, exits, names and executable mappings.
     Lifecycle,
     /// The count of each descendant thread, when it exits.
@@ -194,7 +196,9 @@ fn attributes(request: Request) -> sys::perf_event_attr {
     attributes.set_exclude_hv(1);
     attributes.set_exclude_kernel((!matches!(request.output, Output::Samples { kernel: true, .. })).into());
     attributes.set_inherit(matches!(request.scope, Scope::Family { .. }).into());
-    if let Output::Overflows(rate) | Output::Samples { rate, .. } = request.output {
+    if let Output::Overflows(rate) | Output::Samples { rate, .. } | Output::Glimpses { rate, .. } =
+        request.output
+    {
         let (Rate::Period(value) | Rate::Frequency(value)) = rate;
         attributes.sample_period = value;
         attributes.set_freq(matches!(rate, Rate::Frequency(_)).into());
@@ -205,12 +209,15 @@ fn attributes(request: Request) -> sys::perf_event_attr {
             attributes.wakeup_watermark = wake_bytes;
         }
         Output::Overflows(_) => {}
-        Output::Samples { rate, .. } => {
+        Output::Samples { rate, .. } | Output::Glimpses { rate, .. } => {
             attributes.read_format = sys::PERF_FORMAT_LOST.into();
             // Asking for the period of a software event with a fixed one makes the kernel sample every event.
             attributes.sample_type = record::sample_fields(matches!(rate, Rate::Frequency(_)));
             attributes.sample_regs_user = record::REGISTER_MASK;
-            attributes.sample_stack_user = record::STACK_COPY;
+            attributes.sample_stack_user = match request.output {
+                Output::Glimpses { stack, .. } => stack,
+                _ => record::STACK_COPY,
+            };
         }
         Output::Lifecycle => {
             attributes.read_format = sys::PERF_FORMAT_LOST.into();

@@ -46,7 +46,7 @@ pub enum Record<'a> {
     Fork { pid: Pid, tid: Pid, parent_pid: Pid, parent_tid: Pid },
     Name { pid: Pid, tid: Pid, name: &'a [u8], exec: bool },
     Map { pid: Pid, tid: Pid, mapping: Mapping },
-    Exit { tid: Pid },
+    Exit { pid: Pid, tid: Pid },
     FinalCount { pid: Pid, count: u64 },
     Lost(u64),
     Throttled,
@@ -64,7 +64,7 @@ impl<'a> Record<'a> {
                     (fields.u32()?, fields.u32()?, fields.u32()?, fields.u32()?);
                 match kind {
                     sys::PERF_RECORD_FORK => Record::Fork { pid, tid, parent_pid, parent_tid },
-                    _ => Record::Exit { tid },
+                    _ => Record::Exit { pid, tid },
                 }
             }
             sys::PERF_RECORD_COMM => {

@@ -18,6 +18,9 @@ pub struct Ring {
     joined: Vec<u8>,
 }
 
+// SAFETY: the mapping is the ring's own, and belongs to no thread.
+unsafe impl Send for Ring {}
+
 impl Ring {
     /// `size` is a power of two. It counts against the user's allowance of locked memory.
     pub fn map(event: PerfEvent, size: usize) -> io::Result<Ring> {

@@ -17,6 +17,7 @@ fn update(rows: &[(u32, u64)]) -> Update {
         paths: vec![path],
         columns: vec![Column { values: vec![value] }],
     };
+    let usage = Usage { cpu_ns: Some(3), ..Usage::default() };
     Update {
         run: Some(Run { metrics: vec![Metric::count(Metric::SAMPLES)], ..Run::default() }),
         quality: Some(Quality { samples_taken: 7, ..Quality::default() }),
@@ -28,6 +29,8 @@ fn update(rows: &[(u32, u64)]) -> Update {
             .map(|(parent, location)| PathNode { parent, location })
             .to_vec(),
         slices: rows.iter().enumerate().map(slice).collect(),
+        extremes: vec![Extremes { thread: 0, path: 1, min_ns: None, max_ns: 9 }],
+        marks: vec![Mark { id: Some(1), time_ns: 14, cuts: true, usage: Some(usage), ..Mark::default() }],
         symbols: Symbols { files: vec![], functions: vec![Function::default()], sites: vec![site] },
     }
 }
@@ -78,9 +81,23 @@ fn no_cut_and_no_flipped_bit_goes_unnoticed() {
 
 #[test]
 fn a_cut_file_keeps_its_whole_chunks() {
-    let (_, bytes) = stored(&[(1, 5); 600]);
+    let (mut profile, _) = stored(&[(1, 5); 600]);
+    // Without them the last slices end the file, so the cut falls in their chunk.
+    profile.extremes.clear();
+    let mut bytes = Vec::new();
+    write(&profile, &mut bytes).unwrap();
     let opened = read(&bytes[..bytes.len() - 20]).unwrap();
     assert_eq!((opened.profile.slices.len(), opened.damage), (512, Some(Damage::Cut)));
+}
+
+#[test]
+fn a_mark_cuts_the_slices_before_it_and_packing_cuts_no_others() {
+    let (mut profile, _) = stored(&[(1, 5); 3]);
+    profile.apply(Update { slices: update(&[(1, 5); 2]).slices, ..Update::default() }).unwrap();
+    assert_eq!(profile.slices.iter().map(|slice| slice.length_ns).collect::<Vec<_>>(), [10, 4, 10, 10, 10]);
+    let mut bytes = Vec::new();
+    write(&profile, &mut bytes).unwrap();
+    assert_eq!(read(&bytes[..]).unwrap().profile, profile);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 use prost::Message;
 
 use crate::{
-    Inconsistency, Location, LocationKind, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread,
-    Update,
+    Extremes, Inconsistency, Location, LocationKind, Mark, Module, PathNode, Process, Quality, Run, Slice,
+    Symbols, Thread, Update,
 };
 
 /// An [`Update`] as it is stored. The two largest tables go by column, which compresses better.
@@ -22,8 +22,8 @@ pub struct StoredUpdate {
     location_modules: Vec<u32>,
     #[prost(uint64, repeated, tag = "7")]
     location_addresses: Vec<u64>,
-    #[prost(bool, repeated, tag = "8")]
-    location_is_call: Vec<bool>,
+    #[prost(enumeration = "LocationKind", repeated, tag = "8")]
+    location_kinds: Vec<i32>,
     /// How many nodes back the parent is; 0 for a root.
     #[prost(uint32, repeated, tag = "9")]
     path_parent_distances: Vec<u32>,
@@ -33,6 +33,10 @@ pub struct StoredUpdate {
     slices: Vec<Slice>,
     #[prost(message, optional, tag = "12")]
     symbols: Option<Symbols>,
+    #[prost(message, repeated, tag = "13")]
+    extremes: Vec<Extremes>,
+    #[prost(message, repeated, tag = "14")]
+    marks: Vec<Mark>,
 }
 
 impl StoredUpdate {
@@ -47,26 +51,27 @@ impl StoredUpdate {
             modules: update.modules,
             location_modules: update.locations.iter().map(|location| location.module).collect(),
             location_addresses: update.locations.iter().map(|location| location.address).collect(),
-            location_is_call: update.locations.iter().map(|l| l.kind == LocationKind::Call).collect(),
+            location_kinds: update.locations.iter().map(|location| location.kind.into()).collect(),
             path_parent_distances: update.paths.iter().zip(first_path..).map(distance).collect(),
             path_locations: update.paths.iter().map(|node| node.location).collect(),
             slices: update.slices,
+            extremes: update.extremes,
+            marks: update.marks,
             symbols: Some(update.symbols),
         }
     }
 
     pub fn into_update(self, first_path: u32) -> Result<Update, Inconsistency> {
         let count = self.location_modules.len();
-        if self.location_addresses.len() != count || self.location_is_call.len() != count {
+        if self.location_addresses.len() != count || self.location_kinds.len() != count {
             return Err(Inconsistency("locations"));
         }
         if self.path_parent_distances.len() != self.path_locations.len() {
             return Err(Inconsistency("call paths"));
         }
-        let location = |i: usize| Location {
-            module: self.location_modules[i],
-            address: self.location_addresses[i],
-            kind: if self.location_is_call[i] { LocationKind::Call } else { LocationKind::Instruction },
+        let location = |i: usize| {
+            let kind = self.location_kinds[i].try_into().or(Err(Inconsistency("locations")))?;
+            Ok(Location { module: self.location_modules[i], address: self.location_addresses[i], kind })
         };
         let node = |((&distance, &location), id): ((&u32, &u32), u32)| {
             let parent = id.checked_sub(distance).ok_or(Inconsistency("call paths"))?;
@@ -74,7 +79,7 @@ impl StoredUpdate {
         };
         let columns = self.path_parent_distances.iter().zip(&self.path_locations);
         Ok(Update {
-            locations: (0..count).map(location).collect(),
+            locations: (0..count).map(location).collect::<Result<_, _>>()?,
             paths: columns.zip(first_path..).map(node).collect::<Result<_, _>>()?,
             run: self.run,
             quality: self.quality,
@@ -82,6 +87,8 @@ impl StoredUpdate {
             threads: self.threads,
             modules: self.modules,
             slices: self.slices,
+            extremes: self.extremes,
+            marks: self.marks,
             symbols: self.symbols.unwrap_or_default(),
         })
     }

@@ -66,7 +66,10 @@ pub fn write(profile: &Profile, output: impl Write) -> io::Result<()> {
     append_table(&mut writer, functions, RECORDS_PER_CHUNK / 4, |update| &mut update.symbols.functions)?;
     append_table(&mut writer, sites, RECORDS_PER_CHUNK, |update| &mut update.symbols.sites)?;
     append_table(&mut writer, &profile.paths, RECORDS_PER_CHUNK, |update| &mut update.paths)?;
+    // Before the slices, which have been cut already.
+    append_table(&mut writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
     append_table(&mut writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;
+    append_table(&mut writer, &profile.extremes, RECORDS_PER_CHUNK, |update| &mut update.extremes)?;
     writer.finish()
 }
 

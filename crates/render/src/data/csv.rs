@@ -18,11 +18,9 @@ pub fn write_csv(report: &Report, options: &Options, output: impl Write) -> io::
                 Value::Number(number) => number.to_string().into(),
                 Value::Text(text) => inert(&text).into(),
                 Value::Nested(nested) if nested.as_array().is_some_and(Vec::is_empty) => Vec::new(),
-                Value::Nested(nested) => {
-                    let mut cell = Vec::new();
-                    json::write_plain(&mut cell, &nested)?;
-                    cell
-                }
+                Value::Nested(nested) => as_json(&nested)?,
+                Value::Names(names) if names.is_empty() => Vec::new(),
+                Value::Names(names) => as_json(&names)?,
             };
             writer.write_field(cell).map_err(as_io)?;
         }
@@ -31,8 +29,14 @@ pub fn write_csv(report: &Report, options: &Options, output: impl Write) -> io::
     writer.flush()
 }
 
+fn as_json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+    let mut cell = Vec::new();
+    json::write_plain(&mut cell, value)?;
+    Ok(cell)
+}
+
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into_owned() }
 }

@@ -2,111 +2,138 @@
 
 use serde_json::json;
 use vesper_analysis::{
-    Extent, Figures, HotPath, InstructionRow, LineRow, ModuleRow, ProcessRow, Report, Row, Summary, TreeRow,
-    View,
+    Field, Figures, HotPath, InstructionRow, LineRow, MarkRow, ModuleRow, ProcessRow, Rankings, Report, Row,
+    Summary, TreeRow, View,
 };
-use vesper_profile::{Metric, SymbolSource};
+use vesper_profile::SymbolSource;
 
-use super::Sheet;
+use super::{Sheet, Value};
 use crate::Options;
 
 pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'r> {
-    let metrics = &report.profile.run.metrics;
     match &report.view {
-        View::Summary(summary) => summary_lists(summary, metrics),
+        View::Summary(summary) => summary_lists(summary, report),
         View::Functions(rows) => {
-            Sheet::new(options.limited(rows).len()).function_row(metrics, move |i| &rows[i])
+            Sheet::new(options.limited(rows).len()).function_row(report, move |i| &rows[i])
         }
-        View::CallTree(tree) => call_tree(&tree.rows, tree.options.fold.is_some(), metrics),
-        View::HotPath(hot) => hot_path(hot, metrics),
+        View::CallTree(tree) => call_tree(&tree.rows, tree.options.fold.is_some(), report),
+        View::HotPath(hot) => hot_path(hot, report),
         View::CallerCallee(calls) => Sheet::new(calls.rows.len())
             .with("role", move |i| calls.rows[i].role.name())
-            .function_row(metrics, move |i| &calls.rows[i].row),
-        View::Modules(rows) => modules(options.limited(rows), metrics),
-        View::Lines(rows) => lines(options.limited(rows), options, metrics),
-        View::Instructions(rows) => instructions(options.limited(rows), metrics),
-        View::Processes(rows) => processes(options.limited(rows), metrics),
+            .function_row(report, move |i| &calls.rows[i].row),
+        View::Modules(rows) => modules(options.limited(rows), report),
+        View::Lines(rows) => lines(options.limited(rows), options, report),
+        View::Instructions(rows) => instructions(options.limited(rows), report),
+        View::Processes(rows) => processes(options.limited(rows), report),
+        View::Marks(all) => marks(&all.rows),
     }
 }
 
 impl<'r> Sheet<'r> {
-    fn function_row(self, metrics: &[Metric], row: impl Fn(usize) -> &'r Row<'r> + Copy + 'r) -> Sheet<'r> {
-        self.function(row)
+    fn function_row(
+        self,
+        report: &'r Report<'r>,
+        row: impl Fn(usize) -> &'r Row<'r> + Copy + 'r,
+    ) -> Sheet<'r> {
+        self.function(report, row)
             .with("file", move |i| row(i).function.file)
             .with("line", move |i| row(i).function.line)
-            .figures(metrics, move |i| &row(i).figures)
+            .figures(report, move |i| &row(i).figures)
     }
 
-    fn function(self, row: impl Fn(usize) -> &'r Row<'r> + Copy + 'r) -> Sheet<'r> {
-        self.with("function", move |i| &*row(i).function.name)
+    fn function(self, report: &Report, row: impl Fn(usize) -> &'r Row<'r> + Copy + 'r) -> Sheet<'r> {
+        let sheet = self
+            .with("function", move |i| &*row(i).function.name)
             .with("inlined", move |i| row(i).inlined)
-            .with("module", move |i| row(i).function.module.map(|module| module.name()))
+            .with("module", move |i| row(i).function.module.map(|module| module.name()));
+        match report.probed.calls {
+            Some(_) => sheet.with("inlined_at", move |i| row(i).function.inlined_at),
+            None => sheet,
+        }
     }
 
     fn figures(
         mut self,
-        metrics: &[Metric],
+        report: &'r Report<'r>,
         figures: impl Fn(usize) -> &'r Figures + Copy + 'r,
     ) -> Sheet<'r> {
-        let mut estimated = Vec::new();
-        for (index, metric) in metrics.iter().enumerate() {
-            let [inclusive, exclusive] =
-                [Extent::Inclusive, Extent::Exclusive].map(|extent| extent.field(metric));
-            self = self
-                .with(&inclusive, move |i| figures(i).inclusive[index])
-                .with(&exclusive, move |i| figures(i).exclusive[index]);
-            if metric.estimated {
-                estimated.extend([inclusive, exclusive]);
-            }
+        for field in &report.fields {
+            self = self.with(&field.name, move |i| field.source.value(figures(i)));
         }
-        self.with("estimated", move |_| json!(estimated))
+        self.with("estimated", move |i| {
+            let estimates = report.fields.iter().filter(|field| field.is_estimate(figures(i), report.probed));
+            Value::Names(estimates.map(|field| &*field.name).collect())
+        })
     }
 }
 
 /// The summary as one table, for CSV.
-fn summary_lists<'r>(summary: &'r Summary<'r>, metrics: &[Metric]) -> Sheet<'r> {
-    let own = summary.own_code.len();
-    let row = move |i: usize| {
-        summary.own_code.get(i).map_or_else(|| &summary.most_work[i - own].row, |own| &own.row)
+fn summary_lists<'r>(summary: &'r Summary<'r>, report: &'r Report<'r>) -> Sheet<'r> {
+    let entry = move |i: usize| match &summary.rankings {
+        Some(lists) => {
+            let [(first, called), (second, work), (third, longest)] = ranked(lists);
+            let (start, last_start) = (called.len(), called.len() + work.len());
+            match i {
+                _ if i < start => (first, &called[i]),
+                _ if i < last_start => (second, &work[i - start]),
+                _ => (third, &longest[i - last_start]),
+            }
+        }
+        None => match summary.own_code.get(i) {
+            Some(own) => ("own_code", &own.row),
+            None => ("most_work", &summary.most_work[i - summary.own_code.len()].row),
+        },
     };
-    Sheet::new(own + summary.most_work.len())
-        .with("list", move |i| if i < own { "own_code" } else { "most_work" })
-        .function_row(metrics, row)
+    let rows = match &summary.rankings {
+        Some(lists) => ranked(lists).iter().map(|(_, rows)| rows.len()).sum(),
+        None => summary.own_code.len() + summary.most_work.len(),
+    };
+    Sheet::new(rows).with("list", move |i| entry(i).0).function_row(report, move |i| entry(i).1)
+}
+
+/// In the order of [`crate::text::RANKING_TITLES`].
+pub(super) fn ranked<'r>(lists: &'r Rankings<'r>) -> [(&'static str, &'r [Row<'r>]); 3] {
+    [("most_called", &lists.most_called), ("most_work", &lists.most_work), ("longest", &lists.longest)]
 }
 
 /// The summary's lists, each with its name, for JSON.
 pub(super) fn summary_sheets<'r>(
     summary: &'r Summary<'r>,
-    metrics: &[Metric],
-) -> [(&'static str, Sheet<'r>); 3] {
+    report: &'r Report<'r>,
+) -> Vec<(&'static str, Sheet<'r>)> {
+    let last = [("hot_path", hot_path(&summary.hot_path, report)), ("marks", marks(&summary.marks))];
+    if let Some(lists) = &summary.rankings {
+        let sheet = |rows: &'r [Row<'r>]| Sheet::new(rows.len()).function_row(report, move |i| &rows[i]);
+        return ranked(lists).into_iter().map(|(name, rows)| (name, sheet(rows))).chain(last).collect();
+    }
     let (own, work) = (&summary.own_code, &summary.most_work);
     let own_code = Sheet::new(own.len())
-        .function_row(metrics, move |i| &own[i].row)
+        .function_row(report, move |i| &own[i].row)
         .with("library", move |i| own[i].library.map(|(function, _)| &*function.name));
     let most_work = Sheet::new(work.len())
-        .function_row(metrics, move |i| &work[i].row)
+        .function_row(report, move |i| &work[i].row)
         .with("caller", move |i| work[i].caller.map(|function| &*function.name));
-    [("own_code", own_code), ("most_work", most_work), ("hot_path", hot_path(&summary.hot_path, metrics))]
+    [("own_code", own_code), ("most_work", most_work)].into_iter().chain(last).collect()
 }
 
-fn call_tree<'r>(rows: &'r [TreeRow<'r>], is_folded: bool, metrics: &[Metric]) -> Sheet<'r> {
+fn call_tree<'r>(rows: &'r [TreeRow<'r>], is_folded: bool, report: &'r Report<'r>) -> Sheet<'r> {
     let sheet = Sheet::new(rows.len())
         .with("depth", move |i| rows[i].depth as u64)
-        .function_row(metrics, move |i| &rows[i].row);
+        .function_row(report, move |i| &rows[i].row);
     let folded =
         move |i: usize| rows[i].folded.iter().map(|function| &*function.name).collect::<serde_json::Value>();
     if is_folded { sheet.with("folded", folded) } else { sheet }
 }
 
-fn hot_path<'r>(hot: &'r HotPath<'r>, metrics: &[Metric]) -> Sheet<'r> {
+fn hot_path<'r>(hot: &'r HotPath<'r>, report: &'r Report<'r>) -> Sheet<'r> {
     let length = hot.path.len();
     Sheet::new(length + hot.branches.len())
         .with("depth", move |i| i.min(length) as u64)
-        .function_row(metrics, move |i| hot.path.get(i).unwrap_or_else(|| &hot.branches[i - length]))
+        .function_row(report, move |i| hot.path.get(i).unwrap_or_else(|| &hot.branches[i - length]))
         .with("on_path", move |i| i < length)
 }
 
-fn modules<'r>(rows: &'r [ModuleRow<'r>], metrics: &[Metric]) -> Sheet<'r> {
+fn modules<'r>(rows: &'r [ModuleRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
     let build_id = move |i: usize| rows[i].module.map(|module| &module.build_id).filter(|id| !id.is_empty());
     Sheet::new(rows.len())
         .with("module", move |i| &*rows[i].name)
@@ -122,36 +149,54 @@ fn modules<'r>(rows: &'r [ModuleRow<'r>], metrics: &[Metric]) -> Sheet<'r> {
                 SymbolSource::DebugInfo => "debug-info",
             })
         })
-        .figures(metrics, move |i| &rows[i].figures)
+        .figures(report, move |i| &rows[i].figures)
 }
 
-fn lines<'r>(rows: &'r [LineRow<'r>], options: &'r Options, metrics: &[Metric]) -> Sheet<'r> {
+fn lines<'r>(rows: &'r [LineRow<'r>], options: &'r Options, report: &'r Report<'r>) -> Sheet<'r> {
     Sheet::new(rows.len())
-        .function(move |i| &rows[i].row)
+        .function(report, move |i| &rows[i].row)
         .with("file", move |i| rows[i].file)
         .with("line", move |i| rows[i].line)
-        .figures(metrics, move |i| &rows[i].row.figures)
+        .figures(report, move |i| &rows[i].row.figures)
         .with("source", move |i| options.sources.get(rows[i].file?)?.line(rows[i].line?))
 }
 
-fn instructions<'r>(rows: &'r [InstructionRow<'r>], metrics: &[Metric]) -> Sheet<'r> {
+fn instructions<'r>(rows: &'r [InstructionRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
     Sheet::new(rows.len())
         .with("address", move |i| rows[i].address.map(|address| format!("{address:#x}")))
         .with("instruction", move |i| rows[i].disassembly)
-        .function(move |i| &rows[i].row)
+        .function(report, move |i| &rows[i].row)
         .with("host", move |i| &*rows[i].host.name)
         .with("file", move |i| rows[i].file)
         .with("line", move |i| rows[i].line)
-        .figures(metrics, move |i| &rows[i].row.figures)
+        .figures(report, move |i| &rows[i].row.figures)
 }
 
-fn processes<'r>(rows: &'r [ProcessRow<'r>], metrics: &'r [Metric]) -> Sheet<'r> {
+fn marks<'r>(rows: &'r [MarkRow<'r>]) -> Sheet<'r> {
+    Sheet::new(rows.len())
+        .with("id", move |i| rows[i].mark.id)
+        .with("text", move |i| &*rows[i].mark.text)
+        .with("time_ns", move |i| rows[i].mark.time_ns)
+        .with("occurrence", move |i| rows[i].occurrence.map(|nth| nth as u64))
+        .with("cuts", move |i| rows[i].mark.cuts)
+        .with("pid", move |i| rows[i].mark.process)
+        .with("interval_ns", move |i| rows[i].interval_ns)
+        .with("cpu_ns", move |i| rows[i].usage.cpu_ns)
+        .with("resident_bytes", move |i| rows[i].usage.resident_bytes)
+        .with("context_switches", move |i| rows[i].usage.context_switches)
+        .with("read_bytes", move |i| rows[i].usage.read_bytes)
+        .with("written_bytes", move |i| rows[i].usage.written_bytes)
+}
+
+fn processes<'r>(rows: &'r [ProcessRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
     let process = move |i: usize| rows[i].process;
     let threads = move |i: usize| {
         let threads = rows[i].threads.iter().map(|row| {
             let thread = row.thread;
             let mut object = json!({"tid": thread.tid, "name": thread.name, "start_ns": thread.start_ns, "end_ns": thread.end_ns});
-            metrics.iter().zip(&row.values).for_each(|(metric, value)| object[&metric.name] = json!(value));
+            for (metric, value) in report.profile.run.metrics.iter().zip(&row.values) {
+ object[Field::total_name(metric)] = json!(value);
+}
             object
         });
         threads.collect::<serde_json::Value>()
@@ -174,6 +219,6 @@ fn processes<'r>(rows: &'r [ProcessRow<'r>], metrics: &'r [Metric]) -> Sheet<'r>
         .with("exit_code", move |i| process(i).exit_code)
         .with("signal", move |i| process(i).signal)
         .with("replaced", move |i| process(i).replaced)
-        .figures(metrics, move |i| &rows[i].figures)
+        .figures(report, move |i| &rows[i].figures)
         .with("threads", threads)
 }

@@ -11,7 +11,7 @@ use crate::printable::is_unsafe;
 /// One object, with a line for each member and each row.
 pub fn write_json(report: &Report, options: &Options, mut output: impl Write) -> io::Result<()> {
     let sheets = match &report.view {
-        View::Summary(summary) => fields::summary_sheets(summary, &report.profile.run.metrics).into(),
+        View::Summary(summary) => fields::summary_sheets(summary, report),
         _ => vec![("rows", fields::sheet(report, options))],
     };
     let mut separator = "{";
@@ -43,6 +43,7 @@ fn write_rows(output: &mut impl Write, sheet: &Sheet) -> io::Result<()> {
                 Value::Flag(flag) => write_plain(output, &flag),
                 Value::Number(number) => write_plain(output, &number),
                 Value::Text(text) => write_plain(output, &text),
+                Value::Names(names) => write_plain(output, &names),
                 Value::Nested(nested) => write_plain(output, &nested),
             }?;
         }

@@ -7,7 +7,7 @@ mod overview;
 
 use std::borrow::Cow;
 
-pub use csv::write_csv;
+pub use csv::{inert, write_csv};
 pub use json::write_json;
 
 enum Value<'r> {
@@ -15,6 +15,7 @@ enum Value<'r> {
     Flag(bool),
     Number(u64),
     Text(Cow<'r, str>),
+    Names(Vec<&'r str>),
     /// A list or an object.
     Nested(serde_json::Value),
 }

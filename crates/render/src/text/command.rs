@@ -10,21 +10,32 @@ use crate::printable::is_unsafe;
 
 /// Quoted for a shell. A flag and its value are one item.
 pub(crate) fn words(next: &NextStep, invocation: &Invocation) -> Vec<String> {
+    let mut flags = vec![("--view", next.view)];
+    flags.extend(next.function.iter().map(|spec| ("--function", &**spec)));
+    flags.extend(next.processes.iter().map(|name| ("--process", &**name)));
+    let filters =
+        invocation.filters.iter().filter(|(name, _)| *name != "--process" || next.processes.is_empty());
+    flags.extend(filters.map(|(name, value)| (*name, &**value)));
+    with_flags(&flags, invocation)
+}
+
+/// As [`words`], with only these flags.
+pub(super) fn with_flags(flags: &[(&str, &str)], invocation: &Invocation) -> Vec<String> {
     let mut words = vec!["vesper report".to_owned()];
     if !invocation.is_newest {
-        let file = invocation.file.as_os_str().as_bytes();
-        words.push(if file.starts_with(b"-") { quoted(&[b"./", file].concat()) } else { quoted(file) });
+        words.push(path(invocation.file.as_os_str().as_bytes()));
     }
-    let mut flag = |name: &str, value: &str| {
-        let joint = if value.starts_with('-') { '=' } else { ' ' };
-        words.push(format!("{name}{joint}{}", quoted(value.as_bytes())));
-    };
-    flag("--view", next.view);
-    next.function.iter().for_each(|spec| flag("--function", spec));
-    next.processes.iter().for_each(|name| flag("--process", name));
-    let applies = |name: &str| name != "--process" || next.processes.is_empty();
-    invocation.filters.iter().filter(|(name, _)| applies(name)).for_each(|(name, value)| flag(name, value));
+    words.extend(flags.iter().map(|(name, value)| flag(name, value)));
     words
+}
+
+pub(crate) fn path(file: &[u8]) -> String {
+    if file.starts_with(b"-") { quoted(&[b"./", file].concat()) } else { quoted(file) }
+}
+
+pub(crate) fn flag(name: &str, value: &str) -> String {
+    let joint = if value.starts_with('-') { '=' } else { ' ' };
+    format!("{name}{joint}{}", quoted(value.as_bytes()))
 }
 
 /// Lines that end in a backslash, but for the last.
@@ -44,7 +55,7 @@ pub(super) fn wrapped(words: &[String], columns: usize) -> Vec<String> {
     lines
 }
 
-pub(super) fn quoted(word: &[u8]) -> String {
+pub(crate) fn quoted(word: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+./:@,%".contains(byte);
     match std::str::from_utf8(word) {
         Ok(text) if !word.is_empty() && word.iter().all(is_plain) => text.to_owned(),

@@ -72,7 +72,7 @@ pub(super) fn name(name: &str, columns: usize) -> String {
 }
 
 /// A function's name for a place where many stand side by side: its last segment or two.
-pub(super) fn brief_name(name: &str) -> String {
+pub(crate) fn brief_name(name: &str) -> String {
     // The C library has a version of each string function for each kind of processor.
     let variant =
         ["_evex", "_avx", "_sse", "_ssse", "_erms"].iter().filter_map(|suffix| name.find(suffix)).min();

@@ -15,6 +15,7 @@ impl Text<'_> {
         shown.iter().for_each(|row| table.row(self.function_cells(row)));
         table.write(&mut self.page);
         self.note_omitted(rows.len() - shown.len(), "function");
+        self.note_no_extremes();
     }
 
     pub(super) fn caller_callee(&mut self, calls: &CallerCallee) {
@@ -31,13 +32,14 @@ impl Text<'_> {
         }
         table.write(&mut self.page);
         self.note_omitted(calls.omitted, "function");
+        self.note_no_extremes();
     }
 
     fn function_table(&self) -> Table {
         let own = [
             Column::text("function", 38),
             Column::text("module", 22).optional(3),
-            Column::text("source", 22).optional(1),
+            Column::text(if self.is_instrumented() { "where" } else { "source" }, 22).optional(1),
         ];
         Table::new(self.figure_columns().into_iter().chain(own))
     }
@@ -46,6 +48,9 @@ impl Text<'_> {
         let function = row.function;
         let module = function.module.map(|module| module.name().into_owned()).unwrap_or_default();
         let source = function.file.map(|file| self.position(file, function.line)).unwrap_or_default();
+        // Calls and times leave room for only one of the two.
+        let (module, source) =
+            if self.is_instrumented() { (String::new(), self.place(function)) } else { (module, source) };
         self.figure_cells(&row.figures).into_iter().chain([
             self.name_cell(row),
             Cell::text(module).styled(DIM),

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use vesper_analysis::InstructionRow;
+use vesper_analysis::{Extent, InstructionRow};
 
 use super::Text;
 use super::page::{BOLD, DIM, PLAIN};
@@ -12,6 +12,9 @@ impl Text<'_> {
     /// The busiest instructions, by function and then by address, so that a loop reads as one.
     pub(super) fn instructions(&mut self, rows: &[InstructionRow]) {
         self.heading("Instructions");
+        if self.is_instrumented() {
+            return self.first_instructions(rows);
+        }
         let mut shown: Vec<&InstructionRow> = self.options.limited(rows).iter().collect();
         let mut weights: HashMap<u32, u64> = HashMap::new();
         rows.iter()
@@ -32,15 +35,17 @@ impl Text<'_> {
             let module =
                 host.module.filter(|_| !host.is_nameless()).map(|module| module.name()).unwrap_or_default();
             let name = Cell::name(&host.name).styled(BOLD).fitted(self.page.width * 3 / 5);
+            let is_estimate = group.iter().any(|at| self.doubts_share(&at.row.figures, Extent::Exclusive));
+            let mark = if is_estimate { "~" } else { "" };
             table.heading(name.and(PLAIN, "  ").and(
                 DIM,
-                format!("{} in all  {module}", percent(weights[&host.id], self.total())).trim_end(),
+                format!("{mark}{} in all  {module}", percent(weights[&host.id], self.total())).trim_end(),
             ));
             for instruction in group {
                 let (row, figures) = (&instruction.row, &instruction.row.figures);
                 table.row([
                     self.own_cell(figures),
-                    if enters_kernel { self.share_cell(self.inclusive(figures)) } else { Cell::text("") },
+                    if enters_kernel { self.total_cell(figures) } else { Cell::text("") },
                     Cell::text(
                         instruction.address.map(|address| format!("{address:#x}")).unwrap_or_default(),
                     )
@@ -65,5 +70,23 @@ impl Text<'_> {
         if !shown.is_empty() {
             self.footnote("Only sampled instructions are listed. A sample often lands just after the one that was slow.");
         }
+    }
+
+    fn first_instructions(&mut self, rows: &[InstructionRow]) {
+        let own =
+            [Column::number("address"), Column::text("function", 38), Column::text("module", 22).optional(1)];
+        let mut table = Table::new(self.figure_columns().into_iter().chain(own));
+        let shown = self.options.limited(rows);
+        for InstructionRow { row, address, .. } in shown {
+            let own = [
+                Cell::text(address.map(|address| format!("{address:#x}")).unwrap_or_default()).styled(DIM),
+                self.name_cell(row),
+                Cell::text(row.function.module.map(|module| module.name()).unwrap_or_default()).styled(DIM),
+            ];
+            table.row(self.figure_cells(&row.figures).into_iter().chain(own));
+        }
+        table.write(&mut self.page);
+        self.note_omitted(rows.len() - shown.len(), "instruction");
+        self.note_whole_functions("instruction");
     }
 }

@@ -23,7 +23,12 @@ const NOTABLE_SHARE: f64 = 0.005;
 impl Text<'_> {
     pub(super) fn lines(&mut self, rows: &[LineRow]) {
         self.heading("Lines");
-        if self.options.chosen_functions {
+        if self.is_instrumented() {
+            let shown: Vec<&LineRow> = self.options.limited(rows).iter().collect();
+            self.line_table(&shown);
+            self.note_omitted(rows.len() - shown.len(), "line");
+            self.note_whole_functions("line");
+        } else if self.options.chosen_functions {
             let shown = self.options.limited(rows);
             let (with_source, without): (Vec<_>, Vec<_>) =
                 shown.iter().partition(|line| self.source_line(line).is_some());
@@ -141,7 +146,7 @@ impl Text<'_> {
                 table.row([Cell::text(""), Cell::text(""), Cell::text("⋮").styled(DIM)]);
             }
             let ([own, total], style) = match figures.get(number) {
-                Some(figures) => ([self.own_cell(figures), self.share_cell(self.inclusive(figures))], PLAIN),
+                Some(figures) => ([self.own_cell(figures), self.total_cell(figures)], PLAIN),
                 None => ([Cell::text(""), Cell::text("")], DIM),
             };
             let text = Cell::text(text.get(indent..).unwrap_or_default()).styled(style);

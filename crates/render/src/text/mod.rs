@@ -1,31 +1,36 @@
 //! Views for a terminal.
 
+mod calls;
 mod chain;
 pub(crate) mod command;
-mod fit;
+pub(crate) mod fit;
 mod flat;
 mod instructions;
 mod lines;
+mod marks;
 mod page;
 mod processes;
 mod summary;
 mod table;
 mod trees;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use vesper_analysis::{Figures, Function, Report, Row, View};
+use vesper_analysis::{Doubt, Extent, Figures, Function, MarkName, Report, Row, Source, View};
 
 use crate::quantity::{amount, amount_title, counted, moment, named_amount, percent};
 use crate::{Options, Terminal, advice};
 use page::{BOLD, DIM, HOT, PLAIN, Page};
+pub(crate) use summary::RANKING_TITLES;
 use table::{Cell, Column};
 
 /// Of the total. A row with this much work of its own stands out.
 const HOT_SHARE: f64 = 0.1;
 
 pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String {
-    let mut text = Text { report, options, page: Page::new(terminal) };
+    let mut text = Text { report, options, page: Page::new(terminal), doubts: RefCell::default() };
     match &report.view {
         View::Summary(summary) => text.summary(summary),
         View::Functions(rows) => text.functions(rows),
@@ -36,6 +41,11 @@ pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String
         View::Lines(rows) => text.lines(rows),
         View::Instructions(rows) => text.instructions(rows),
         View::Processes(rows) => text.processes(rows),
+        View::Marks(marks) => text.marks(marks),
+    }
+    if !matches!(report.view, View::Summary(_)) {
+        text.note_open_calls();
+        text.note_doubts();
     }
     text.page.finish()
 }
@@ -45,6 +55,8 @@ struct Text<'r> {
     report: &'r Report<'r>,
     options: &'r Options,
     page: Page,
+    /// Why figures on the page were marked.
+    doubts: RefCell<BTreeSet<Doubt>>,
 }
 
 impl Text<'_> {
@@ -57,7 +69,9 @@ impl Text<'_> {
     }
 
     fn exclusive(&self, figures: &Figures) -> u64 {
-        figures.exclusive[self.report.lead.metric]
+        // The metric also holds the calls of hidden and folded functions.
+        let is_calls = self.report.probed.calls == Some(self.report.lead.metric);
+        if is_calls { figures.calls.count } else { figures.exclusive[self.report.lead.metric] }
     }
 
     fn amount(&self, value: u64) -> String {
@@ -74,6 +88,7 @@ impl Text<'_> {
         let samples = counted(advice::samples(self.report), "sample");
         let whole = named_amount(run, 0, self.report.totals[0]);
         let mut scope = match &run.sampling {
+            _ if self.is_instrumented() => self.call_totals(),
             _ if run.counts_waiting() => {
                 format!("{samples}, {whole} of the threads' wall time")
             }
@@ -83,6 +98,11 @@ impl Text<'_> {
             Some(sampling) if sampling.event == "cpu" => format!("{samples}, {whole} of user CPU time"),
             _ => format!("{samples}, {whole}"),
         };
+        scope.push_str(if run.was_switched { ", while switched on" } else { "" });
+        self.scoped_heading(title, scope);
+    }
+
+    fn scoped_heading(&mut self, title: &str, mut scope: String) {
         scope.extend(self.filters().iter().map(|filter| format!(", {filter}")));
         scope.push_str(if self.report.just_my_code { ", just my code" } else { "" });
         self.page.labelled(title, page::width(title) + 2, &scope, DIM);
@@ -97,10 +117,16 @@ impl Text<'_> {
             .filters
             .iter()
             .filter(|(flag, _)| ["--process", "--thread"].contains(flag));
-        let range = self
-            .report
-            .range
-            .map(|range| format!("from {} to {}", moment(range.from_ns), moment(range.to_ns)));
+        let bound = |wanted: &str, ns: u64| {
+            let mut filters = self.options.invocation.filters.iter();
+            match filters.find(|(flag, value)| *flag == wanted && value.starts_with(MarkName::PREFIX)) {
+                Some((_, mark)) => format!("{mark} ({})", moment(ns)),
+                None => moment(ns),
+            }
+        };
+        let range = (self.report.range).map(|range| {
+            format!("from {} to {}", bound("--from", range.from_ns), bound("--to", range.to_ns))
+        });
         named.map(|(flag, value)| format!("{} {value}", &flag[2..])).chain(range).collect()
     }
 
@@ -122,14 +148,31 @@ impl Text<'_> {
         if value == 0 { Cell::text("·").styled(DIM) } else { Cell::text(percent(value, self.total())) }
     }
 
+    fn total_cell(&self, figures: &Figures) -> Cell {
+        Source::Sum { metric: self.report.lead.metric, extent: Extent::Inclusive }.value(figures).map_or_else(
+            calls::unknown,
+            |total| {
+                calls::marked(
+                    self.share_cell(total),
+                    total > 0 && self.doubts_share(figures, Extent::Inclusive),
+                )
+            },
+        )
+    }
+
     fn own_cell(&self, figures: &Figures) -> Cell {
         let own = self.exclusive(figures);
-        let cell = self.share_cell(own);
+        let cell =
+            calls::marked(self.share_cell(own), own > 0 && self.doubts_share(figures, Extent::Exclusive));
         if own > 0 && own as f64 >= HOT_SHARE * self.total() as f64 { cell.styled(HOT) } else { cell }
     }
 
     /// The columns that flat views start with: two shares, then an exclusive amount for each metric.
     fn figure_columns(&self) -> Vec<Column> {
+        if self.is_instrumented() {
+            let shares = [Column::number("own"), Column::number("total").optional(1)];
+            return shares.into_iter().chain(self.call_columns(&self.list_figures())).collect();
+        }
         let run = &self.report.profile.run;
         let amounts = (0..run.metrics.len()).map(|metric| {
             let spareness = if metric == self.report.lead.metric { 2 } else { 3 };
@@ -139,6 +182,10 @@ impl Text<'_> {
     }
 
     fn figure_cells(&self, figures: &Figures) -> Vec<Cell> {
+        if self.is_instrumented() {
+            let shares = [self.own_cell(figures), self.total_cell(figures)];
+            return shares.into_iter().chain(self.call_cells(&self.list_figures(), figures)).collect();
+        }
         let amounts = figures.exclusive.iter().enumerate().map(|(metric, &value)| match value {
             0 => Cell::text("·").styled(DIM),
             _ => Cell::text(amount(&self.report.profile.run, metric, value)),
@@ -151,7 +198,12 @@ impl Text<'_> {
 
     fn name_cell(&self, row: &Row) -> Cell {
         let style = if row.function.is_mine() { BOLD } else { PLAIN };
-        Cell::name(&row.function.name).with_note(if row.inlined { " (inlined)" } else { "" }).styled(style)
+        let note = match row.function.inlined_at {
+            _ if row.inlined => " (inlined)".to_owned(),
+            0 => String::new(),
+            places => format!(" (+{places} inlined)"),
+        };
+        Cell::name(&row.function.name).with_note(note).styled(style)
     }
 
     /// Where a function is: its shared library, or its file and line, or else its module.

@@ -109,6 +109,10 @@ impl Page {
         }
     }
 
+    pub fn holds(&self, character: char) -> bool {
+        self.text.contains(character)
+    }
+
     pub fn finish(mut self) -> String {
         self.text.truncate(self.text.trim_end_matches('\n').len());
         self.text + "\n"

@@ -8,7 +8,7 @@ use super::command::quoted;
 use super::page::{BOLD, DIM, PLAIN};
 use super::table::{Cell, Column, Table};
 use super::trees::Guides;
-use crate::quantity::{counted, duration, moment};
+use crate::quantity::{count, counted, duration, moment};
 
 /// Of one process, unless there is no limit.
 const MOST_THREADS: usize = 12;
@@ -41,6 +41,7 @@ impl Text<'_> {
         let mut table = Table::new([
             Column::number("own"),
             Column::number(self.amount_title()).optional(4),
+            Column::number("calls").optional(2),
             Column::number("pid"),
             Column::number("start").optional(2),
             Column::number("end").optional(3),
@@ -59,13 +60,17 @@ impl Text<'_> {
                 process.arguments.get(1).is_some_and(|first| first.rsplit('/').next() == Some(&process.name));
             let command: Vec<String> =
                 std::iter::once(process.name.clone()).chain(arguments.skip(usize::from(is_script))).collect();
-            table.row(self.life_cells(own, process.pid, process.start_ns, process.end_ns).into_iter().chain(
-                [
-                    Cell::text(process.cpu_ns.map(duration).unwrap_or_default()),
-                    Cell::text(ending(process).unwrap_or_default()),
-                    Cell::text(command.join(" ")).styled(if own > 0 { BOLD } else { PLAIN }).after(branch),
-                ],
-            ));
+            table.row(
+                self.life_cells(&row.figures.exclusive, process.pid, process.start_ns, process.end_ns)
+                    .into_iter()
+                    .chain([
+                        Cell::text(process.cpu_ns.map(duration).unwrap_or_default()),
+                        Cell::text(ending(process).unwrap_or_default()),
+                        Cell::text(command.join(" "))
+                            .styled(if own > 0 { BOLD } else { PLAIN })
+                            .after(branch),
+                    ]),
+            );
             if row.threads.len() > 1 || row.threads.iter().any(|only| only.thread.tid != process.pid) {
                 let has_children = depths.get(position + 1).is_some_and(|&next| next > row.depth);
                 self.threads(
@@ -77,6 +82,9 @@ impl Text<'_> {
         }
         table.write(&mut self.page);
         self.note_omitted(rows.len() - kept.len(), "process");
+        if self.report.profile.run.was_switched && rows.iter().any(|row| row.process.cpu_ns.is_some()) {
+            self.footnote("CPU takes in the time for which recording was switched off.");
+        }
     }
 
     fn threads(&self, table: &mut Table, threads: &[ThreadRow], lead_in: &str) {
@@ -89,14 +97,14 @@ impl Text<'_> {
         for row in ranked {
             let thread = row.thread;
             table.row(
-                self.life_cells(weight(row), thread.tid, thread.start_ns, thread.end_ns)
+                self.life_cells(&row.values, thread.tid, thread.start_ns, thread.end_ns)
                     .into_iter()
                     .chain(name(&thread.name)),
             );
         }
         if !rest.is_empty() {
             let rest_weight = rest.iter().map(|row| weight(row)).sum();
-            let blanks = std::iter::repeat_n(Cell::text(""), 5);
+            let blanks = std::iter::repeat_n(Cell::text(""), 6);
             let more = Cell::text(counted(rest.len() as u64, "more thread"))
                 .styled(DIM)
                 .after(lead_in.trim_end_matches("thread "));
@@ -109,10 +117,16 @@ impl Text<'_> {
         }
     }
 
-    fn life_cells(&self, weight: u64, id: u32, start_ns: u64, end_ns: Option<u64>) -> [Cell; 5] {
+    fn life_cells(&self, values: &[u64], id: u32, start_ns: u64, end_ns: Option<u64>) -> [Cell; 6] {
+        let weight = values[self.report.lead.metric];
+        let calls = self.report.probed.calls.filter(|&calls| calls != self.report.lead.metric);
         [
             self.share_cell(weight),
             if weight == 0 { self.share_cell(0) } else { Cell::text(self.amount(weight)) },
+            match calls.map(|calls| values[calls]) {
+                Some(0) => self.share_cell(0),
+                calls => Cell::text(calls.map(count).unwrap_or_default()),
+            },
             Cell::text(id.to_string()),
             Cell::text(moment(start_ns)).styled(DIM),
             Cell::text(end_ns.map(moment).unwrap_or_default()).styled(DIM),

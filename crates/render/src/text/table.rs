@@ -127,6 +127,7 @@ enum Entry {
     Cells(Vec<Cell>),
     /// A line across all the columns, after an empty one.
     Heading(Line),
+    Blank,
 }
 
 impl Table {
@@ -143,7 +144,20 @@ impl Table {
         self.rows.push(Entry::Heading(heading));
     }
 
+    pub fn blank(&mut self) {
+        self.rows.push(Entry::Blank);
+    }
+
     pub fn write(&self, page: &mut Page) {
+        self.write_from(page, 0);
+    }
+
+    /// For a table whose rows hold its titles.
+    pub fn write_untitled(&self, page: &mut Page) {
+        self.write_from(page, 1);
+    }
+
+    fn write_from(&self, page: &mut Page, first_line: usize) {
         let mut lines = vec![Line::default(); self.rows.len() + 1];
         let mut used = 0;
         let mut unused = 0;
@@ -167,10 +181,11 @@ impl Table {
             return;
         }
         let mut lines = lines.into_iter();
-        page.line(lines.next().unwrap_or_default());
+        lines.by_ref().take(1).skip(first_line).for_each(|titles| page.line(titles));
         for (index, (entry, line)) in self.rows.iter().zip(lines).enumerate() {
             match entry {
                 Entry::Cells(_) => page.line(line),
+                Entry::Blank => page.blank(),
                 Entry::Heading(heading) => {
                     if index > 0 {
                         page.blank();

@@ -3,6 +3,7 @@
 use vesper_analysis::{CallTree, Figures, Function, HotPath, Row, TreeRow};
 
 use super::Text;
+use super::calls::Shown;
 use super::chain::{Chain, repeats};
 use super::page::{BOLD, DIM, Line, PLAIN, width};
 use super::table::{Cell, Column, Table};
@@ -14,15 +15,36 @@ const LINES_FOR_A_FOLD: usize = 2;
 impl Text<'_> {
     pub(super) fn call_tree(&mut self, tree: &CallTree) {
         self.heading(if tree.options.invert { "Inverted call tree" } else { "Call tree" });
+        let figures = self.tree_figures(tree.options.invert);
+        let titles = match self.is_instrumented() {
+            true => Vec::from_iter(["total"].into_iter().chain(figures.iter().map(|shown| &*shown.title))),
+            false => vec!["total", "own"],
+        };
+        let cells: Vec<Vec<Line>> = (tree.rows.iter())
+            .map(|node| {
+                self.node_cells(&figures, &node.row.figures)
+                    .iter()
+                    .map(|cell| cell.fitted(self.page.width))
+                    .collect()
+            })
+            .collect();
+        let widest = |column: usize| {
+            cells
+                .iter()
+                .map(|row| row[column].width())
+                .fold(SHARE_WIDTH.max(width(titles[column])), usize::max)
+        };
+        let widths: Vec<usize> = (0..titles.len()).map(widest).collect();
         if !tree.rows.is_empty() {
             let title = if tree.options.invert { "function, then its callers" } else { "function" };
-            self.page
-                .line(Line::of(DIM, &format!("{:>SHARE_WIDTH$}  {:>SHARE_WIDTH$}  {title}", "total", "own")));
+            let titles: String =
+                titles.iter().zip(&widths).map(|(title, &width)| format!("{title:>width$}  ")).collect();
+            self.page.line(Line::of(DIM, &format!("{titles}{title}")));
         }
         let mut guides = Guides::new(&tree.rows, self.page.width / 6);
-        for (index, row) in tree.rows.iter().enumerate() {
+        for (index, (row, cells)) in tree.rows.iter().zip(cells).enumerate() {
             let (branch, beneath) = guides.next(index, row.depth);
-            let first = self.shares(&row.row.figures).and(DIM, &branch);
+            let first = aligned(cells, &widths).and(DIM, &branch);
             let indent = first.width();
             let mut starts = std::iter::once(first);
             let continuation = Line::default().padded_to(indent - width(&beneath)).and(DIM, &beneath);
@@ -49,17 +71,19 @@ impl Text<'_> {
         {
             notes.push("--just-my-code hides the libraries' frames.".to_owned());
         }
+        if tree.options.invert && self.is_instrumented() && !tree.rows.is_empty() {
+            notes.push(
+                "A caller's row has the figures and calls of the first function that came that way."
+                    .to_owned(),
+            );
+        }
         self.footnote(&notes.join(" "));
         self.note_omitted(tree.omitted, "row");
     }
 
-    fn shares(&self, figures: &Figures) -> Line {
-        let cells = [self.share_cell(self.inclusive(figures)), self.own_cell(figures)]
-            .map(|cell| cell.fitted(SHARE_WIDTH));
-        cells.into_iter().fold(Line::default(), |line, cell| {
-            let start = line.width() + SHARE_WIDTH - cell.width();
-            line.padded_to(start).then(cell).and(PLAIN, "  ")
-        })
+    fn node_cells(&self, shown: &[Shown], figures: &Figures) -> Vec<Cell> {
+        let own = (!self.is_instrumented()).then(|| self.own_cell(figures));
+        [self.total_cell(figures)].into_iter().chain(own).chain(self.call_cells(shown, figures)).collect()
     }
 
     fn tree_names(&self, row: &TreeRow, room: usize, invert: bool) -> Vec<Line> {
@@ -81,12 +105,10 @@ impl Text<'_> {
 
     pub(super) fn hot_path(&mut self, hot: &HotPath) {
         self.heading("Hot path");
-        let columns = [
-            Column::number("total"),
-            Column::number("own"),
-            Column::text("function", 48),
-            Column::text("where", 24).optional(1),
-        ];
+        let mut columns = vec![Column::number("total")];
+        columns.extend((!self.is_instrumented()).then(|| Column::number("own")));
+        columns.extend(self.call_columns(&self.tree_figures(false)));
+        columns.extend([Column::text("function", 48), Column::text("where", 24).optional(1)]);
         let mut table = Table::new(columns);
         let functions: Vec<&Function> = hot.path.iter().map(|row| row.function).collect();
         for repeat in repeats(&functions) {
@@ -95,8 +117,7 @@ impl Text<'_> {
                 // One row stands for every level of a recursion: the outermost's total, and all their own work.
                 let mut row = first.clone();
                 let levels = rows.iter().skip(offset).step_by(repeat.length);
-                row.figures.exclusive[self.report.lead.metric] =
-                    levels.map(|level| self.exclusive(&level.figures)).sum();
+                levels.skip(1).for_each(|level| row.figures.add_level(&level.figures));
                 let name = match repeat.times {
                     1 => self.name_cell(&row),
                     times => self.name_cell(&row).with_note(format!(" ×{}", count(times as u64))),
@@ -111,14 +132,18 @@ impl Text<'_> {
         table.write(&mut self.page);
     }
 
-    fn hot_cells(&self, row: &Row, name: Cell) -> [Cell; 4] {
-        [
-            self.share_cell(self.inclusive(&row.figures)),
-            self.own_cell(&row.figures),
-            name,
-            Cell::path(self.place(row.function)),
-        ]
+    fn hot_cells(&self, row: &Row, name: Cell) -> Vec<Cell> {
+        let mut cells = self.node_cells(&self.tree_figures(false), &row.figures);
+        cells.extend([name, Cell::path(self.place(row.function))]);
+        cells
     }
+}
+
+fn aligned(cells: Vec<Line>, widths: &[usize]) -> Line {
+    cells.into_iter().zip(widths).fold(Line::default(), |line, (cell, width)| {
+        let start = line.width() + width - cell.width();
+        line.padded_to(start).then(cell).and(PLAIN, "  ")
+    })
 }
 
 /// The lines that join a tree's rows. Past the depth that fits, they start again after the depth's number.

@@ -4,9 +4,10 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use vesper_kernel::proc::{self, Mapping};
+use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, memory};
 
 const DELETED: &[u8] = b" (deleted)";
@@ -19,14 +20,21 @@ pub fn original_path(mapping: &Mapping) -> &[u8] {
 
 /// Opens the very file that is mapped. `since_unix` is a time before the mapping was seen.
 pub fn mapped_file(tid: Pid, mapping: &Mapping, since_unix: i64) -> Option<File> {
+    mapped_file_as(&Rights::of(tid).unwrap_or_default(), tid, mapping, since_unix)
+}
+
+/// The same, for a caller that knows the rights of a thread that may be gone.
+pub fn mapped_file_as(rights: &Rights, tid: Pid, mapping: &Mapping, since_unix: i64) -> Option<File> {
     let path = Path::new(OsStr::from_bytes(&mapping.path));
     let inside = proc::path(tid, "root").join(path.strip_prefix("/").unwrap_or(path));
     let by_range = proc::path(tid, &format!("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end));
     let same_inode = |metadata: &Metadata| metadata.ino() == mapping.inode;
     // Overlay and network file systems may give `stat` another inode number than the mapping's.
     let untouched = |metadata: &Metadata| metadata.ctime() < since_unix;
-    let candidates: [PathBuf; 4] = [inside.clone(), path.into(), proc::path(tid, "exe"), by_range];
-    candidates.iter().find_map(|path| open_if(path, same_inode)).or_else(|| open_if(&inside, untouched))
+    // The target can make its path lead anywhere, but not the kernel's links to what it has mapped.
+    (rights.lend(|| [&inside, path].into_iter().find_map(|path| open_if(path, same_inode))))
+        .or_else(|| [proc::path(tid, "exe"), by_range].iter().find_map(|link| open_if(link, same_inode)))
+        .or_else(|| rights.lend(|| open_if(&inside, untouched)))
 }
 
 /// Looks before it opens, since opening a device or a pipe can have effects.

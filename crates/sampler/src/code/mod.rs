@@ -1,10 +1,12 @@
 //! The code that processes have mapped.
 
 mod address_map;
-mod find;
+pub mod find;
 mod loaded_files;
+mod module_image;
 mod modules;
 
 pub use address_map::{AddressMap, Region, Space};
 pub use loaded_files::LoadedFiles;
-pub use modules::{ModuleImage, Modules};
+pub use module_image::ModuleImage;
+pub use modules::Modules;

@@ -1,24 +1,15 @@
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustc_hash::FxHashMap;
 use vesper_image::{FileOffset, Image, ImageError};
 use vesper_kernel::proc::{self, Mapping};
+use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, descriptors, memory};
 use vesper_profile::{Marker, Module, ModuleKind};
 
-use super::{Region, find};
-
-/// A module that has appeared in a stack, with what is needed to name its addresses.
-pub struct ModuleImage {
-    pub module: Module,
-    pub image: Option<Arc<Image>>,
-    /// The root of the target's files, when they are not the ones that Vesper sees.
-    pub root: Option<PathBuf>,
-}
+use super::{ModuleImage, Region, find};
 
 struct Entry {
     described: ModuleImage,
@@ -45,9 +36,6 @@ pub struct Modules {
     by_build: FxHashMap<(Vec<u8>, Vec<u8>), u32>,
     started_unix: i64,
 }
-
-/// What can be read while the rings wait.
-const QUICK_COPY_BYTES: u64 = 4 << 20;
 
 const VDSO: u32 = Marker::ALL.len() as u32;
 
@@ -91,23 +79,18 @@ impl Modules {
 
     /// For a module that has just appeared in a stack.
     pub fn hand_over(&self, key: u32, id: u32) -> ModuleImage {
-        let ModuleImage { module, image, root } = &self.entries[key as usize].described;
-        // Its symbols may wait behind larger ones, and a plugin can be overwritten meanwhile. Installed files
-        // are only ever replaced, which leaves the open one whole. A failure shows when the symbols are read.
-        if let Some(image) = image.as_ref().filter(|_| !module.path().starts_with("/usr")) {
-            let _ = image.retain_whole(QUICK_COPY_BYTES);
-        }
-        ModuleImage { module: Module { id, ..module.clone() }, image: image.clone(), root: root.clone() }
+        self.entries[key as usize].described.hand_over(id)
     }
 
-    pub fn region(&mut self, tid: Pid, mapping: &Mapping) -> Region {
+    /// `rights` are the last that the process was known to have.
+    pub fn region(&mut self, tid: Pid, mapping: &Mapping, rights: &mut Rights) -> Region {
         const FOUR_GIGABYTES: u64 = 1 << 32;
         let range = mapping.range.clone();
         let (module, offset) = match mapping.inode {
             // A vDSO in low memory is the 32-bit one.
             _ if mapping.is_vdso() && range.start >= FOUR_GIGABYTES => (VDSO, 0),
             0 => return Region { range, module: Modules::marker(Marker::Anonymous), bias: None },
-            _ => (self.key_of_file(tid, mapping), mapping.offset),
+            _ => (self.key_of_file(tid, mapping, rights), mapping.offset),
         };
         // A mapping starts on a page boundary, which may be before its segment does.
         let own_address = self.image(module).and_then(|image| image.mapping_address(FileOffset(offset)));
@@ -115,13 +98,14 @@ impl Modules {
         Region { range, module, bias: Some(bias) }
     }
 
-    fn key_of_file(&mut self, tid: Pid, mapping: &Mapping) -> u32 {
+    fn key_of_file(&mut self, tid: Pid, mapping: &Mapping, rights: &mut Rights) -> u32 {
         let identity = (mapping.device, mapping.inode, find::original_path(mapping).to_vec());
         let unchanged = |opened: &&Opened| opened.file.as_ref().is_none_or(|(old, file)| stamp(file) == *old);
         if let Some(opened) = self.by_inode.get(&identity).filter(unchanged) {
             return opened.key;
         }
-        let file = find::mapped_file(tid, mapping, self.started_unix);
+        rights.refresh(tid);
+        let file = find::mapped_file_as(rights, tid, mapping, self.started_unix);
         let image = match file.as_ref().and_then(|file| file.try_clone().ok()) {
             Some(file) => Some(Image::open(file)),
             None => find::rebuilt_from_memory(tid, mapping).map(Image::from_bytes),
@@ -139,23 +123,15 @@ impl Modules {
         let key = self.add(kind, &identity.2, image.and_then(Result::ok));
         let entry = &mut self.entries[key as usize];
         entry.described.root = proc::has_other_mounts(tid).then(|| proc::path(tid, "root"));
+        entry.described.rights =
+            if *rights == Rights::default() { Rights::for_file(tid, file.as_ref()) } else { rights.clone() };
         entry.problem = problem;
         self.by_inode.insert(identity, Opened { key, file: file.map(|file| (stamp(&file), file)) });
         key
     }
 
     fn add(&mut self, kind: ModuleKind, path: &[u8], image: Option<Image>) -> u32 {
-        let (file_size, modified_unix_ns) = image.as_ref().and_then(Image::file_stamp).unwrap_or_default();
-        let build_id = image.as_ref().map(|image| image.build_id().to_vec()).unwrap_or_default();
-        let module = Module {
-            kind: kind.into(),
-            path: path.to_vec(),
-            build_id,
-            file_size,
-            modified_unix_ns,
-            ..Module::default()
-        };
-        let described = ModuleImage { module, image: image.map(Arc::new), root: None };
+        let described = ModuleImage::new(kind, path, image);
         let next = self.entries.len() as u32;
         let key = match &described.module.build_id[..] {
             [] => next,

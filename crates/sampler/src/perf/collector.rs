@@ -1,95 +1,79 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use vesper_kernel::perf::{Counter, Output, PerfEvent, Rate, Record, Request, Ring, STACK_COPY, Scope};
-use vesper_kernel::{Pid, clock, proc};
+use rustc_hash::FxHashMap;
+use vesper_kernel::perf::{Counter, Output, Rate, Record, Request, Ring, STACK_COPY, Scope};
+use vesper_kernel::{Pid, proc};
 use vesper_profile::Notice;
 
-use super::reader::Reader;
+use super::events::{Events, Start};
+use super::reader::{Opening, Reader};
 use super::rings::{CpuRings, Rings};
+use crate::family::{Families, FamilyId};
 use crate::recorder::Recorder;
-use crate::trace::DeepStacks;
 
-const FINAL_COUNT_RING: usize = 16 << 10;
+/// A thread that is being made, or is about to `exec`, can miss the switching of its events.
+const SWITCHING_REPEATS: u32 = 2;
 
 /// Opens perf events on the targets, and reads their records in order of time.
 pub struct Collector {
     rings: Rings,
-    /// The CPU time of each descendant thread at its exit.
-    final_counts: Vec<Ring>,
-    /// Keeps the kernel from trading the first thread's events for a child's copies at a context switch,
-    /// after which the child would report no count.
-    uninherited: Option<PerfEvent>,
+    events: FxHashMap<FamilyId, Events>,
     sampling: Request,
-    sample_events: Vec<PerfEvent>,
-    lifecycle_events: Vec<PerfEvent>,
+    is_sampling: bool,
+    repeats_due: u32,
     reader: Reader,
     may_have_lost: bool,
+    /// By the events that have been closed.
+    samples_lost: Option<u64>,
+    has_lost_lifecycle: bool,
 }
 
 impl Collector {
     pub fn new(rings: Rings, counter: Counter, rate: Rate, kernel: bool) -> Collector {
         Collector {
             rings,
-            final_counts: Vec::new(),
-            uninherited: None,
+            events: FxHashMap::default(),
             sampling: Request { counter, output: Output::Samples { rate, kernel }, scope: Scope::Thread },
-            sample_events: Vec::new(),
-            lifecycle_events: Vec::new(),
+            is_sampling: true,
+            repeats_due: 0,
             reader: Reader::new(counter, rate),
             may_have_lost: false,
+            samples_lost: Some(0),
+            has_lost_lifecycle: false,
         }
     }
 
-    pub fn follows(&self, tid: Pid) -> bool {
-        self.reader.counted_by.get(&tid) == Some(&tid)
+    pub fn sampled(&self) -> (Counter, Rate) {
+        (self.sampling.counter, self.reader.rate)
+    }
+
+    pub fn follows(&self, family: FamilyId, tid: Pid) -> bool {
+        self.reader.counted_by.get(&tid) == Some(&Opening { family, tid })
     }
 
     /// Follows the thread and all that it makes: from its next `exec`, or else from now.
-    pub fn follow(&mut self, tid: Pid, on_exec: bool) -> io::Result<()> {
-        let open = |request, ring: &Ring| {
-            let event = PerfEvent::open(request, tid, on_exec)?;
-            event.write_to(ring)?;
-            if !on_exec {
-                event.enable()?;
-            }
-            io::Result::Ok(event)
-        };
-        self.reader.counted_by.insert(tid, tid);
-        if self.uninherited.is_none() {
-            self.count_descendants(tid, on_exec)?;
-        }
-        for rings in &self.rings.cpus {
-            let scope = Scope::Family { cpu: Some(rings.cpu) };
-            let lifecycle = Request { counter: Counter::DUMMY, output: Output::Lifecycle, scope };
-            self.lifecycle_events.push(open(lifecycle, &rings.lifecycle)?);
-            let event = open(Request { scope, ..self.sampling }, &rings.samples)?;
-            self.reader.opened_on.insert(event.id()?, tid);
-            self.sample_events.push(event);
-        }
+    pub fn follow(&mut self, family: FamilyId, tid: Pid, on_exec: bool) -> io::Result<()> {
+        let (opening, start) = (Opening { family, tid }, if on_exec { Start::OnExec } else { Start::Now });
+        self.reader.counted_by.insert(tid, opening);
+        let events = self.events.entry(family).or_default();
+        let ids = events.open(tid, &self.rings, self.sampling, start, self.is_sampling)?;
+        self.reader.opened_on.extend(ids.into_iter().map(|id| (id, opening)));
         Ok(())
     }
 
-    /// Each CPU's count has a ring to itself, since it is written from whichever CPU a thread exits on.
-    fn count_descendants(&mut self, tid: Pid, on_exec: bool) -> io::Result<()> {
-        let idle =
-            Request { counter: Counter::DUMMY, output: Output::Ring { wake_bytes: 0 }, scope: Scope::Thread };
-        self.uninherited = Some(PerfEvent::open(idle, tid, false)?);
-        let ring = |rings: &CpuRings| {
-            let scope = Scope::Family { cpu: Some(rings.cpu) };
-            let event = PerfEvent::open(
-                Request { counter: Counter::TASK_CLOCK, output: Output::FinalCounts, scope },
-                tid,
-                on_exec,
-            )?;
-            if !on_exec {
-                event.enable()?;
-            }
-            Ring::map(event, FINAL_COUNT_RING)
-        };
-        // Without room for them, the CPU time of a process that is reaped at once stays unknown.
-        self.final_counts = self.rings.cpus.iter().map(ring).collect::<io::Result<_>>().unwrap_or_default();
-        Ok(())
+    /// Forks, execs, exits and mappings are reported either way.
+    pub fn set_sampling(&mut self, is_on: bool) {
+        (self.is_sampling, self.repeats_due) = (is_on, SWITCHING_REPEATS + 1);
+        self.repeat_switching();
+    }
+
+    /// To be called now and then.
+    pub fn repeat_switching(&mut self) {
+        if let Some(due) = self.repeats_due.checked_sub(1) {
+            self.repeats_due = due;
+            self.events.values().for_each(|events| events.set_sampling(self.is_sampling));
+        }
     }
 
     pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
@@ -100,8 +84,8 @@ impl Collector {
     ///
     /// A mapping's record is in its ring before any sample can fall in it, so stopping at a time that has
     /// already passed never shows a sample before its cause.
-    pub fn drain(&mut self, recorder: &mut Recorder, deep: &mut DeepStacks) -> bool {
-        let until = clock::now_ns();
+    pub fn drain(&mut self, recorder: &mut Recorder, families: &mut Families) -> bool {
+        let until = recorder.switches.catch_up();
         let full = |rings: &CpuRings| rings.samples.lacks_room_for(STACK_COPY as usize);
         self.may_have_lost |= self.rings.cpus.iter().any(full);
         let per_cpu = self
@@ -109,8 +93,8 @@ impl Collector {
             .cpus
             .iter_mut()
             .flat_map(|rings| [(&mut rings.samples, true), (&mut rings.lifecycle, false)]);
-        let mut rings: Vec<_> =
-            per_cpu.chain(self.final_counts.iter_mut().map(|ring| (ring, false))).collect();
+        let final_counts = self.events.values_mut().flat_map(|events| &mut events.final_counts);
+        let mut rings: Vec<_> = per_cpu.chain(final_counts.map(|ring| (ring, false))).collect();
         let mut found = false;
         loop {
             let due = |ring: &Ring| ring.next_time().filter(|&time| time <= until);
@@ -122,7 +106,7 @@ impl Collector {
             ring.consume(|bytes| {
                 match Record::parse(bytes, matches!(self.reader.rate, Rate::Frequency(_))) {
                     Some(Record::Lost(count)) if *holds_samples => recorder.samples_lost += count,
-                    Some(record) => self.reader.read(record, time, recorder, deep),
+                    Some(record) => self.reader.read(record, time, recorder, families),
                     None => {}
                 }
             });
@@ -134,21 +118,29 @@ impl Collector {
         found
     }
 
-    pub fn stop(&self) {
-        // It fails only for a bad descriptor.
-        self.sample_events.iter().for_each(|event| _ = event.disable());
+    pub fn stop(&mut self, family: FamilyId) {
+        self.events.get_mut(&family).into_iter().for_each(Events::stop);
     }
 
-    /// A loss is reported in a ring only before a later record, so the last one has to be asked for.
+    pub fn close(&mut self, family: FamilyId) {
+        let Some(events) = self.events.remove(&family) else { return };
+        self.samples_lost = self.samples_lost.zip(events.samples_lost()).map(|(earlier, own)| earlier + own);
+        self.has_lost_lifecycle |= events.has_lost_lifecycle();
+        self.reader.opened_on.retain(|_, opening| opening.family != family);
+        self.reader.counted_by.retain(|_, opening| opening.family != family);
+    }
+
+    /// Once all events are closed. A loss is reported in a ring only before a later record, so the last one has
+    /// to be asked for.
     pub fn count_losses(&self, recorder: &mut Recorder) {
-        match self.sample_events.iter().map(PerfEvent::lost).sum::<Option<u64>>() {
+        match self.samples_lost {
             Some(lost) => recorder.samples_lost = lost,
             None if self.may_have_lost => recorder.notice(Notice::warning(
                 "A buffer was full, and this kernel may not have reported every sample that it dropped.",
             )),
             None => {}
         }
-        if self.lifecycle_events.iter().any(|event| event.lost().is_some_and(|lost| lost > 0)) {
+        if self.has_lost_lifecycle {
             catch_up(recorder);
         }
     }
@@ -165,7 +157,13 @@ fn catch_up(recorder: &mut Recorder) {
         recorder.end_thread(tid, time);
     }
     for pid in recorder.tasks.running() {
+        let Some(family) = recorder.tasks.family(pid) else { continue };
+        // The record of its `exec` may be among the lost ones.
+        if recorder.tasks.is_held(pid) {
+            recorder.tasks.exec(pid, proc::name(pid).unwrap_or_default(), time);
+            recorder.tasks.learn_program(pid, None);
+        }
         recorder.reload_mappings(pid, pid);
-        proc::threads(pid).into_iter().for_each(|tid| recorder.adopt(pid, tid, time));
+        proc::threads(pid).into_iter().for_each(|tid| recorder.adopt(family, pid, tid, time));
     }
 }

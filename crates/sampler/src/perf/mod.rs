@@ -1,6 +1,7 @@
 //! Sampling with perf events.
 
 mod collector;
+mod events;
 mod holes;
 mod reader;
 mod rings;

@@ -6,20 +6,28 @@ use vesper_unwind::{Cut, StackCopy};
 
 use super::holes;
 use crate::cut::Reach;
+use crate::family::{Families, Family, FamilyId};
 use crate::recorder::Recorder;
 use crate::tally::Weight;
 use crate::trace::{DeepStacks, x86_64};
+
+/// The thread that events were opened on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Opening {
+    pub family: FamilyId,
+    pub tid: Pid,
+}
 
 /// Gives each record its meaning.
 pub struct Reader {
     pub rate: Rate,
     /// Not while page faults are what is being counted.
     fills_holes: bool,
-    /// The thread that each sampling event was opened on.
-    pub opened_on: FxHashMap<u64, Pid>,
+    /// By the id of each sampling event.
+    pub opened_on: FxHashMap<u64, Opening>,
     /// A thread made during the attach has its creator's events as well as its own. Only those that were
     /// opened on this thread count for it.
-    pub counted_by: FxHashMap<Pid, Pid>,
+    pub counted_by: FxHashMap<Pid, Opening>,
     pub lifecycle_lost: bool,
 }
 
@@ -35,13 +43,15 @@ impl Reader {
         }
     }
 
-    pub fn read(&mut self, record: Record, time: u64, recorder: &mut Recorder, deep: &mut DeepStacks) {
+    pub fn read(&mut self, record: Record, time: u64, recorder: &mut Recorder, families: &mut Families) {
         match record {
-            Record::Sample(sample) => self.sample(&sample, time, recorder, deep),
+            Record::Sample(sample) => self.sample(&sample, time, recorder, families),
+            // Its parent has been let go, or was never heard of. In the second case a sample will bring it in.
+            Record::Fork { parent_pid, .. } if recorder.tasks.family(parent_pid).is_none() => {}
             Record::Fork { tid, .. } if recorder.tasks.thread(tid).is_some() => {}
             Record::Fork { pid, tid, parent_pid, parent_tid } => {
                 if pid != parent_pid {
-                    recorder.tasks.start_process(pid, parent_pid, time);
+                    recorder.fork(pid, parent_pid, time);
                 }
                 recorder.tasks.start_thread(pid, tid, Some(parent_tid), time);
             }
@@ -49,7 +59,7 @@ impl Reader {
                 let name = String::from_utf8_lossy(name).into_owned();
                 match exec {
                     true => {
-deep.forget_base(pid);
+deep_stacks(pid, recorder, families).into_iter().for_each(|deep| deep.forget_base(pid));
 recorder.tasks.exec(pid, name, time);
 }
                     false => recorder.tasks.rename_thread(tid, name),
@@ -61,7 +71,7 @@ recorder.tasks.exec(pid, name, time);
  holes::fill_first_stack(pid);
 }
             }
-            Record::Exit { tid } => {
+            Record::Exit { pid, tid } => {
                 // The kernel takes the events away, with this same record, when an `exec` gains privileges.
                 if recorder.tasks.record(tid).is_some_and(|record| record.executable.is_none()) {
                     let name = recorder.name(tid);
@@ -71,7 +81,7 @@ recorder.tasks.exec(pid, name, time);
                     )));
                 }
                 self.counted_by.remove(&tid);
-                deep.forget(tid);
+                deep_stacks(pid, recorder, families).into_iter().for_each(|deep| deep.forget(tid));
                 recorder.end_thread(tid, time);
             }
             Record::FinalCount { pid, count } => recorder.tasks.count_ended_thread(pid, count),
@@ -83,15 +93,17 @@ recorder.tasks.exec(pid, name, time);
         }
     }
 
-    fn sample(&mut self, sample: &Sample, time: u64, recorder: &mut Recorder, deep: &mut DeepStacks) {
+    fn sample(&mut self, sample: &Sample, time: u64, recorder: &mut Recorder, families: &mut Families) {
         let &Sample { pid, tid, in_kernel, .. } = sample;
-        let source = self.opened_on.get(&sample.event).copied().unwrap_or(tid);
-        if *self.counted_by.entry(tid).or_insert(source) != source
-            || deep.replaces_sample(tid, time, in_kernel)
-        {
+        let Some(&opening) = self.opened_on.get(&sample.event) else { return };
+        let Some(deep) = families.get_mut(&opening.family).and_then(Family::deep) else { return };
+        if *self.counted_by.entry(tid).or_insert(opening) != opening || recorder.tasks.is_held(pid) {
             return;
         }
-        recorder.adopt(pid, tid, time);
+        recorder.adopt(opening.family, pid, tid, time);
+        if !recorder.switches.record(pid, tid, time) || deep.replaces_sample(tid, time, in_kernel) {
+            return;
+        }
         let (Rate::Period(period) | Rate::Frequency(period)) = self.rate;
         let weight = Weight::events(sample.period.unwrap_or(period));
         // In the midst of an `exec` or an exit there is no user stack to speak of.
@@ -114,4 +126,8 @@ recorder.tasks.exec(pid, name, time);
         let stack = recorder.intern(outcome, reach);
         recorder.sample(tid, time, stack, in_kernel, weight);
     }
+}
+
+fn deep_stacks<'a>(pid: Pid, recorder: &Recorder, families: &'a mut Families) -> Option<&'a mut DeepStacks> {
+    families.get_mut(&recorder.tasks.family(pid)?)?.deep()
 }

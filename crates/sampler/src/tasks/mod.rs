@@ -1,4 +1,5 @@
-mod facts;
+pub mod facts;
+mod kin;
 mod table;
 
 use std::process::ExitStatus;
@@ -6,12 +7,15 @@ use std::process::ExitStatus;
 use rustc_hash::FxHashMap;
 use vesper_kernel::clock::CpuTime;
 use vesper_kernel::pidfd::PidFd;
+use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, descriptors, proc};
 use vesper_profile::{Process, Thread};
 
 use self::facts::{charge, complete_name, executable, set_status};
-use self::table::Table;
+use self::kin::Held;
+pub use self::table::Table;
 use crate::code::AddressMap;
+use crate::family::FamilyId;
 
 /// How long after a process's end its last counts and its exit status may still arrive.
 const SETTLING_NS: u64 = 100_000_000;
@@ -19,6 +23,11 @@ const SETTLING_NS: u64 = 100_000_000;
 pub struct LiveProcess {
     record: u32,
     pub map: AddressMap,
+    /// The last that it, or its parent, was seen with.
+    pub rights: Rights,
+    family: Option<FamilyId>,
+    /// This process's own child, whose end a wait will tell.
+    is_awaited: bool,
     /// Sampled since it forked, or has a child, or ran a program of its own. Until then an `exec` reuses
     /// the record, so that a shell's every command does not leave a copy of the shell behind.
     matters: bool,
@@ -38,6 +47,7 @@ pub struct LiveProcess {
 pub struct LiveThread {
     pub record: u32,
     pub pid: Pid,
+    pub tid: Pid,
     pub samples: u64,
     pub start_ns: u64,
     /// The scheduler's figures for it began at `start_ns`.
@@ -52,6 +62,7 @@ pub struct Tasks {
     threads: Table<Thread>,
     live_processes: FxHashMap<Pid, LiveProcess>,
     live_threads: FxHashMap<Pid, LiveThread>,
+    held: FxHashMap<Pid, Held>,
     /// With their ends, until they are taken.
     ended_threads: Vec<(LiveThread, u64)>,
 }
@@ -78,7 +89,8 @@ impl Tasks {
     }
 
     pub fn running(&self) -> Vec<Pid> {
-        self.live_processes.iter().filter(|(_, process)| process.threads > 0).map(|(pid, _)| *pid).collect()
+        let running = self.live_processes.iter().filter(|(_, process)| process.threads > 0);
+        running.map(|(pid, _)| pid).chain(self.held.keys()).copied().collect()
     }
 
     /// A process that was already running. Its threads and mappings are added separately.
@@ -99,14 +111,14 @@ impl Tasks {
     /// A copy of its parent, if that is known.
     pub fn start_process(&mut self, pid: Pid, parent: Pid, time: u64) {
         self.settle(pid);
-        let (mut record, mut map) = Default::default();
+        let (mut record, mut map, mut family, mut rights) = Default::default();
         if let Some(parent) = self.live_processes.get_mut(&parent) {
             parent.matters = true;
             let Process { name, executable, arguments, .. } =
                 self.processes.records[parent.record as usize].clone();
             record =
                 Process { parent: Some(parent.record), name, executable, arguments, ..Process::default() };
-            map = parent.map.clone();
+            (map, family, rights) = (parent.map.clone(), parent.family, parent.rights.clone());
         }
         let record = self.processes.push(|id| Process { id, pid, start_ns: time, ..record });
         let (cpu_before, handle) =
@@ -114,6 +126,9 @@ impl Tasks {
         let process = LiveProcess {
             record,
             map,
+            rights,
+            family,
+            is_awaited: false,
             matters: false,
             adopted: false,
             threads: 0,
@@ -150,6 +165,7 @@ impl Tasks {
             LiveThread {
                 record,
                 pid,
+                tid,
                 samples: 0,
                 start_ns: time,
                 is_fresh: creator_is_known,
@@ -159,6 +175,7 @@ impl Tasks {
     }
 
     pub fn exec(&mut self, pid: Pid, name: String, time: u64) {
+        let was_held = self.release(pid, time);
         let Some(process) = self.live_processes.get_mut(&pid) else { return };
         let mut first_thread = self.live_threads.remove(&pid).map(|thread| thread.record);
         let others =
@@ -191,9 +208,10 @@ impl Tasks {
             LiveThread {
                 record,
                 pid,
+                tid: pid,
                 samples: 0,
                 start_ns,
-                is_fresh: first_thread.is_some() && record != 0,
+                is_fresh: first_thread.is_some() && !was_held,
                 reread_name_at: 0,
             },
         );
@@ -265,6 +283,7 @@ impl Tasks {
             let record = self.processes.edit(process.record);
             record.end_ns = Some(time);
             process.cpu_is_final = charge(record, process.cpu_before, CpuTime::of(thread.pid));
+            self.charge_ended_threads(thread.pid);
         }
     }
 
@@ -272,13 +291,23 @@ impl Tasks {
         if let Some(process) = self.live_processes.get_mut(&pid).filter(|process| !process.adopted) {
             *process.ended_threads_ns.get_or_insert(0) += cpu_ns;
         }
+        self.charge_ended_threads(pid);
+    }
+
+    /// For a process that was reaped before its clock was read. The next mark cannot wait until it is settled.
+    fn charge_ended_threads(&mut self, pid: Pid) {
+        if let Some(process) = self.live_processes.get(&pid).filter(|it| it.threads == 0 && !it.cpu_is_final)
+            && let Some((ns, before)) = process.ended_threads_ns.zip(process.cpu_before)
+        {
+            let record = self.processes.edit(process.record);
+            record.cpu_ns = record.cpu_ns.max(Some(ns.saturating_sub(before.total_ns)));
+        }
     }
 
     /// What a wait for the process told.
     pub fn end_process(&mut self, pid: Pid, status: ExitStatus, cpu: Option<CpuTime>, time: u64) {
-        let remaining: Vec<Pid> =
-            self.live_threads.iter().filter(|(_, t)| t.pid == pid).map(|(tid, _)| *tid).collect();
-        remaining.into_iter().for_each(|tid| self.end_thread(tid, time));
+        self.held.remove(&pid);
+        self.threads_of(pid).into_iter().for_each(|tid| self.end_thread(tid, time));
         let Some(process) = self.live_processes.remove(&pid) else { return };
         let record = self.processes.edit(process.record);
         record.end_ns = Some(time);
@@ -291,10 +320,7 @@ impl Tasks {
         let mut settled = Vec::new();
         for (&pid, process) in &self.live_processes {
             match self.processes.records[process.record as usize].end_ns {
-                None if process.threads == 0
-                    && !proc::is_alive(pid)
-                    && pid != self.processes.records[0].pid =>
-                {
+                None if process.threads == 0 && !proc::is_alive(pid) && !process.is_awaited => {
                     settled.push(pid)
                 }
                 None => _ = charge(self.processes.edit(process.record), process.cpu_before, CpuTime::of(pid)),
@@ -305,7 +331,9 @@ impl Tasks {
         settled.into_iter().for_each(|pid| self.settle(pid));
     }
 
-    fn settle(&mut self, pid: Pid) {
+    /// Completes the record of a process that has ended or been let go.
+    pub fn settle(&mut self, pid: Pid) {
+        self.held.remove(&pid);
         let Some(process) = self.live_processes.remove(&pid) else { return };
         self.live_threads.retain(|_, thread| thread.pid != pid);
         let record = self.processes.edit(process.record);

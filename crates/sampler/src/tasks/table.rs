@@ -25,6 +25,11 @@ impl<T: Clone> Table<T> {
         id
     }
 
+    pub fn truncate(&mut self, length: u32) {
+        self.records.truncate(length as usize);
+        self.changed.split_off(&length);
+    }
+
     pub fn take_changes(&mut self) -> Vec<T> {
         std::mem::take(&mut self.changed).into_iter().map(|id| self.records[id as usize].clone()).collect()
     }

@@ -24,6 +24,15 @@ impl Changes {
         self.0.iter().any(|(queued, _)| *queued == tid)
     }
 
+    pub fn peek(&self) -> Option<(Pid, Change)> {
+        self.0.front().copied()
+    }
+
+    pub fn pop_trap_if(&mut self, is_wanted: impl FnOnce(Pid, Trap) -> bool) -> Option<(Pid, Trap)> {
+        let (tid, Change::Trapped(trap)) = self.peek()? else { return None };
+        is_wanted(tid, trap).then(|| self.pop())?.map(|_| (tid, trap))
+    }
+
     pub fn pop(&mut self) -> Option<(Pid, Change)> {
         self.0.pop_front()
     }

@@ -5,12 +5,14 @@
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use vesper_kernel::Pid;
 use vesper_kernel::perf::{Counter, Output, PerfEvent, Rate, Request, Scope};
 use vesper_kernel::proc::{self, Status};
 use vesper_kernel::ptrace::{Origin, Tracee};
+use vesper_kernel::tracing_thread::TracingThread;
 use vesper_kernel::wait::Trap;
 
 use super::base::{Base, Trial};
@@ -32,6 +34,8 @@ pub struct DeepStacks {
     counter: Counter,
     rate: Rate,
     threads: FxHashMap<Pid, Thread>,
+    tracer: Arc<TracingThread>,
+    is_stopped: bool,
 }
 
 #[derive(Default)]
@@ -60,8 +64,8 @@ struct Seizure {
 }
 
 impl DeepStacks {
-    pub fn new(counter: Counter, rate: Rate) -> DeepStacks {
-        DeepStacks { counter, rate, threads: FxHashMap::default() }
+    pub fn new(counter: Counter, rate: Rate, tracer: Arc<TracingThread>) -> DeepStacks {
+        DeepStacks { counter, rate, threads: FxHashMap::default(), tracer, is_stopped: false }
     }
 
     /// Whether a sample from the ring is to be dropped, because stops cover that time.
@@ -105,8 +109,13 @@ impl DeepStacks {
         let samples = recorder.tasks.thread(tid).map_or(0, |thread| thread.samples);
         let often =
             thread.cut >= 2 && (thread.cut >= CERTAINLY_OFTEN || thread.cut * TOLERATED_ONE_IN > samples);
-        if often && thread.seizure.is_none() && thread.base.is_none() && now >= thread.retry_at {
-            match Seizure::start(pid, tid, counter, rate, recorder) {
+        if often
+            && thread.seizure.is_none()
+            && thread.base.is_none()
+            && now >= thread.retry_at
+            && !self.is_stopped
+        {
+            match Seizure::start(pid, tid, counter, rate, &self.tracer, recorder) {
                 Ok(seizure) => {
                     (thread.seizure, thread.reach) = (Some(seizure), Reach::NotYet);
                     thread.stopping = recorder.now()..u64::MAX;
@@ -127,6 +136,7 @@ impl DeepStacks {
 
     /// Ends the signals. Returns whether one may still be on its way.
     pub fn stop(&mut self) -> bool {
+        self.is_stopped = true;
         let events = self.threads.values_mut().filter_map(|thread| thread.seizure.as_mut()?.event.take());
         events.count() > 0
     }
@@ -138,6 +148,7 @@ impl Seizure {
         tid: Pid,
         counter: Counter,
         rate: Rate,
+        tracer: &TracingThread,
         recorder: &Recorder,
     ) -> Result<Seizure, Reach> {
         let status = Status::of(tid).ok().filter(|_| proc::is_alive(tid)).ok_or(Reach::NotYet)?;
@@ -155,7 +166,7 @@ impl Seizure {
         let start = || {
             let event = PerfEvent::open(request, tid, false)?;
             event.signal_thread(tid, signal)?;
-            Tracee::seize(tid, false)?;
+            tracer.run(|| Tracee::seize(tid, false))??;
             event.enable().map(|()| event)
         };
         let event = start().map_err(|_| if proc::is_alive(tid) { Reach::Denied } else { Reach::NotYet })?;
@@ -197,6 +208,9 @@ impl Policy for DeepStacks {
         let context = stop.context()?;
         repair::restart_if_interrupted(stop.tracee, &context)?;
         stop.answer = Answer::Swallow;
+        if stop.recorder.switches.is_idle() {
+            seizure.event = None;
+        }
         if let Some(event) = &seizure.event {
             let events = match self.rate {
                 Rate::Period(period) => period,
@@ -205,9 +219,10 @@ impl Policy for DeepStacks {
                     count - std::mem::replace(&mut seizure.count, count)
                 }
             };
-            let taken =
-                stop.take_paced_sample(seizure.pid, &context, Weight::events(events), &mut seizure.pace);
-            if taken.outcome == Some(Ok(())) {
+            let (pid, weight) = (seizure.pid, Weight::events(events));
+            if stop.is_recorded(pid)
+                && stop.take_paced_sample(pid, &context, weight, &mut seizure.pace).outcome == Some(Ok(()))
+            {
                 let is_shallow = stop.recorder.unwound.extent() < SHALLOW_BYTES;
                 seizure.shallow_run = if is_shallow { seizure.shallow_run + 1 } else { 0 };
                 thread.base = thread.trial.advance(seizure.pid, stop.tid(), &context, stop.recorder);
@@ -216,7 +231,9 @@ impl Policy for DeepStacks {
         }
         let patience = FIRST_PATIENCE << (thread.times_seized - 1).min(20);
         if seizure.event.is_none() || thread.base.is_some() || seizure.shallow_run >= patience {
-            (thread.seizure, thread.cut, stop.answer) = (None, 0, Answer::Detach);
+            // One that is let go only for a rest is known to be deep, and is seized again at its first cut copy.
+            let cut = if stop.recorder.switches.is_idle() { CERTAINLY_OFTEN } else { 0 };
+            (thread.seizure, thread.cut, stop.answer) = (None, cut, Answer::Detach);
             thread.trial.abandon();
             thread.stopping.end = thread.stopping.end.min(stop.recorder.now());
         }

@@ -18,6 +18,7 @@ mod timers;
 mod tracer;
 pub mod x86_64;
 
+pub use changes::Changes;
 pub use deep::DeepStacks;
 pub use follower::{Follower, Trigger};
 pub use hands_off::objection;

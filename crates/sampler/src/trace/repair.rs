@@ -149,6 +149,13 @@ pub fn restart_if_interrupted(tracee: Tracee, context: &Context) -> io::Result<(
     }
 }
 
+/// Whether the thread is about to enter again a call that a stop has broken off.
+pub fn will_restart(context: &Context) -> bool {
+    const ERESTART_RESTARTBLOCK: i64 = 516;
+    was_interrupted(context)
+        || context.syscall().is_some() && (ERESTARTSYS..=ERESTART_RESTARTBLOCK).contains(&-context.result())
+}
+
 fn was_interrupted(context: &Context) -> bool {
     // An interrupted `close` has closed, and the number may already be another thread's.
     context.result() == -i64::from(libc::EINTR)

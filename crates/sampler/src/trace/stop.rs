@@ -59,6 +59,10 @@ impl Stop<'_> {
         self.tracee.registers().map(Context)
     }
 
+    pub fn is_recorded(&self, pid: Pid) -> bool {
+        self.recorder.switches.record_now(pid, self.tracee.0)
+    }
+
     pub fn take_sample(&mut self, pid: Pid, context: &Context, weight: Weight) -> &mut Taken {
         let outcome = Some(self.recorder.unwind_in_place(pid, self.tid(), context.for_unwinding()));
         self.sample.insert(Taken { outcome, in_kernel: false, weight })

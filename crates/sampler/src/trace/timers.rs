@@ -15,11 +15,12 @@ use super::inject::Injection;
 use super::stop::{Answer, Stop};
 use crate::machine;
 
-/// Carried by each of these timers' signals.
 const TAG: u64 = u64::from_be_bytes(*b"vesper\0\x01");
 
 pub struct Timers {
     period_ns: u64,
+    /// Carried by these timers' signals, and not by those of timers that an earlier recording left behind.
+    tag: u64,
     own_seccomp_filters: u32,
     processes: FxHashMap<Pid, ProcessTimers>,
 }
@@ -29,6 +30,8 @@ pub struct Timers {
 struct ProcessTimers {
     wanted: Vec<Pid>,
     running: FxHashMap<Pid, u64>,
+    /// Threads that have no timer while nothing is switched on.
+    resting: Vec<Pid>,
     /// A timer outlives its thread, and counts against the user's limit on pending signals.
     stale: Vec<u64>,
 }
@@ -36,7 +39,7 @@ struct ProcessTimers {
 impl Timers {
     pub fn new(period_ns: u64) -> Timers {
         let own_seccomp_filters = machine::own_status().seccomp_filters;
-        Timers { period_ns, own_seccomp_filters, processes: FxHashMap::default() }
+        Timers { period_ns, tag: TAG ^ clock::now_ns(), own_seccomp_filters, processes: FxHashMap::default() }
     }
 
     pub fn want(&mut self, pid: Pid, tid: Pid) {
@@ -46,6 +49,7 @@ impl Timers {
     pub fn retire(&mut self, pid: Pid, tid: Pid) {
         if let Some(process) = self.processes.get_mut(&pid) {
             process.wanted.retain(|&wanted| wanted != tid);
+            process.resting.retain(|&resting| resting != tid);
             process.stale.extend(process.running.remove(&tid));
         }
     }
@@ -58,8 +62,28 @@ impl Timers {
     pub fn retire_all(&mut self) {
         for process in self.processes.values_mut() {
             process.wanted.clear();
+            process.resting.clear();
             process.stale.extend(process.running.drain().map(|(_, timer)| timer));
         }
+    }
+
+    /// Has the process's timers deleted, until [`Timers::wake`].
+    pub fn rest(&mut self, pid: Pid) {
+        let Some(process) = self.processes.get_mut(&pid) else { return };
+        for (tid, timer) in process.running.drain() {
+            process.resting.push(tid);
+            process.stale.push(timer);
+        }
+    }
+
+    /// Returns the threads that want their timers back.
+    pub fn wake(&mut self) -> Vec<Pid> {
+        let mut woken = Vec::new();
+        for process in self.processes.values_mut() {
+            woken.extend(&process.resting);
+            process.wanted.append(&mut process.resting);
+        }
+        woken
     }
 
     pub fn has_work(&self, pid: Pid) -> bool {
@@ -69,12 +93,12 @@ impl Timers {
     }
 
     /// The periods that the stop stands for, if one of these timers caused it.
-    pub fn periods_at(stop: &Stop) -> io::Result<Option<u64>> {
+    pub fn periods_at(&self, stop: &Stop) -> io::Result<Option<u64>> {
         if stop.trap != Trap::Signal(LIBC_SIGNAL) {
             return Ok(None);
         }
         Ok(match stop.tracee.signal_origin()? {
-            Origin::Timer { value: TAG, overruns } => Some(1 + u64::from(overruns)),
+            Origin::Timer { value, overruns } if value == self.tag => Some(1 + u64::from(overruns)),
             _ => None,
         })
     }
@@ -98,7 +122,7 @@ impl Timers {
                 let mut threads =
                     wanted.iter().filter_map(|&tid| Some((tid, Status::of(tid).ok()?.inner_tid)));
                 threads.try_for_each(|(tid, inner_tid)| {
-                    match start_timer(&mut injection, inner_tid, self.period_ns) {
+                    match start_timer(&mut injection, inner_tid, self.period_ns, self.tag) {
                         // The thread has ended meanwhile.
                         Err(error) if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ESRCH)) => {
                             Ok(())
@@ -129,10 +153,10 @@ fn make_harmless(injection: &mut Injection, status: &Status) -> io::Result<()> {
     injection.call(libc::SYS_rt_sigaction, [LIBC_SIGNAL as u64, action, 0, size_of::<u64>() as u64])
 }
 
-fn start_timer(injection: &mut Injection, inner_tid: Pid, period_ns: u64) -> io::Result<u64> {
+fn start_timer(injection: &mut Injection, inner_tid: Pid, period_ns: u64, tag: u64) -> io::Result<u64> {
     // A `struct sigevent`. The kernel puts the timer's id in the unused end of it.
     let notification = LIBC_SIGNAL as u64 | (libc::SIGEV_THREAD_ID as u64) << 32;
-    let event = injection.put(&[TAG, notification, inner_tid.into(), 0, 0, 0, 0, 0])?;
+    let event = injection.put(&[tag, notification, inner_tid.into(), 0, 0, 0, 0, 0])?;
     let (clock, id_address) = (clock::thread_cpu_clock(inner_tid) as u64, event + 56);
     injection.call(libc::SYS_timer_create, [clock, event, id_address, 0])?;
     let timer = injection.get(id_address)?;

@@ -2,7 +2,7 @@ use std::io;
 
 use vesper_kernel::Pid;
 use vesper_kernel::ptrace::Tracee;
-use vesper_kernel::wait::{Change, Trap};
+use vesper_kernel::wait::Trap;
 
 use super::changes::Changes;
 use super::repair::Repairs;
@@ -22,38 +22,20 @@ pub trait Policy {
         false
     }
 
-    fn stops_at_syscalls(&self) -> bool {
+    fn stops_at_syscalls(&self, _tid: Pid) -> bool {
         false
     }
 }
 
+/// Answers the stops of one family, on the thread that traces it.
 #[derive(Default)]
 pub struct Tracer {
-    changes: Changes,
     repairs: Repairs,
 }
 
 impl Tracer {
-    pub fn gather(&mut self) {
-        self.changes.gather();
-    }
-
-    /// Answers the changes that were gathered, and returns them.
-    pub fn answer(&mut self, policy: &mut dyn Policy, recorder: &mut Recorder) -> Vec<(Pid, Change)> {
-        let mut answered = Vec::new();
-        while let Some((tid, change)) = self.changes.pop() {
-            match change {
-                Change::Trapped(trap) => _ = self.answer_trap(Tracee(tid), trap, policy, recorder),
-                Change::Ended(ending) => {
-                    self.repairs.forget(tid);
-                    policy.thread_ended(tid, recorder);
-                    recorder.tasks.end_process(tid, ending.status, ending.cpu, recorder.now());
-                }
-                Change::Stopped(_) => {}
-            }
-            answered.push((tid, change));
-        }
-        answered
+    pub fn forget(&mut self, tid: Pid) {
+        self.repairs.forget(tid);
     }
 
     /// Whether a thread has registers that are not its own, and so must not be let go.
@@ -65,15 +47,16 @@ impl Tracer {
         self.repairs.give_up();
     }
 
-    fn answer_trap(
+    pub fn answer(
         &mut self,
-        tracee: Tracee,
+        tid: Pid,
         trap: Trap,
+        changes: &mut Changes,
         policy: &mut dyn Policy,
         recorder: &mut Recorder,
     ) -> io::Result<()> {
-        let mut stop =
-            Stop { tracee, trap, recorder, changes: &mut self.changes, answer: Answer::PassOn, sample: None };
+        let tracee = Tracee(tid);
+        let mut stop = Stop { tracee, trap, recorder, changes, answer: Answer::PassOn, sample: None };
         let was_writing = self.repairs.is_busy(tracee);
         if !self.repairs.advance(tracee, trap)?
             && policy.examine(&mut stop).is_err()
@@ -85,7 +68,7 @@ impl Tracer {
             stop.answer = Answer::Given;
         }
         let Stop { answer, sample, .. } = stop;
-        let at_syscalls = policy.stops_at_syscalls();
+        let at_syscalls = policy.stops_at_syscalls(tid);
         let resume = |repairs: &Repairs, signal| match at_syscalls || repairs.follows_call(tracee) {
             true => tracee.resume_to_syscall(signal),
             false => tracee.resume(signal),

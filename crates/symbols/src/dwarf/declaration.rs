@@ -1,8 +1,9 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use gimli::{DwTag, UnitOffset};
+use gimli::{DwAt, DwTag, UnitOffset};
 
-use super::outline::{file_index, line_number};
+use super::outline::{Entry, file_index, line_number};
 use super::unit::UnitView;
 use crate::demangle::demangle;
 use crate::description::Position;
@@ -18,6 +19,22 @@ pub(crate) struct Declaration {
     /// Its name for the linker.
     pub symbol: Option<String>,
     pub position: Position,
+    pub(super) identity: Identity,
+}
+
+/// The same for one function of the source, in whichever unit it is described.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Identity {
+    /// A hash of its symbol, or of its name and place.
+    Exact(u64),
+    /// All that a unit with line tables only has.
+    BareName(Arc<str>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Place {
+    pub line: Option<u32>,
+    pub column: Option<u32>,
 }
 
 /// The attributes of an entry, with those that it inherits from its abstract origin and its specification.
@@ -26,6 +43,7 @@ struct Attributes<'a> {
     name: Option<String>,
     linkage_name: Option<String>,
     position: Position,
+    column: Option<u32>,
     /// The last entry on the way: the one that stands in the scope where the source declares it.
     home: (UnitView<'a>, UnitOffset),
 }
@@ -35,9 +53,24 @@ impl Declaration {
         let attributes = Attributes::read(unit, offset);
         Declaration {
             name: attributes.qualified_name(DEEPEST_SCOPE).map(Arc::from),
+            identity: attributes.identity(),
             symbol: attributes.linkage_name.or(attributes.name),
             position: attributes.position,
         }
+    }
+}
+
+impl Identity {
+    /// With the place of the declaration. Cheaper than a whole [`Declaration`].
+    pub fn read(unit: UnitView, offset: UnitOffset) -> (Identity, Place) {
+        let attributes = Attributes::read(unit, offset);
+        (attributes.identity(), Place { line: attributes.position.line, column: attributes.column })
+    }
+}
+
+impl Place {
+    pub fn read(entry: &Entry, line: DwAt, column: DwAt) -> Place {
+        Place { line: line_number(entry, line), column: line_number(entry, column) }
     }
 }
 
@@ -48,6 +81,7 @@ impl<'a> Attributes<'a> {
             name: None,
             linkage_name: None,
             position: Position::default(),
+            column: None,
             home: (unit, offset),
         };
         for _ in 0..MOST_REFERENCES {
@@ -62,6 +96,7 @@ impl<'a> Attributes<'a> {
             all.position.file =
                 all.position.file.or_else(|| unit.path(file_index(&entry, gimli::DW_AT_decl_file)?));
             all.position.line = all.position.line.or_else(|| line_number(&entry, gimli::DW_AT_decl_line));
+            all.column = all.column.or_else(|| line_number(&entry, gimli::DW_AT_decl_column));
             let reference = entry
                 .attr_value(gimli::DW_AT_abstract_origin)
                 .or(entry.attr_value(gimli::DW_AT_specification));
@@ -69,6 +104,20 @@ impl<'a> Attributes<'a> {
             all.home = next;
         }
         all
+    }
+
+    fn identity(&self) -> Identity {
+        let mut hasher = DefaultHasher::new();
+        let Position { file, line } = &self.position;
+        match &self.linkage_name {
+            // Static functions of two files can have one symbol, with an `L` before the name.
+            Some(symbol) if !symbol.starts_with("_ZL") && !symbol.contains("_GLOBAL__N_") => {
+                symbol.hash(&mut hasher)
+            }
+            symbol if file.is_some() => (symbol, &self.name, file, line, self.column).hash(&mut hasher),
+            _ => return Identity::BareName(self.name.as_deref().unwrap_or_default().into()),
+        }
+        Identity::Exact(hasher.finish())
     }
 
     /// GCC gives no linkage name to a function that is static, local or in an anonymous namespace.

@@ -3,8 +3,10 @@
 //! The sections are read at once, but a unit is parsed only when an address falls in it: a run touches a
 //! few dozen of the C library's thousands.
 
+mod bare_calls;
 mod declaration;
 mod file;
+mod inlining;
 mod lines;
 mod outline;
 mod paths;
@@ -23,6 +25,7 @@ use vesper_image::{Image, ImageError};
 
 pub(crate) use self::declaration::Declaration;
 use self::file::DwarfFile;
+pub(crate) use self::inlining::Inlining;
 use self::split::SplitUnits;
 use crate::description::{Position, SourceFrame};
 use crate::problem::Problem;
@@ -105,6 +108,16 @@ impl DebugInfo {
             units.holding(address).find_map(|&(_, unit)| self.find_in(unit, address))
         };
         find_in(&self.listed).or_else(|| find_in(self.unlisted.get_or_init(|| self.unlisted_units())))
+    }
+
+    /// Takes a pass over every unit.
+    pub fn inlining(&self) -> Inlining {
+        let mut inlining = Inlining::default();
+        for index in 0..self.file.unit_count() {
+            let Some(skeleton) = self.file.unit(index) else { continue };
+            inlining.add_unit(self.split.unit(index, skeleton).unwrap_or(skeleton), self.code).ok();
+        }
+        inlining
     }
 
     fn find_in(&self, index: usize, address: u64) -> Option<Found> {

@@ -7,7 +7,7 @@ use super::unit::UnitView;
 use super::{Code, Reader};
 use crate::range_map::RangeMap;
 
-type Entry = DebuggingInformationEntry<Reader>;
+pub(super) type Entry = DebuggingInformationEntry<Reader>;
 
 /// The functions of a unit, by address.
 pub(super) struct Outline {

@@ -5,6 +5,7 @@ mod debug_files;
 mod languages;
 mod stripped;
 mod stubs;
+mod whole_functions;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};

@@ -65,7 +65,7 @@ impl<'a> Selection<'a> {
         for row in functions.iter().filter(|row| is_named_own(row.function)) {
             let exclusive = std::mem::take(&mut own[row.function.id as usize]);
 
-            let figures = Figures { inclusive: row.figures.inclusive.clone(), exclusive };
+            let figures = Figures { exclusive, ..row.figures.clone() };
             rows.push(OwnRow { row: Row { figures, ..*row }, library: None });
         }
 

@@ -3,6 +3,7 @@
 mod idle;
 mod lists;
 mod next_step;
+mod rankings;
 mod shares;
 mod times;
 
@@ -11,13 +12,14 @@ use vesper_profile::Process;
 pub(crate) use idle::Idle;
 pub use lists::{OwnRow, WorkRow};
 pub use next_step::NextStep;
+pub use rankings::Rankings;
 pub use shares::Share;
 pub use times::Times;
 
 use crate::filter::choose_processes;
-use crate::focus::Cast;
-use crate::tools::{self, Tool};
-use crate::{Caveat, Error, HotPath, Selection};
+use crate::focus::{Cast, command_of, root_of};
+use crate::{Caveat, Error, HotPath, MarkRow, Selection};
+use vesper_profile::tool::{self, Tool};
 
 const USUAL_ROWS: usize = 6;
 
@@ -32,11 +34,17 @@ pub struct Summary<'a> {
     /// Their threads, by name and heaviest first.
     pub threads: Vec<Share<'a>>,
     pub hidden: Hidden<'a>,
+    /// The programs' processes that have nothing to show, as they were switched off or idle.
+    pub unrecorded: Vec<Share<'a>>,
+    /// Those with an id.
+    pub marks: Vec<MarkRow<'a>>,
     pub times: Times,
     /// The user's functions, each with the library time that it caused. Empty if they have no names.
     pub own_code: Vec<OwnRow<'a>>,
     /// The functions that do the most work themselves, whoever's they are.
     pub most_work: Vec<WorkRow<'a>>,
+    /// In an instrumented run, these lists take the place of the two above.
+    pub rankings: Option<Rankings<'a>>,
     pub hot_path: HotPath<'a>,
     pub next: Option<NextStep>,
     pub(crate) covers: Vec<bool>,
@@ -86,25 +94,38 @@ impl<'a> Selection<'a> {
         // A compiler that lies outside the system's folders is still not the user's code.
         let is_build = build_weight(&covers) > covered.total() / 2;
         let own_code = if is_build { Vec::new() } else { covered.own_code(&functions, &idle, rows) };
-        let most_work = covered.most_work(
-            &functions,
-            &idle,
-            if own_code.is_empty() { limit.unwrap_or(10) } else { rows },
-        );
+        let rankings = covered.rankings(&functions, &idle, limit);
+        let most_work = match rankings {
+            Some(_) => Vec::new(),
+            None => covered.most_work(
+                &functions,
+                &idle,
+                if own_code.is_empty() { limit.unwrap_or(10) } else { rows },
+            ),
+        };
+        let (leading_own, busiest) = match &rankings {
+            None => (&own_code[..], most_work.iter().map(|work| &work.row).collect()),
+            Some(lists) if lists.most_work.is_empty() => (&[][..], Vec::from_iter(&lists.most_called)),
+            Some(lists) => (&own_code[..], Vec::from_iter(&lists.most_work)),
+        };
+        let next = covered.next_step(leading_own, &busiest, &programs, hidden_weight > 0);
         caveats.extend(covered.caveats(Some(&times)));
         caveats.extend(covered.list_caveats(&functions, &own_code, idle.total()));
         Ok(Summary {
             launcher: process.and_then(|process| self.launcher_of(process)),
-            next: covered.next_step(&own_code, &most_work, &programs, hidden_weight > 0),
+            next,
             // In recursion each step keeps over half, so the path could lead far from the bulk of the work.
             hot_path: covered.follow(covered.function_tree(), &idle, (covered.total() - idle.total()) / 4),
             threads: covered.thread_shares(),
             process,
             programs,
             hidden,
+            unrecorded: self.program_shares(&self.unrecorded(&covers), &weights),
+            marks: self.marks(None).rows.into_iter().filter(|row| row.mark.id.is_some()).collect(),
             times,
             own_code,
             most_work,
+            rankings,
             covers,
             caveats,
         })
@@ -131,10 +152,33 @@ impl<'a> Selection<'a> {
             Some(chosen) => return chosen,
             None => {}
         }
-        let meant = cast.meant(weights);
+        let mut meant = cast.meant(weights);
+        let recorded = self.recorded_processes();
+        if self.profile.run.was_switched
+            && meant.iter().zip(&recorded).any(|(&meant, &recorded)| meant && recorded)
+        {
+            // Of five copies of a service, the four that stayed off are no part of the story.
+            meant.iter_mut().zip(recorded).for_each(|(meant, recorded)| *meant &= recorded);
+        }
         let is_idle = meant.iter().zip(weights).all(|(&meant, &weight)| !meant || weight == 0);
         // The user who asks for a time at which only the build ran wants to see the build.
         Ok(if is_idle && self.range.is_some() { self.processes.clone() } else { meant })
+    }
+
+    /// For each process, whether the summary leaves it out although the user may have expected it.
+    fn unrecorded(&self, covers: &[bool]) -> Vec<bool> {
+        let run = &self.profile.run;
+        let is_unfiltered = self.range.is_none() && self.filter.threads.is_empty();
+        let is_missed = |(process, is_recorded): (&Process, bool)| {
+            let is_expected = match run.session {
+                _ if process.replaced || Tool::of(process).is_some() => false,
+                Some(_) => process.parent.is_none() || run.was_switched,
+                None => run.was_switched,
+            };
+            let id = process.id as usize;
+            is_unfiltered && is_expected && self.processes[id] && !covers[id] && !is_recorded
+        };
+        self.profile.processes.iter().zip(self.recorded_processes()).map(is_missed).collect()
     }
 
     /// The launched process if it is covered, and else the topmost one above the heaviest program.
@@ -149,8 +193,8 @@ impl<'a> Selection<'a> {
     }
 
     fn launcher_of(&self, process: &Process) -> Option<String> {
-        let first = self.profile.processes.first().filter(|first| first.name != process.name)?;
-        let verb = tools::running_verb(&self.profile.run.command)
+        let first = Some(root_of(self.profile, process)).filter(|first| first.name != process.name)?;
+        let verb = tool::running_verb(command_of(self.profile, first))
             .filter(|_| Tool::of(first) == Some(Tool::BuildDriver));
         Some(verb.map_or_else(|| first.name.clone(), |verb| format!("{} {verb}", first.name)))
     }

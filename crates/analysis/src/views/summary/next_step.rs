@@ -1,8 +1,8 @@
 use vesper_spec::{Outline, Spec};
 
-use super::{OwnRow, Share, WorkRow};
+use super::{OwnRow, Share};
 use crate::figures::share;
-use crate::{Function, FunctionKind, Selection};
+use crate::{Function, FunctionKind, Row, Selection};
 
 /// More programs than this are not worth naming on a command line.
 const MAX_PROCESS_FLAGS: usize = 3;
@@ -24,18 +24,18 @@ impl Selection<'_> {
     pub(super) fn next_step(
         &self,
         own_code: &[OwnRow],
-        most_work: &[WorkRow],
+        most_work: &[&Row],
         programs: &[Share],
         hides_samples: bool,
     ) -> Option<NextStep> {
         let busiest = || {
-            let code = most_work.iter().map(|work| &work.row).find(|row| row.function.module.is_some())?;
-            (share(code.figures.inclusive[self.lead.metric], self.total()) >= LEAST_SHARE)
-                .then_some(code.function)
+            let code = most_work.iter().find(|row| row.function.module.is_some())?;
+            let is_large = share(code.figures.inclusive[self.lead.metric], self.total()) >= LEAST_SHARE;
+            (is_large || self.is_instrumented()).then_some(code.function)
         };
         let (view, function) = match own_code.first().map(|own| own.row.function) {
             _ if self.total() == 0 => return None,
-            Some(function) if function.file.is_some() => ("lines", Some(function)),
+            Some(function) if function.file.is_some() && !self.is_instrumented() => ("lines", Some(function)),
             Some(function) => ("caller-callee", Some(function)),
             None if programs.iter().filter(|program| program.weight > 0).count() > MAX_PROCESS_FLAGS => {
                 ("processes", None)
@@ -53,7 +53,7 @@ impl Selection<'_> {
     }
 
     /// The fewest last segments that tell the function from all but its own overloads and instances.
-    fn shortest_spec(&self, function: &Function) -> String {
+    pub(crate) fn shortest_spec(&self, function: &Function) -> String {
         let outline = Outline::of(&function.name);
         let word = outline.last_segment();
         let rivals: Vec<&str> = (self.catalog.functions.iter())

@@ -6,7 +6,7 @@ use crate::figures::share;
 /// Of the run's samples. Processes that have this much may borrow the whole run's CPU time.
 const NEARLY_ALL: f64 = 0.97;
 
-/// How long the summary's processes ran, from start to end, whatever the time and thread filters say.
+/// How long the summary's processes ran, from start to end, whatever the filters and switches say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Times {
     pub wall_ns: u64,
@@ -51,7 +51,9 @@ impl Selection<'_> {
                 .flatten()
                 .max_by_key(|(user, kernel)| user.saturating_add(kernel.unwrap_or(0))),
             false => {
-                own.or(whole.filter(|_| share(self.sample_count(), self.samples_in_run()) >= NEARLY_ALL))
+                // A process without probes has no calls, however much it works.
+                let is_nearly_all = || share(self.count(), self.count_in_run()) >= NEARLY_ALL;
+                own.or(whole.filter(|_| !self.is_instrumented() && !run.was_switched && is_nearly_all()))
             }
         };
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use vesper_analysis::{Function, Row, Summary};
+use vesper_analysis::{Extent, Function, Row, Summary};
 use vesper_spec::Outline;
 
 use super::LABEL_WIDTH;
@@ -41,7 +41,10 @@ impl Text<'_> {
         }
         chain.count_nameless_frames();
         let room = self.page.width - LABEL_WIDTH;
-        let share = |row: &Row| whole_percent(self.inclusive(&row.figures), self.total());
+        let share = |row: &Row| {
+            let mark = if self.doubts_share(&row.figures, Extent::Inclusive) { "~" } else { "" };
+            format!("{mark}{}", whole_percent(self.inclusive(&row.figures), self.total()))
+        };
         let mut lines = chain.lines(room, 2, Line::of(PLAIN, &format!(" {}", share(last))));
         let outweighs_own_work = hot
             .branches

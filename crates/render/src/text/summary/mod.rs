@@ -2,14 +2,19 @@
 
 mod hot_line;
 mod lists;
+mod marks;
 mod notes;
+mod rankings;
 
 use vesper_analysis::Summary;
+
+pub(crate) use rankings::RANKING_TITLES;
 
 use super::page::{BOLD, COMMAND, HOT, Line, PLAIN, width};
 use super::table::Cell;
 use super::{Text, command, processes};
 use crate::quantity::{bytes, counted, duration};
+use crate::slowdown;
 
 /// Wider than this, the eye loses the row.
 const WIDEST: usize = 110;
@@ -20,21 +25,38 @@ impl Text<'_> {
         self.page.width = self.page.width.min(WIDEST);
         self.title(summary);
         self.times(summary);
-        self.lists(summary);
+        match &summary.rankings {
+            Some(rankings) => self.rankings(rankings),
+            None => self.lists(summary),
+        }
         self.page.blank();
         self.hot_line(summary);
         self.shares_line(summary);
         self.hidden_line(&summary.hidden);
-        self.quality_line();
+        self.unrecorded_line(&summary.unrecorded);
+        self.marks_lines(&summary.marks);
+        if self.is_instrumented() {
+            self.probe_quality()
+        } else {
+            self.quality_line()
+        }
         self.notes();
+        self.offer_just_my_code(summary);
+        if let Some(words) = slowdown::faster_command(self.report) {
+            self.command("Faster", &words);
+        }
         self.ending(summary);
     }
 
     fn title(&mut self, summary: &Summary) {
-        let Some(process) = summary.process else { return };
         let run = &self.report.profile.run;
+        if let Some(session) = &run.session {
+            return self.session_title(summary, session);
+        }
+        let Some(process) = summary.process else { return };
         let mut context =
             Vec::from_iter(summary.launcher.as_ref().map(|launcher| format!("under {launcher}")));
+        context.extend(run.name.as_ref().map(|name| format!("named {name}")));
         context.extend(run.attached.then(|| format!("attached to {}", self.report.profile.processes[0].pid)));
         context.extend(self.filters());
         let context: String = context.iter().map(|phrase| format!(", {phrase}")).collect();
@@ -55,12 +77,36 @@ impl Text<'_> {
         self.page.line(title.padded_to(column).and(style, &status));
     }
 
+    /// A session has no one program, and so no exit status.
+    fn session_title(&mut self, summary: &Summary, session: &str) {
+        let programs = summary.programs.iter().filter(|program| program.weight > 0).count();
+        let (name, launcher) = match summary.process {
+            None => ("No process".to_owned(), None),
+            Some(_) if programs > 1 => (counted(programs as u64, "program"), None),
+            Some(process) => (process.name.clone(), summary.launcher.as_ref()),
+        };
+        let mut context = Vec::from_iter(launcher.map(|launcher| format!("under {launcher}")));
+        context.push(format!("in session {session}"));
+        context.extend(self.report.profile.run.name.as_ref().map(|name| format!("named {name}")));
+        context.extend(self.filters());
+        let name = Cell::text(name).styled(BOLD).fitted(self.page.width);
+        self.page.line(name.and(PLAIN, &format!(", {}", context.join(", "))));
+    }
+
     fn times(&mut self, summary: &Summary) {
         let (times, run) = (summary.times, &self.report.profile.run);
+        if summary.process.is_none() {
+            return self.page.line(Line::of(PLAIN, &format!("wall {}", duration(run.duration_ns))));
+        }
         // The kernel gives these times only for whole processes.
         let is_part = self.report.range.is_some()
             || self.options.invocation.filters.iter().any(|(flag, _)| *flag == "--thread");
-        let scope = if is_part { "unfiltered: " } else { "" };
+        let scope = match (is_part, run.was_switched) {
+            (true, true) => "unfiltered, on or off: ",
+            (true, false) => "unfiltered: ",
+            (false, true) => "on or off: ",
+            (false, false) => "",
+        };
         let mut items = vec![format!("{scope}wall {}", duration(times.wall_ns))];
         items.extend(times.user_ns.map(|ns| {
             format!("{} {}", if times.kernel_ns.is_some() { "user" } else { "CPU" }, duration(ns))
@@ -102,12 +148,14 @@ impl Text<'_> {
             self.page.uncut_line(saved.and(PLAIN, &size));
         }
         let Some(next) = &summary.next else { return };
-        let lines = command::wrapped(&command::words(next, invocation), self.page.width - LABEL_WIDTH);
+        self.command("Next", &command::words(next, invocation));
+    }
+
+    fn command(&mut self, label: &str, words: &[String]) {
+        let lines = command::wrapped(words, self.page.width - LABEL_WIDTH);
         for (index, line) in lines.iter().enumerate() {
             self.page.uncut_line(
-                Line::of(BOLD, if index == 0 { "Next" } else { "" })
-                    .padded_to(LABEL_WIDTH)
-                    .and(COMMAND, line),
+                Line::of(BOLD, if index == 0 { label } else { "" }).padded_to(LABEL_WIDTH).and(COMMAND, line),
             );
         }
     }

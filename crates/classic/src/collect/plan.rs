@@ -1,0 +1,105 @@
+//! The flags that describe a new session.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use vesper_instrumenter::Selection;
+use vesper_monitor::Measure;
+use vesper_monitor::session::{Plan, Sampling, SessionError};
+use vesper_profile::Timing;
+use vesper_sampler::Event;
+
+use super::flags::NO_CONCURRENCY;
+use super::{CheckError, Key, combination, counters, event, win_counter};
+use crate::line::NO_COVERAGE;
+use crate::{Given, Line, LineError};
+
+#[derive(Clone, Copy)]
+enum Method {
+    Sample,
+    Trace,
+}
+
+/// For a line of `VSPerfMon`.
+pub fn monitor_plan(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Plan, CheckError> {
+    match (line.has(Key::Sample), line.has(Key::Trace)) {
+        (true, false) => plan(line, Method::Sample, notes),
+        (false, true) => plan(line, Method::Trace, notes),
+        _ => Err(combination("VSPerfMon needs one of /Trace and /Sample")),
+    }
+}
+
+pub fn start_plan(line: &Line<Key>, start: &Given<Key>, notes: &mut Vec<String>) -> Result<Plan, CheckError> {
+    let text = start.text()?;
+    match text.split(',').next().unwrap_or_default().to_ascii_lowercase().as_str() {
+        "concurrency" => Err(start.refused(NO_CONCURRENCY).into()),
+        "coverage" => Err(start.refused(NO_COVERAGE).into()),
+        _ => plan(line, start.choice(text, &[("Sample", Method::Sample), ("Trace", Method::Trace)])?, notes),
+    }
+}
+
+fn plan(line: &Line<Key>, method: Method, notes: &mut Vec<String>) -> Result<Plan, CheckError> {
+    Ok(Plan {
+        name: None,
+        measure: match method {
+            Method::Sample => samples(line, notes)?,
+            Method::Trace => calls(line, notes)?,
+        },
+        program: None,
+        output: line.find(Key::Output).map(output).transpose()?,
+        is_paused: line.has(Key::GlobalOff),
+        users: line.all(Key::User).map(user).collect::<Result<_, _>>()?,
+        auto_mark: win_counter::auto_mark(line, notes)?,
+    })
+}
+
+fn samples(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Measure, CheckError> {
+    let Sampling { event, rate } =
+        event::sampling(line, notes)?.unwrap_or(Sampling { event: Event::Cpu, rate: None });
+    Ok(Measure::Samples(vesper_sampler::Settings::new(event, rate, None).map_err(SessionError::from)?))
+}
+
+fn calls(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Measure, CheckError> {
+    let mut columns = Vec::new();
+    for given in event::flags(line) {
+        if given.key != Key::Counter {
+            return Err(combination(format!(
+                "{given} chooses when to sample, and a trace takes no samples. Use /Start:Sample, or count with \
+                 /Counter:page-faults and the like"
+            )));
+        }
+        let wanted = counters::wanted(given, notes)?;
+        columns.push(wanted.name.parse().map_err(|_| counters::unknown(given))?);
+        if let Some(reload) = wanted.reload {
+            notes.push(format!(
+                "the reload of {reload} has no effect: a trace reads {} at every probe",
+                wanted.name
+            ));
+        }
+    }
+    let timing = if columns.is_empty() { Timing::Adaptive } else { Timing::Exact };
+    let tree_limit = vesper_collector::Settings::DEFAULT_TREE_LIMIT;
+    let settings = vesper_collector::Settings::new(Selection::default(), timing, columns, tree_limit);
+    Ok(Measure::Calls(settings.map_err(SessionError::from)?))
+}
+
+fn output(given: &Given<Key>) -> Result<PathBuf, LineError> {
+    let path = given.path()?;
+    match path.extension() {
+        _ if path.as_os_str().as_bytes().ends_with(b"/") || path.file_name().is_none() => {
+            Err(given.bad("that is a folder, and the profile needs a name"))
+        }
+        None => Ok(path.with_extension("vsp")),
+        Some(_) => Ok(path),
+    }
+}
+
+fn user(given: &Given<Key>) -> Result<String, LineError> {
+    match given.text()?.rsplit('\\').next().unwrap_or_default() {
+        "" => Err(given.bad("the name is missing")),
+        name if name.eq_ignore_ascii_case("Everyone") => {
+            Err(given.refused("users are admitted only by name. Give /User once for each"))
+        }
+        name => Ok(name.to_owned()),
+    }
+}

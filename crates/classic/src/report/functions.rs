@@ -1,0 +1,196 @@
+//! The summaries whose rows are code. Each process has rows of its own, and percentages are of all together.
+
+use vesper_analysis::Extent::{Exclusive, Inclusive};
+use vesper_analysis::{CallFigure, Edge, Error, Function, FunctionKind, Report, Row, Selection, TreeOptions};
+use vesper_profile::Process;
+
+use super::columns::Column::{self, *};
+use super::columns::Measure::{Application, Elapsed, Probe, Samples};
+use super::columns::{Entry, name};
+use super::{Format, Kind, Table};
+
+const FUNCTION_PLACE: [Column; 7] =
+    [SourceFile, FunctionLine, FunctionAddress, ModuleName, ModulePath, ProcessName, ProcessId];
+
+const OWN_SAMPLES: [Column; 7] = [
+    FunctionName,
+    Sum(Samples, Exclusive),
+    Percent(Samples, Exclusive),
+    SourceLine("Begin"),
+    SourceCharacter("Begin"),
+    SourceLine("End"),
+    SourceCharacter("End"),
+];
+
+const LINE_PLACE: [Column; 7] =
+    [FunctionAddress, FunctionLine, SourceFile, ModuleName, ModulePath, ProcessName, ProcessId];
+
+fn metrics(report: &Report) -> Vec<Column> {
+    if report.probed.calls.is_none() {
+        return vec![
+            Sum(Samples, Inclusive),
+            Sum(Samples, Exclusive),
+            Percent(Samples, Inclusive),
+            Percent(Samples, Exclusive),
+        ];
+    }
+    let times =
+        [(Elapsed, Inclusive), (Elapsed, Exclusive), (Application, Inclusive), (Application, Exclusive)];
+    let mut columns = Vec::from(times.map(|(time, extent)| Sum(time, extent)));
+    columns.extend(times.map(|(time, extent)| Percent(time, extent)));
+    columns.extend([Sum(Probe, Inclusive), Sum(Probe, Exclusive)]);
+    for (time, extent) in times {
+        columns.extend(
+            [CallFigure::Min, CallFigure::Mean, CallFigure::Max].map(|figure| PerCall(figure, time, extent)),
+        );
+    }
+    columns.push(Calls);
+    columns
+}
+
+fn table<'a>(
+    kind: Kind,
+    columns: &[&[Column]],
+    entries: Vec<Entry<'a>>,
+    report: &'a Report<'a>,
+) -> Table<'a> {
+    let columns = columns.concat();
+    let titles: Vec<String> = columns.iter().map(|column| column.title()).collect();
+    let cells = move |entry: Entry| columns.iter().map(|column| column.cell(&entry, report)).collect();
+    Table::new(kind, titles, entries.into_iter().map(cells))
+}
+
+fn entry<'a>(process: &'a Process, row: Row<'a>) -> Entry<'a> {
+    Entry::new(process, Some(row.function), row.figures)
+}
+
+pub(super) fn functions<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Result<Table<'a>, Error> {
+    let mut entries = Vec::new();
+    for (process, part) in selection.by_process() {
+        entries.extend(part.functions(None)?.into_iter().map(|row| entry(process, row)));
+    }
+    Ok(table(Kind::Function, &[&[FunctionName], &metrics(report), &FUNCTION_PLACE], entries, report))
+}
+
+/// CSV has the short form, which flame graph tools read.
+pub(super) fn call_tree<'a>(
+    selection: &Selection<'a>,
+    report: &'a Report<'a>,
+    format: Format,
+) -> Result<Table<'a>, Error> {
+    let mut trees: Vec<Vec<Entry>> = Vec::new();
+    for (process, part) in selection.by_process() {
+        let rows = part.call_tree(TreeOptions::default())?.rows.into_iter();
+        trees.push(rows.map(|node| Entry { level: node.depth, ..entry(process, node.row) }).collect());
+    }
+    trees.sort_by_key(|tree| {
+        std::cmp::Reverse(tree.first().map(|root| root.figures.inclusive[report.lead.metric]))
+    });
+    let entries = trees.into_iter().flatten().collect();
+    let figures = match (format, report.probed.calls) {
+        (Format::Xml, _) => {
+            return Ok(table(
+                Kind::CallTree,
+                &[&[Level, FunctionName], &metrics(report), &FUNCTION_PLACE],
+                entries,
+                report,
+            ));
+        }
+        (Format::Csv, None) => metrics(report),
+        (Format::Csv, Some(_)) => vec![
+            Calls,
+            Percent(Elapsed, Inclusive),
+            Percent(Elapsed, Exclusive),
+            MeanMilliseconds(Inclusive),
+            MeanMilliseconds(Exclusive),
+        ],
+    };
+    let columns: [&[Column]; 3] = [&[Level, FunctionNameWithoutQuotes], &figures, &[ModuleName]];
+    Ok(table(Kind::CallTree, &columns, entries, report).grouping_thousands())
+}
+
+pub(super) fn caller_callee<'a>(
+    selection: &Selection<'a>,
+    report: &'a Report<'a>,
+) -> Result<Table<'a>, Error> {
+    const ROLES: [&str; 3] = ["Root", "Caller", "Callee"];
+    let mut entries = Vec::new();
+    for (process, part) in selection.by_process() {
+        let mut add = |role: usize, root: &'a Function<'a>, function, figures| {
+            let order = (name(root), process.id, root.id, role, name(function));
+            entries.push((
+                order,
+                Entry { role: Some((ROLES[role], root)), ..Entry::new(process, Some(function), figures) },
+            ));
+        };
+        part.functions(None)?.into_iter().for_each(|row| add(0, row.function, row.function, row.figures));
+        for Edge { caller, callee } in
+            part.edges().into_iter().filter(|edge| edge.caller.kind != FunctionKind::Program)
+        {
+            add(1, callee.function, caller, callee.figures.clone());
+            add(2, caller, callee.function, callee.figures);
+        }
+    }
+    entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let place = [
+        SourceFile,
+        FunctionLine,
+        ModuleName,
+        ModulePath,
+        FunctionAddress,
+        RootFunctionName,
+        ProcessName,
+        ProcessId,
+    ];
+    let entries = entries.into_iter().map(|(_, entry)| entry).collect();
+    Ok(table(Kind::CallerCallee, &[&[Type, FunctionName], &metrics(report), &place], entries, report))
+}
+
+pub(super) fn modules<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Table<'a> {
+    let mut entries = Vec::new();
+    for (process, part) in selection.by_process() {
+        entries.extend(part.modules().into_iter().map(|row| Entry {
+            module: row.module,
+            marker: row.module.is_none().then(|| row.name.into_owned()),
+            ..Entry::new(process, None, row.figures)
+        }));
+    }
+    table(
+        Kind::Module,
+        &[&[ModuleName], &metrics(report), &[ModulePath, ProcessName, ProcessId]],
+        entries,
+        report,
+    )
+}
+
+pub(super) fn lines<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Result<Table<'a>, Error> {
+    let mut entries = Vec::new();
+    for (process, part) in selection.by_process() {
+        let rows = part.lines(None)?.into_iter();
+        entries.extend(rows.map(|at| Entry { file: at.file, line: at.line, ..entry(process, at.row) }));
+    }
+    entries.retain(has_own_work);
+    Ok(table(Kind::Line, &[&OWN_SAMPLES, &LINE_PLACE, &[LineName]], entries, report))
+}
+
+pub(super) fn instructions<'a>(
+    selection: &Selection<'a>,
+    report: &'a Report<'a>,
+) -> Result<Table<'a>, Error> {
+    let mut entries = Vec::new();
+    for (process, part) in selection.by_process() {
+        let rows = part.instructions(None)?.into_iter();
+        entries.extend(rows.map(|at| Entry {
+            file: at.file,
+            line: at.line,
+            instruction: at.address,
+            ..entry(process, at.row)
+        }));
+    }
+    entries.retain(has_own_work);
+    Ok(table(Kind::Ip, &[&OWN_SAMPLES, &LINE_PLACE, &[InstructionAddress]], entries, report))
+}
+
+fn has_own_work(entry: &Entry) -> bool {
+    entry.figures.exclusive.iter().any(|&value| value > 0)
+}

@@ -1,0 +1,169 @@
+//! Call paths, and their figures by thread and slice of time.
+
+use rustc_hash::FxHashMap;
+use vesper_profile::{Column, Extremes, Location, LocationKind, PathNode, Slice, Timing, Update};
+use vesper_protocol::area::MOST_COUNTERS;
+
+use crate::Settings;
+use crate::modules::Function;
+
+/// Of one path's last function alone. Times are nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Figures {
+    pub elapsed: u64,
+    pub application: u64,
+    pub calls: u64,
+    pub probe: u64,
+    pub counted: [u64; MOST_COUNTERS],
+    /// The part of `elapsed` that was shared out, and of `calls` that was not timed.
+    pub estimated: u64,
+    pub untimed: u64,
+}
+
+impl Figures {
+    pub fn columns(&self) -> [u64; COLUMNS] {
+        let [first, second, third] = self.counted;
+        [
+            self.elapsed,
+            self.application,
+            self.calls,
+            self.probe,
+            first,
+            second,
+            third,
+            self.estimated,
+            self.untimed,
+        ]
+    }
+
+    pub fn combine(&self, other: &Figures, with: impl Fn(u64, u64) -> u64) -> Figures {
+        let (ours, theirs) = (self.columns(), other.columns());
+        let [elapsed, application, calls, probe, counted @ .., estimated, untimed]: [u64; COLUMNS] =
+            std::array::from_fn(|column| with(ours[column], theirs[column]));
+        Figures { elapsed, application, calls, probe, counted, estimated, untimed }
+    }
+}
+
+const COLUMNS: usize = 6 + MOST_COUNTERS;
+const CALLS_COLUMN: usize = 2;
+const USUAL_COLUMNS: usize = 4;
+
+pub struct Ledger {
+    columns: Vec<usize>,
+    module_ids: FxHashMap<u32, u32>,
+    location_ids: FxHashMap<Function, u32>,
+    path_ids: FxHashMap<PathNode, u32>,
+    /// The start and the length of the present slice, and its rows by thread and path.
+    slice: (u64, u64),
+    rows: Vec<((u32, u32), Figures)>,
+    extremes: FxHashMap<(u32, u32), Extremes>,
+    new_modules: Vec<(u32, u32)>,
+    update: Update,
+}
+
+impl Ledger {
+    pub fn new(settings: &Settings, first_slice_ns: u64) -> Ledger {
+        Ledger {
+            columns: match settings.timing {
+                Timing::Counts => vec![CALLS_COLUMN],
+                Timing::Exact => (0..settings.metrics().len()).collect(),
+                Timing::Adaptive => {
+                    (0..USUAL_COLUMNS).chain(USUAL_COLUMNS + MOST_COUNTERS..COLUMNS).collect()
+                }
+            },
+            module_ids: FxHashMap::default(),
+            location_ids: FxHashMap::default(),
+            path_ids: FxHashMap::default(),
+            slice: (0, first_slice_ns),
+            rows: Vec::new(),
+            extremes: FxHashMap::default(),
+            new_modules: Vec::new(),
+            update: Update::default(),
+        }
+    }
+
+    pub fn location(&mut self, function: Function) -> u32 {
+        let next = self.location_ids.len() as u32;
+        *self.location_ids.entry(function).or_insert_with(|| {
+            let next_module = self.module_ids.len() as u32;
+            let module = *self.module_ids.entry(function.module).or_insert_with(|| {
+                self.new_modules.push((function.module, next_module));
+                next_module
+            });
+            self.update.locations.push(Location {
+                module,
+                address: function.address,
+                kind: LocationKind::Function,
+            });
+            next
+        })
+    }
+
+    pub fn path(&mut self, node: PathNode) -> u32 {
+        let next = self.path_ids.len() as u32;
+        *self.path_ids.entry(node).or_insert_with(|| {
+            self.update.paths.push(node);
+            next
+        })
+    }
+
+    pub fn add(&mut self, thread: u32, path: u32, figures: Figures) {
+        if figures != Figures::default() {
+            self.rows.push(((thread, path), figures));
+        }
+    }
+
+    pub fn add_extremes(&mut self, new: Extremes) {
+        let known = self.extremes.entry((new.thread, new.path)).or_insert(new);
+        known.min_ns = known.min_ns.into_iter().chain(new.min_ns).min();
+        known.max_ns = known.max_ns.max(new.max_ns);
+    }
+
+    pub fn slice_end(&self) -> u64 {
+        self.slice.0 + self.slice.1
+    }
+
+    /// Ends the present slice, and begins one that ends at `end_ns`.
+    pub fn next_slice(&mut self, end_ns: u64) {
+        self.close_rows();
+        self.slice = (self.slice_end(), end_ns - self.slice_end());
+    }
+
+    /// Ends the present slice at `time_ns`, or at its own end if that is past. The next ends at `end_ns`.
+    pub fn cut(&mut self, time_ns: u64, end_ns: u64) {
+        self.slice.1 = self.slice.1.min(time_ns - self.slice.0);
+        self.close_rows();
+        self.slice = (time_ns, end_ns - time_ns);
+    }
+
+    fn close_rows(&mut self) {
+        self.rows.sort_unstable_by_key(|(key, _)| *key);
+        self.rows.dedup_by(|(key, figures), (kept_key, kept)| {
+            key == kept_key && {
+                *kept = kept.combine(figures, u64::saturating_add);
+                true
+            }
+        });
+        let rows = std::mem::take(&mut self.rows);
+        let column = |index| Column { values: rows.iter().map(|(_, row)| row.columns()[index]).collect() };
+        self.update.slices.extend((!rows.is_empty()).then(|| Slice {
+            start_ns: self.slice.0,
+            length_ns: self.slice.1,
+            threads: rows.iter().map(|((thread, _), _)| *thread).collect(),
+            paths: rows.iter().map(|((_, path), _)| *path).collect(),
+            columns: self.columns.iter().copied().map(column).collect(),
+        }));
+    }
+
+    pub fn has_new_modules(&self) -> bool {
+        !self.new_modules.is_empty()
+    }
+
+    /// What is new since the last call, and the key and id of each module that first appears in it.
+    pub fn take(&mut self) -> (Update, Vec<(u32, u32)>) {
+        self.close_rows();
+        self.update.extremes = self.extremes.drain().map(|(_, extremes)| extremes).collect();
+        self.update.extremes.sort_unstable_by_key(|extremes| (extremes.thread, extremes.path));
+        (std::mem::take(&mut self.update), std::mem::take(&mut self.new_modules))
+    }
+}

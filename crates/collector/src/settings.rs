@@ -1,0 +1,132 @@
+use std::str::FromStr;
+
+use vesper_instrumenter::Selection;
+use vesper_kernel::perf;
+use vesper_profile::{Metric, Timing, Unit};
+use vesper_protocol::area::{self, MOST_COUNTERS};
+use vesper_sampler::{counters, machine};
+
+use crate::CollectError;
+
+const SOFTWARE: [(&str, u64); 4] = [
+    ("page-faults", area::Counter::MINOR_FAULTS | area::Counter::MAJOR_FAULTS),
+    ("minor-faults", area::Counter::MINOR_FAULTS),
+    ("major-faults", area::Counter::MAJOR_FAULTS),
+    ("context-switches", area::Counter::CONTEXT_SWITCHES),
+];
+
+/// Something to count beside calls and time.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    name: String,
+    source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Source {
+    Usage(u64),
+    Hardware(perf::Counter),
+}
+
+impl FromStr for Counter {
+    type Err = CollectError;
+
+    fn from_str(typed: &str) -> Result<Counter, CollectError> {
+        let name = typed.replace('_', "-");
+        let software = SOFTWARE.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name));
+        let source = software.map(|&(_, fields)| Source::Usage(fields));
+        let source = source.or_else(|| counters::find(&name).map(Source::Hardware));
+        Ok(Counter { name, source: source.ok_or_else(|| CollectError::UnknownCounter(typed.to_owned()))? })
+    }
+}
+
+impl Counter {
+    pub fn software_names() -> String {
+        SOFTWARE.map(|(name, _)| name).join(", ")
+    }
+
+    pub(crate) fn describe_in(&self, place: &area::Counter) {
+        let (kind, config) = match self.source {
+            Source::Usage(fields) => (area::Counter::USAGE, fields),
+            Source::Hardware(counter) => (counter.kind.into(), counter.config),
+        };
+        place.kind.set(kind);
+        place.config.set(config);
+    }
+
+    pub(crate) fn is_hardware(&self) -> bool {
+        matches!(self.source, Source::Hardware(_))
+    }
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub(crate) selection: Selection,
+    pub(crate) timing: Timing,
+    pub(crate) counters: Vec<Counter>,
+    /// For the call tree of each process, in bytes.
+    pub(crate) tree_limit: usize,
+}
+
+impl Settings {
+    pub const DEFAULT_TREE_LIMIT: usize = 256 << 20;
+
+    pub fn new(
+        selection: Selection,
+        timing: Timing,
+        wanted: Vec<Counter>,
+        tree_limit: usize,
+    ) -> Result<Settings, CollectError> {
+        let mut counters: Vec<Counter> = Vec::new();
+        for counter in wanted {
+            if let Source::Hardware(hardware) = counter.source {
+                let unavailable =
+                    |obstacle| CollectError::Unavailable { name: counter.name.clone(), obstacle };
+                machine::try_counter(hardware).map_err(unavailable)?;
+            }
+            if counters.iter().all(|known| known.source != counter.source) {
+                counters.push(counter);
+            }
+        }
+        match counters.len() {
+            1.. if timing != Timing::Exact => Err(CollectError::CounterWithoutTiming),
+            ..=MOST_COUNTERS => Ok(Settings { selection, timing, counters, tree_limit }),
+            _ => Err(CollectError::TooManyCounters(MOST_COUNTERS)),
+        }
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    pub fn timing(&self) -> Timing {
+        self.timing
+    }
+
+    /// In the order of [`Figures::columns`](crate::ledger::Figures::columns).
+    pub fn metrics(&self) -> Vec<Metric> {
+        let time =
+            |name, estimated| Metric { unit: Unit::Nanoseconds.into(), estimated, ..Metric::count(name) };
+        let calls = Metric::count(Metric::CALLS);
+        if self.timing == Timing::Counts {
+            return vec![calls];
+        }
+        // The probes' own share of a hardware counter is calibrated, not measured.
+        let counters = self.counters.iter().map(|counter| Metric {
+            estimated: counter.is_hardware(),
+            ..Metric::count(&counter.name.to_lowercase().replace('-', "_"))
+        });
+        let usual = [
+            time(Metric::ELAPSED, false),
+            time(Metric::APPLICATION, true),
+            calls,
+            time(Metric::PROBE, false),
+        ];
+        let shared = [time(Metric::ESTIMATED, false), Metric::count(Metric::UNTIMED)];
+        usual
+            .into_iter()
+            .chain(counters)
+            .chain(shared.into_iter().filter(|_| self.timing == Timing::Adaptive))
+            .collect()
+    }
+}

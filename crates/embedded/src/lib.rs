@@ -1,0 +1,10 @@
+//! The libraries that run inside a target, as the build script made them.
+
+#![forbid(unsafe_code)]
+
+/// `libvesper.so`.
+pub static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper.so"));
+/// `libvesper-audit.so`.
+pub static AUDITOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper-audit.so"));
+/// Stands in for the auditor in 32-bit programs, whose loader would complain of the real one.
+pub static IDLE_AUDITOR_I386: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/idle-auditor-i386.so"));

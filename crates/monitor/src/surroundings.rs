@@ -1,0 +1,47 @@
+use std::ffi::{CStr, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use vesper_control::SessionName;
+use vesper_instrumenter::{Provider, Selection};
+use vesper_protocol::message::{MONITOR_VARIABLE, SESSION_VARIABLE};
+use vesper_protocol::probes::RUNTIME_VARIABLE;
+
+use crate::{Progress, RecordError};
+
+/// What must be ready before a program is launched.
+pub struct Surroundings {
+    /// `None` under sampling.
+    pub provider: Option<Provider>,
+}
+
+impl Surroundings {
+    /// With a selection it instruments the command's program, so that a mistake is found before anything runs.
+    pub fn prepare(
+        selection: Option<Selection>,
+        program: Option<String>,
+        command: &[OsString],
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Surroundings, RecordError> {
+        let mut provider = selection.map(|selection| Provider::new(selection, program)).transpose()?;
+        if let Some(provider) = &mut provider {
+            provider.prepare(command, &mut |step| progress(Progress::Instrumenting(step)))?;
+        }
+        progress(Progress::Launching(provider.as_ref().and_then(Provider::doubt)));
+        Ok(Surroundings { provider })
+    }
+
+    /// Under sampling only the API needs them, so a runtime that cannot be installed is left out.
+    pub fn variables(&self, session: &SessionName, address: &str) -> Vec<(OsString, OsString)> {
+        let name = |variable: &CStr| OsStr::from_bytes(variable.to_bytes()).to_owned();
+        let mut variables = match &self.provider {
+            Some(provider) => provider.environment(address),
+            None => {
+                let runtime = vesper_instrumenter::cached_runtime().ok();
+                let runtime = runtime.map(|path| (name(RUNTIME_VARIABLE), path.into()));
+                runtime.into_iter().chain([(name(MONITOR_VARIABLE), address.into())]).collect()
+            }
+        };
+        variables.push((name(SESSION_VARIABLE), session.to_string().into()));
+        variables
+    }
+}

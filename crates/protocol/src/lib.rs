@@ -1,0 +1,22 @@
+//! What the parts that are built apart must agree on.
+//!
+//! - [`probes`]: how an instrumented file calls the runtime.
+//! - [`area`]: the memory that a process records in.
+//! - [`switch`], [`board`] and [`doorbell`]: the on/off rule, a session's switches, and a process's gate.
+//! - [`api`]: the numbers of the control API.
+//! - [`message`]: what the runtime and the auditor say to the monitor.
+
+#![no_std]
+#![allow(unsafe_code)]
+
+pub mod api;
+pub mod area;
+pub mod board;
+pub mod doorbell;
+pub mod message;
+mod plain;
+pub mod probes;
+pub mod switch;
+mod word;
+
+pub use plain::Plain;

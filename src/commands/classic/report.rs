@@ -1,0 +1,133 @@
+//! VSPerfReport.
+
+mod symbols;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use vesper_analysis::{Analysis, CallFigure, Doubt, Report, Row, Source, View};
+use vesper_classic::report::{self, Format, Kind, Request, SYNTAX};
+use vesper_profile::{Metric, Notice, Opened};
+
+use super::{read, say, warn};
+
+pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
+    let Some(line) = read(&SYNTAX, arguments)? else { return Ok(()) };
+    let mut request = Request::new(&line)?;
+    // /Output adds the extension when recording.
+    if !request.file.is_file() {
+        let spellings = ["vsp", "VSP", "Vsp", "vSP", "VSp", "vsP", "VsP", "vSp"];
+        let found = spellings.iter().map(|it| request.file.with_added_extension(it)).find(|it| it.is_file());
+        request.file = found.unwrap_or(request.file);
+    }
+    let mut opened = vesper_profile::open(&request.file)
+        .with_context(|| format!("cannot read {}", request.file.display()))?;
+    let kinds = request.summaries.of(&opened.profile)?;
+    symbols::apply(&request, &mut opened)?;
+    if request.prints_marks || !kinds.is_empty() {
+        summarise(&request, &opened, &kinds)?;
+    }
+    if request.saves_analysis {
+        save_analysis(&request, &opened)?;
+    }
+    Ok(())
+}
+
+fn summarise(request: &Request, Opened { profile, damage }: &Opened, kinds: &[Kind]) -> anyhow::Result<()> {
+    let analysis = Analysis::new(profile);
+    // The files have samples, so those go first even where the profile has the events that they stand for.
+    let lead = profile.run.sampling.as_ref().map(|_| Metric::SAMPLES);
+    let selection = analysis.select(&request.filter, lead)?;
+    let view = if kinds.is_empty() {
+        View::Marks(selection.marks(None))
+    } else {
+        View::Functions(selection.functions(None)?)
+    };
+    let report = selection.report(view, damage.as_ref());
+
+    if request.prints_marks {
+        let lines = report::mark_lines(&selection);
+        lines.iter().for_each(|line| say(line));
+        if lines.is_empty() {
+            say(if profile.marks.is_empty() {
+                "The profile has no marks."
+            } else {
+                "No mark passes the filters."
+            });
+        }
+    }
+    for kind in kinds {
+        let table = kind.table(&selection, &report, request.format)?;
+        create(&request.destination(&kind.file_ending(request.format)), request, |file| {
+            table.write(request.format, file)
+        })?;
+    }
+    let mut warnings = vesper_render::warnings(&report);
+    if !kinds.is_empty() {
+        explain(&report, request.format, kinds);
+        // There is no summary here to show them.
+        let notices = profile.quality.notices.iter().map(|notice| notice.text.clone());
+        let unsaid: Vec<String> = notices
+            .filter(|text| !warnings.iter().any(|said| *said == vesper_render::printable(text)))
+            .collect();
+        warnings.extend(unsaid);
+    }
+    warnings.iter().for_each(|warning| warn(None, warning));
+    Ok(())
+}
+
+/// What the files have no place to say.
+fn explain(report: &Report, format: Format, kinds: &[Kind]) {
+    if let Some(range) = report.range {
+        let [from, to] = [range.from_ns, range.to_ns].map(|ns| ns as f64 / 1e6);
+        say(&format!("The figures are of {from} ms to {to} ms, the nearest edges of the profile's slices."));
+    }
+    if report.profile.run.was_switched {
+        say("The figures cover only the time for which recording was switched on.");
+    }
+    if report.probed.elapsed.is_some() {
+        let is_short = format == Format::Csv && kinds.contains(&Kind::CallTree);
+        let exception = if is_short { ", but milliseconds in the call tree" } else { "" };
+        say(&format!("Times are nanoseconds{exception}. Application times are estimates."));
+        report::estimates_note(report).iter().for_each(|note| say(note));
+        let is_rough = |row: &&Row| {
+            Source::Calls(CallFigure::Mean).doubt(&row.figures, report.probed) == Some(Doubt::CutCalls)
+        };
+        if report.view.rows().iter().any(is_rough) {
+            say("Averages may hold parts of calls that began or ended outside the time that is covered.");
+        }
+    }
+}
+
+fn save_analysis(request: &Request, opened: &Opened) -> anyhow::Result<()> {
+    let mut profile = report::condensed(&opened.profile);
+    if let Some(damage) = &opened.damage {
+        let notice = format!("This may be only the first part of a recording. In the original, {damage}.");
+        warn(None, &notice);
+        profile.quality.notices.push(Notice::warning(notice));
+    }
+    create(&request.destination(".vsps"), request, |file| vesper_profile::write(&profile, file))
+}
+
+fn create(
+    path: &Path,
+    request: &Request,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    if identity(path).is_some_and(|output| Some(output) == identity(&request.file)) {
+        bail!("{} is the profile that is being read. Name another place with /Output", path.display());
+    }
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
+        let mut file = BufWriter::new(File::create(path)?);
+        write(&mut file)?;
+        file.flush()
+    });
+    written.with_context(|| format!("cannot write {}", path.display()))?;
+    say(&format!("Wrote {}", path.display()));
+    Ok(())
+}

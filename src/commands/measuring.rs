@@ -1,0 +1,183 @@
+//! The flags that `record` and `session start` share.
+
+use std::time::Duration;
+
+use vesper_collector::Counter;
+use vesper_monitor::{Measure, SHORTEST_AUTO_MARK};
+use vesper_sampler::{Event, Mechanism, Rate};
+
+use crate::commands::selection::SelectionArguments;
+
+#[derive(clap::Args)]
+pub struct MeasuringArguments {
+    /// How to measure
+    #[arg(long, default_value = "sample")]
+    method: Method,
+
+    /// Under a launcher, the descendant to profile
+    #[arg(long, value_name = "NAME")]
+    program: Option<String>,
+
+    /// Start switched off, until `vesper session on` or the API's Start
+    #[arg(long)]
+    paused: bool,
+
+    /// Note CPU use, memory, context switches and I/O this often, such as 500ms
+    #[arg(long, value_name = "TIME", value_parser = parse_auto_mark)]
+    auto_mark: Option<Duration>,
+
+    #[command(flatten, next_help_heading = "With --method sample")]
+    sampling: SamplingArguments,
+
+    #[command(flatten, next_help_heading = "With --method instrument")]
+    probes: ProbeArguments,
+}
+
+pub struct Measuring {
+    pub measure: Measure,
+    pub program: Option<String>,
+    pub is_paused: bool,
+    pub auto_mark: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+struct SamplingArguments {
+    /// cpu, wall, page-faults, syscalls, or a hardware counter as perf names it [default: cpu]
+    #[arg(long)]
+    event: Option<Event>,
+
+    /// Samples a second [default: 997]
+    #[arg(long, value_name = "HZ", conflicts_with = "period")]
+    frequency: Option<u64>,
+
+    /// Events between samples, or nanoseconds for cpu and wall [default: 11 page faults, 1 system call]
+    #[arg(long, value_name = "N")]
+    period: Option<u64>,
+
+    /// For cpu and wall [default: perf, or timer where perf events are denied]
+    #[arg(long)]
+    sampler: Option<Sampler>,
+}
+
+#[derive(clap::Args)]
+struct ProbeArguments {
+    #[command(flatten)]
+    selection: SelectionArguments,
+
+    /// What the probes measure [default: adaptive, or exact with --counter]
+    #[arg(long)]
+    timing: Option<Timing>,
+
+    /// Add a column: page-faults, minor-faults, major-faults, context-switches or a hardware counter; up to three
+    #[arg(long = "counter", value_name = "COUNTER", value_delimiter = ',')]
+    counters: Vec<Counter>,
+
+    /// The most memory for the call paths of one process, in MiB [default: 256]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384))]
+    tree_limit: Option<u16>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    /// Read the stacks at intervals
+    Sample,
+    /// Count and time every call, with probes in a copy of the program
+    Instrument,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sampler {
+    /// Perf events: stops only a thread whose stack is too deep to copy
+    Perf,
+    /// CPU-time timers and ptrace: fewer samples, but sees kernel time without root
+    Timer,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Timing {
+    /// Count every call, time the long and the rare ones, and estimate the rest
+    Adaptive,
+    /// Time every call
+    Exact,
+    /// Only count calls, and read no clock
+    Counts,
+}
+
+/// A bare number is seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
+        Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string()),
+    };
+    duration.and_then(
+        |duration| if duration.is_zero() { Err("it must be more than zero".into()) } else { Ok(duration) },
+    )
+}
+
+fn parse_auto_mark(text: &str) -> Result<Duration, String> {
+    match parse_duration(text)? {
+        period if period < SHORTEST_AUTO_MARK => Err(format!("it must be {SHORTEST_AUTO_MARK:?} or more")),
+        period => Ok(period),
+    }
+}
+
+impl MeasuringArguments {
+    pub fn into_parts(self) -> anyhow::Result<Measuring> {
+        let MeasuringArguments { method, program, paused, auto_mark, sampling, probes } = self;
+        let measure = match method {
+            Method::Sample if probes.is_default() => sampling.into_measure()?,
+            Method::Instrument if sampling.is_default() => probes.into_measure()?,
+            Method::Sample => anyhow::bail!(
+                "--include, --exclude, --include-small, --module, --timing, --counter and --tree-limit are about \
+                 probes. Add --method instrument, or leave them out"
+            ),
+            Method::Instrument => anyhow::bail!(
+                "--event, --frequency, --period and --sampler are about sampling. With --method instrument, leave \
+                 them out; --counter counts events"
+            ),
+        };
+        Ok(Measuring { measure, program, is_paused: paused, auto_mark })
+    }
+}
+
+impl SamplingArguments {
+    fn is_default(&self) -> bool {
+        matches!(self, SamplingArguments { event: None, frequency: None, period: None, sampler: None })
+    }
+
+    fn into_measure(self) -> anyhow::Result<Measure> {
+        let mechanism = self.sampler.map(|sampler| match sampler {
+            Sampler::Perf => Mechanism::Perf,
+            Sampler::Timer => Mechanism::Timer,
+        });
+        let rate = self.frequency.map(Rate::Frequency).or(self.period.map(Rate::Period));
+        Ok(Measure::Samples(vesper_sampler::Settings::new(
+            self.event.unwrap_or(Event::Cpu),
+            rate,
+            mechanism,
+        )?))
+    }
+}
+
+impl ProbeArguments {
+    fn is_default(&self) -> bool {
+        self.selection.is_default()
+            && self.timing.is_none()
+            && self.counters.is_empty()
+            && self.tree_limit.is_none()
+    }
+
+    fn into_measure(self) -> anyhow::Result<Measure> {
+        let timing = match self.timing {
+            None if self.counters.is_empty() => vesper_profile::Timing::Adaptive,
+            Some(Timing::Adaptive) => vesper_profile::Timing::Adaptive,
+            None | Some(Timing::Exact) => vesper_profile::Timing::Exact,
+            Some(Timing::Counts) => vesper_profile::Timing::Counts,
+        };
+        let tree_limit = self
+            .tree_limit
+            .map_or(vesper_collector::Settings::DEFAULT_TREE_LIMIT, |mib| usize::from(mib) << 20);
+        let selection = self.selection.into_selection();
+        Ok(Measure::Calls(vesper_collector::Settings::new(selection, timing, self.counters, tree_limit)?))
+    }
+}
