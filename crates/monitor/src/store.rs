@@ -54,7 +54,7 @@ impl<'a> Store<'a> {
 
         let mut names = Update::default();
         let known_notices = self.symbol_notices.len();
-        for ModuleImage { mut module, image, root, rights, is_probed } in modules {
+        for ModuleImage { mut module, image, root, rights, is_probed, .. } in modules {
             reading(&module.name());
             if !is_probed && image.as_deref().is_some_and(Account::is_in) {
                 self.symbol_notices.push(Notice::warning(format!(

@@ -52,6 +52,10 @@ pub enum ModuleKind {
     Unreadable = 2,
     /// Not a module but a [`Marker`], with one location at address 0.
     Marker = 3,
+    /// A .NET assembly. Addresses are [`ManagedAddress`](crate::ManagedAddress)es, and the build id is its MVID.
+    Assembly = 4,
+    /// Code that a JIT compiler made and named itself. An address only tells its functions apart.
+    Generated = 5,
 }
 
 /// The best source of names that was found for a module, from worst to best.
@@ -81,16 +85,22 @@ pub enum Marker {
     Unseen,
     /// The root of the calls that found no room in the call tree. Each function has one node beneath it.
     MorePaths,
+    /// The .NET runtime's garbage collector, beneath the code that set it off.
+    Collector,
+    /// The .NET runtime's JIT compiler, beneath the code that waited for it.
+    Compiler,
 }
 
 impl Marker {
-    pub const ALL: [Marker; 6] = [
+    pub const ALL: [Marker; 8] = [
         Marker::Truncated,
         Marker::Kernel,
         Marker::WaitingForCore,
         Marker::Anonymous,
         Marker::Unseen,
         Marker::MorePaths,
+        Marker::Collector,
+        Marker::Compiler,
     ];
 
     pub fn name(self) -> &'static str {
@@ -101,6 +111,8 @@ impl Marker {
             Marker::Anonymous => "[anonymous code]",
             Marker::Unseen => "[between samples]",
             Marker::MorePaths => "[more call paths]",
+            Marker::Collector => "[garbage collection]",
+            Marker::Compiler => "[JIT compilation]",
         }
     }
 }

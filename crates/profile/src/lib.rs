@@ -16,6 +16,7 @@
 
 mod code;
 mod file;
+mod managed;
 mod mark;
 mod process;
 mod profile;
@@ -30,6 +31,7 @@ pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, Sym
 pub use file::{
     Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
 };
+pub use managed::ManagedAddress;
 pub use mark::{Mark, Usage};
 pub use process::{Process, Thread};
 pub use profile::Profile;

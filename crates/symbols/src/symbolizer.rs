@@ -56,7 +56,9 @@ impl Symbolizer {
             ModuleKind::File | ModuleKind::Vdso => {
                 ModuleSymbols::load(image, &search, Extent::Everything, &mut problems)
             }
-            ModuleKind::Unreadable | ModuleKind::Marker => None,
+            ModuleKind::Unreadable | ModuleKind::Marker | ModuleKind::Assembly | ModuleKind::Generated => {
+                None
+            }
         };
         let source = symbols.as_ref().map_or(SymbolSource::None, ModuleSymbols::source);
         let known = match symbols {

@@ -1,7 +1,9 @@
+mod dotnet;
 mod report;
 pub mod running;
 mod scratch;
 
+pub use dotnet::Dotnet;
 pub use report::Report;
 pub use scratch::{Finished, Scratch, finish};
 

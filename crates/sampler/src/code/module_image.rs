@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use vesper_assembly::Assembly;
 use vesper_image::Image;
 use vesper_kernel::rights::Rights;
 use vesper_profile::{Module, ModuleKind};
@@ -13,6 +14,8 @@ const QUICK_COPY_BYTES: u64 = 4 << 20;
 pub struct ModuleImage {
     pub module: Module,
     pub image: Option<Arc<Image>>,
+    /// In place of the image, for a module of that kind.
+    pub assembly: Option<Arc<Assembly>>,
     /// The root of the target's files, when they are not the ones that Vesper sees.
     pub root: Option<PathBuf>,
     /// For opening its debug files.
@@ -36,6 +39,7 @@ impl ModuleImage {
         ModuleImage {
             module,
             image: image.map(Arc::new),
+            assembly: None,
             root: None,
             rights: Rights::default(),
             is_probed: false,
