@@ -3,11 +3,11 @@
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use vesper_kernel::segment::{Segment, SegmentId};
-use vesper_kernel::{Pid, proc};
+use vesper_kernel::{Pid, proc, users};
 use vesper_protocol::doorbell::{DOORBELL_MAGIC, DOORBELL_SIZE, Doorbell, read_text, write_text};
 use vesper_protocol::message::SOCKET_PREFIX;
 
-use crate::{SessionName, own_uid};
+use crate::SessionName;
 
 /// How long a gate stays open after it is no longer needed, so that threads see the change for themselves.
 const GRACE_NS: u64 = 50_000_000;
@@ -102,7 +102,7 @@ impl Family {
 
 /// Closes the gates that a dead monitor has left open.
 pub fn clean_up_stale() {
-    for (_, family) in Family::all(|creator| own_uid() == 0 || creator == own_uid()) {
+    for (_, family) in Family::all(|creator| users::current() == 0 || creator == users::current()) {
         if !family.minder().is_empty() && !family.has_live_minder() {
             family.let_go();
         }

@@ -19,7 +19,3 @@ pub use listener::{Listener, Request};
 pub use name::{BadSessionName, SessionName};
 pub use switchboard::{Member, Subject, SwitchError, Switchboard};
 pub use vesper_protocol::switch::{Change, Decision, Level, State};
-
-fn own_uid() -> u32 {
-    rustix::process::geteuid().as_raw()
-}

@@ -13,12 +13,12 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType,
 };
 use rustix::rand::{GetRandomFlags, getrandom};
-use vesper_kernel::Pid;
 use vesper_kernel::peer::Peer;
+use vesper_kernel::{Pid, users};
 use vesper_protocol::Plain;
 use vesper_protocol::message::{self, Answer, Kind, LONGEST_REQUEST, TOKEN_LENGTH};
 
-use crate::{SessionName, own_uid};
+use crate::SessionName;
 
 const BACKLOG: i32 = 4096;
 /// Anyone can connect, so those who say nothing are kept only so long, and only so many.
@@ -54,8 +54,8 @@ pub struct Request {
 impl Listener {
     /// It hears this user, the `admitted` ones, and any process that has the token of [`Listener::address`].
     pub fn bind(session: &SessionName, mut admitted: Vec<u32>) -> io::Result<Listener> {
-        let (name, token) = (session.socket(own_uid()), random_text()?);
-        admitted.push(own_uid());
+        let (name, token) = (session.socket(users::current()), random_text()?);
+        admitted.push(users::current());
         let socket = net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, FLAGS, None)?;
         net::bind(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
         net::listen(&socket, BACKLOG)?;
@@ -189,7 +189,7 @@ mod tests {
         assert!(ask(&mut listener, &token, 99).is_empty());
         listener.admitted.clear();
         assert!(ask(&mut listener, &wrong, Kind::Join as u32).is_empty());
-        assert_eq!(listener.refused_users(), [own_uid()]);
+        assert_eq!(listener.refused_users(), [users::current()]);
         let request = &ask(&mut listener, &token, Kind::Join as u32)[0];
         assert_eq!((request.pid, request.inner_pid, request.value), (std::process::id(), 7, 9));
         assert_eq!((request.kind, &*request.body), (Kind::Join, &b"body"[..]));

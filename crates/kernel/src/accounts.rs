@@ -1,7 +1,5 @@
 //! What the kernel has counted of a process so far.
 
-use std::fs;
-
 use crate::{Pid, proc};
 
 /// From `/proc/PID/stat`, which any thread has too.
@@ -20,7 +18,7 @@ pub struct Stat {
 impl Stat {
     pub fn of(id: Pid) -> Option<Stat> {
         const FIRST_AFTER_NAME: usize = 3;
-        let text = text(id, "stat")?;
+        let text = proc::text(id, "stat").ok()?;
         let fields: Vec<&str> = text.rsplit_once(')')?.1.split_whitespace().collect();
         // By its number in proc_pid_stat(5).
         let field = |number: usize| fields.get(number - FIRST_AFTER_NAME)?.parse::<u64>().ok();
@@ -45,17 +43,13 @@ pub fn since_boot_ns() -> u64 {
 
 /// The bytes read and written by system calls, also by the children that it has waited for.
 pub fn transferred_bytes(pid: Pid) -> Option<[u64; 2]> {
-    let text = text(pid, "io")?;
+    let text = proc::text(pid, "io").ok()?;
     Some([number(&text, "rchar")?, number(&text, "wchar")?])
 }
 
 pub fn context_switches(pid: Pid, tid: Pid) -> Option<u64> {
-    let text = text(pid, &format!("task/{tid}/status"))?;
+    let text = proc::text(pid, &format!("task/{tid}/status")).ok()?;
     Some(number(&text, "voluntary_ctxt_switches")? + number(&text, "nonvoluntary_ctxt_switches")?)
-}
-
-fn text(id: Pid, name: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(proc::path(id, name)).ok()?).into_owned())
 }
 
 fn number(text: &str, name: &str) -> Option<u64> {

@@ -6,15 +6,15 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
-use crate::Pid;
 use crate::signal::SignalSet;
+use crate::{Pid, accounts, clock};
 
 /// Any thread can be named here, although only processes are listed.
 pub fn path(id: Pid, name: &str) -> PathBuf {
     format!("/proc/{id}/{name}").into()
 }
 
-fn text(id: Pid, name: &str) -> io::Result<String> {
+pub(crate) fn text(id: Pid, name: &str) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(path(id, name))?).into_owned())
 }
 
@@ -85,20 +85,14 @@ pub fn live_thread(pid: Pid) -> Pid {
 
 /// For how long the thread has been ready to run, and had no core.
 pub fn ready_ns(tid: Pid) -> Option<u64> {
-    text(tid, "schedstat").ok()?.split(' ').nth(1)?.parse().ok()
+    Some(Schedule::parse(&text(tid, "schedstat").ok()?)?.ready_ns)
 }
 
 /// When the process began, on the monotonic clock. The kernel tells it only roughly.
 pub fn start_ns(pid: Pid) -> Option<Range<u64>> {
-    const FIELDS_BEFORE_START: usize = 19;
-    let stat = text(pid, "stat").ok()?;
-    let units: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(FIELDS_BEFORE_START)?.parse().ok()?;
-    let unit_ns = 1_000_000_000 / rustix::param::clock_ticks_per_second();
-    let up = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
-    let asleep =
-        (up.tv_sec as u64 * 1_000_000_000 + up.tv_nsec as u64).saturating_sub(crate::clock::now_ns());
-    let start = (units * unit_ns).saturating_sub(asleep);
-    Some(start..start + unit_ns)
+    let asleep = accounts::since_boot_ns().saturating_sub(clock::now_ns());
+    let start = accounts::Stat::of(pid)?.started_ns.saturating_sub(asleep);
+    Some(start..start + accounts::tick_ns())
 }
 
 pub fn has_thread(pid: Pid, tid: Pid) -> bool {
@@ -133,7 +127,7 @@ impl ThreadTimes {
         let mut next = || Some(times.next()?.parse::<u64>().ok()? * unit_ns);
         let (user_ns, kernel_ns) = (next()?, next()?);
         let exact = text(pid, &format!("task/{tid}/schedstat")).ok();
-        let exact = exact.and_then(|line| line.split(' ').next()?.parse().ok());
+        let exact = exact.and_then(|line| Some(Schedule::parse(&line)?.running_ns));
         Some(ThreadTimes { cpu_ns: exact.unwrap_or(0).max(user_ns + kernel_ns), user_ns, kernel_ns })
     }
 }
@@ -234,6 +228,13 @@ pub struct Schedule {
     pub turns: u64,
 }
 
+impl Schedule {
+    fn parse(schedstat: &str) -> Option<Schedule> {
+        let mut next = schedstat.split_whitespace().flat_map(str::parse);
+        Some(Schedule { running_ns: next.next()?, ready_ns: next.next()?, turns: next.next()? })
+    }
+}
+
 /// The scheduler's view of one thread. The files stay open, since opening costs more than reading.
 pub struct ThreadWatch {
     syscall: File,
@@ -265,11 +266,7 @@ impl ThreadWatch {
 
     /// `None` on a kernel that keeps no such figures.
     pub fn schedule(&self) -> Option<Schedule> {
-        let parse = |line: &str| {
-            let mut next = line.split_whitespace().flat_map(str::parse);
-            Some(Schedule { running_ns: next.next()?, ready_ns: next.next()?, turns: next.next()? })
-        };
-        reread(self.schedstat.as_ref()?, parse).ok()?
+        reread(self.schedstat.as_ref()?, Schedule::parse).ok()?
     }
 }
 

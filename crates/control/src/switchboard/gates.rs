@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashSet;
 use vesper_kernel::proc::Status;
-use vesper_kernel::{Pid, clock, proc};
+use vesper_kernel::{Pid, clock, proc, users};
 use vesper_protocol::board::Key;
 
 use super::state::State;
 use crate::family::Family;
-use crate::own_uid;
 
 impl State {
     pub fn mind_gates(&mut self) {
@@ -30,9 +29,9 @@ impl State {
     }
 
     pub fn ring(&mut self, admitted: &[u32]) {
-        let socket = self.name.socket(own_uid());
+        let socket = self.name.socket(users::current());
         let is_free = |family: &Family| family.minder() == socket.as_bytes() || !family.has_live_minder();
-        let all = Family::all(|creator| creator == own_uid() || admitted.contains(&creator));
+        let all = Family::all(|creator| creator == users::current() || admitted.contains(&creator));
         self.families.extend(all.filter(|(_, family)| family.waits_for(&self.name) && is_free(family)));
         if self.families.is_empty() {
             return;

@@ -3,15 +3,15 @@
 use std::os::fd::AsFd;
 
 use vesper_kernel::proc::{self, Status};
-use vesper_kernel::{Pid, clock};
+use vesper_kernel::{Pid, clock, users};
 use vesper_protocol::Plain;
 use vesper_protocol::api;
 use vesper_protocol::message::{Joiner, Kind, PROTOCOL_VERSION};
 use vesper_protocol::switch::Switch;
 
 use super::state::State;
+use crate::Request;
 use crate::family::Family;
-use crate::{Request, own_uid};
 
 impl State {
     pub fn serve(&mut self, request: Request) -> Option<Request> {
@@ -63,7 +63,7 @@ impl State {
                 .extend(family.filter(|it| it.doorbell().birth.get() == joiner.birth).map(|it| (id, it)));
         }
         let family = self.families.get(&id).filter(|family| family.doorbell().birth.get() == joiner.birth);
-        family.inspect(|family| family.set_minder(&self.name.socket(own_uid())));
+        family.inspect(|family| family.set_minder(&self.name.socket(users::current())));
         let known = self.members.known.get_mut(&pid)?;
         (known.family, known.has_joined, known.uses_api) = (family.map(|_| id), true, false);
         request.answer(pid.into(), &[], self.descriptor.as_ref().ok().map(AsFd::as_fd));
