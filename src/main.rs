@@ -27,6 +27,8 @@ enum Command {
     Instrument(commands::instrument::Arguments),
     /// Show a view of a profile
     Report(commands::report::Arguments),
+    /// Show profiles in a web page, and launch the targets of vesper.toml from it
+    View(commands::view::Arguments),
     /// Apply symbols that were found after a profile was recorded
     Symbolize(commands::symbolize::Arguments),
     /// Write the headers, library and Rust crate of the control API
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::Session(arguments) => commands::session::run(arguments),
         Command::Instrument(arguments) => commands::instrument::run(arguments),
         Command::Report(arguments) => commands::report::run(arguments),
+        Command::View(arguments) => commands::view::run(arguments),
         Command::Symbolize(arguments) => commands::symbolize::run(arguments),
         Command::Sdk(arguments) => commands::sdk::run(arguments),
         Command::Doctor => commands::doctor::run(),

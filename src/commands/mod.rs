@@ -8,3 +8,4 @@ pub mod sdk;
 pub mod selection;
 pub mod session;
 pub mod symbolize;
+pub mod view;

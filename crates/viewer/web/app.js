@@ -1,0 +1,50 @@
+// The shell: the bar at the top, and the page that the address names.
+
+import { errorNotice, fill, h } from "./dom.js";
+import { state } from "./router.js";
+import { themeButton } from "./theme.js";
+
+/**
+ * @typedef {object} Page
+ * @property {(state: import("./router.js").State) => unknown} update Is called at first, and at each change.
+ * @property {() => void} [close]
+ */
+
+const main = h("main");
+const heading = h("div", { class: "heading" });
+const explorer = h("a", { class: "button quiet", href: "#" }, "Explorer");
+fill(document.body, h("header", { class: "bar" }, h("span", { class: "brand" }, "Vesper"), heading, explorer, themeButton()), main);
+
+/** @type {{profile: string | undefined, page: Promise<Page>} | undefined} */
+let shown;
+
+/** @param {string | undefined} profile */
+async function open(profile) {
+  const container = h("div", { class: profile ? "profile" : "explorer" });
+  fill(main, container);
+  fill(heading);
+  document.title = "Vesper";
+  if (profile) return (await import("./profile/index.js")).open(container, heading, profile);
+  return (await import("./explorer/index.js")).open(container);
+}
+
+async function route() {
+  const { profile } = state();
+  if (!shown || shown.profile !== profile) {
+    shown?.page.then((page) => page.close?.(), () => {});
+    shown = { profile, page: open(profile) };
+  }
+  const mine = shown;
+  try {
+    const page = await mine.page;
+    if (shown === mine) await page.update(state());
+  } catch (error) {
+    if (shown !== mine) return;
+    mine.page.then((page) => page.close?.(), () => {});
+    shown = undefined;
+    fill(main, errorNotice(error));
+  }
+}
+
+addEventListener("hashchange", route);
+route();
