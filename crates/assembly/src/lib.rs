@@ -1,13 +1,21 @@
 //! A .NET assembly: its methods, their names as C# spells them, and their lines. No I/O.
+//!
+//! - [`Assembly`] answers by metadata token. It rests on `pe` and on `metadata`, the tables of ECMA-335.
+//! - `names` undoes what the compiler did to the names in the source.
+//! - [`Pdb`] is a Portable PDB: IL offset → file and line.
 
 #![forbid(unsafe_code)]
 
-pub struct Assembly {
-    bytes: Vec<u8>,
-}
+mod assembly;
+mod cursor;
+mod error;
+mod il;
+mod metadata;
+mod names;
+mod pdb;
+mod pe;
 
-impl Assembly {
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-}
+pub use assembly::Assembly;
+pub use error::Error;
+pub use pdb::{Pdb, PdbId, PdbReference, SourceLine};
+pub use pe::is_assembly;
