@@ -13,6 +13,7 @@
 //! | `copier`, `cache` | The copies |
 //! | `trusted_folder`, `install` | Where the runtime and the auditor may be loaded from |
 //! | `environment` | The variables that make a program ask for copies |
+//! | [`dotnet`] | The same choices for .NET programs |
 
 #![forbid(unsafe_code)]
 
@@ -21,6 +22,7 @@ mod checklist;
 mod command;
 mod copier;
 mod digest;
+pub mod dotnet;
 mod environment;
 mod error;
 mod insertion;
