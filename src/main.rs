@@ -31,7 +31,7 @@ enum Command {
     View(commands::view::Arguments),
     /// Apply symbols that were found after a profile was recorded
     Symbolize(commands::symbolize::Arguments),
-    /// Write the headers, library and Rust crate of the control API
+    /// Write the headers, library, Rust crate and C# source of the control API
     Sdk(commands::sdk::Arguments),
     /// Say what works on this machine, why not, and the remedy
     Doctor,

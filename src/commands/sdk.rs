@@ -14,7 +14,9 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_bytes!(concat!("../../sdk/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &[u8]); 9] = sources!(
+const SOURCES: [(&str, &[u8]); 11] = sources!(
+    "dotnet/DataCollection.cs",
+    "dotnet/Microsoft.VisualStudio.Profiler.csproj",
     "include/vesper.h",
     "include/VSPerf.h",
     "rust/Cargo.toml",
@@ -32,7 +34,7 @@ const UNUSABLE: &[u8] = b",:$";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Where to write include/, lib/ and rust/. It is made if need be, and other files in it are left alone
+    /// Where to write include/, lib/, rust/ and dotnet/. It is made if need be, and other files in it are left alone
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
@@ -59,11 +61,13 @@ pub fn run(Arguments { folder }: Arguments) -> anyhow::Result<ExitCode> {
         "Wrote the SDK to {}\n\
          C and C++   export PKG_CONFIG_PATH={}\n\
          {:12}cc program.c $(pkg-config --cflags --libs vesper)\n\
-         Rust        cargo add vesper --path {}\n",
+         Rust        cargo add vesper --path {}\n\
+         C#          dotnet add reference {}\n",
         shown(&folder),
         word("lib/pkgconfig"),
         "",
-        word("rust")
+        word("rust"),
+        word("dotnet/Microsoft.VisualStudio.Profiler.csproj")
     )?;
     Ok(ExitCode::SUCCESS)
 }

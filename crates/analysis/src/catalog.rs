@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use vesper_profile::{Marker, Module, Profile};
+use vesper_profile::{Marker, Module, ModuleKind, Profile};
 use vesper_spec::Outline;
 
 use crate::ownership;
@@ -39,6 +39,11 @@ pub enum FunctionKind {
 impl Function<'_> {
     pub fn is_mine(&self) -> bool {
         self.kind == FunctionKind::Mine
+    }
+
+    /// It is a method of a .NET assembly.
+    pub fn is_managed(&self) -> bool {
+        self.module.is_some_and(|module| module.kind() == ModuleKind::Assembly)
     }
 
     /// It is known only as `module+0xSTART`.

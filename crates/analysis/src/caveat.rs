@@ -12,6 +12,7 @@ const ENOUGH_STACKS: u64 = 100;
 const NOTABLE_NS: u64 = 30_000_000;
 const NOTABLE_KERNEL_SHARE: f64 = 0.2;
 const NOTABLE_NAMELESS_SHARE: f64 = 0.2;
+const NOTABLE_RUNTIME_SHARE: f64 = 0.1;
 const NOTABLE_IDLE_SHARE: f64 = 0.02;
 
 /// On a busy machine a program that never waits still gets only a part of a core.
@@ -59,6 +60,18 @@ pub enum Caveat {
     /// The user's leading function has a name but no debug information.
     NoLines {
         module: String,
+    },
+    /// The user's leading method is in an assembly whose Portable PDB was not found.
+    NoPdb {
+        module: String,
+    },
+    /// Much of the leading metric is in .NET's garbage collector.
+    Collecting {
+        weight: u64,
+    },
+    /// Much of it is in .NET's JIT compiler.
+    Compiling {
+        weight: u64,
     },
     /// Much of the leading metric is in `[anonymous code]`.
     Anonymous {
@@ -180,11 +193,21 @@ impl Selection<'_> {
     pub(crate) fn list_caveats(&self, functions: &[Row], own_code: &[OwnRow], idle: u64) -> Vec<Caveat> {
         let for_symbols = match own_code.first().map(|own| own.row.function) {
             None => self.nameless(functions),
+            Some(function) if function.is_managed() => (function.module)
+                .filter(|module| module.symbols() < SymbolSource::DebugInfo)
+                .map(|module| Caveat::NoPdb { module: module.name().into_owned() }),
             Some(function) => (function.module.filter(|_| function.file.is_none()))
                 .map(|module| Caveat::NoLines { module: module.name().into_owned() }),
         };
+        let in_runtime = |marker| {
+            let rows = functions.iter().filter(|row| row.function.kind == FunctionKind::Marker(marker));
+            let weight = rows.map(|row| row.figures.inclusive[self.lead.metric]).sum();
+            (share(weight, self.total().saturating_sub(idle)) >= NOTABLE_RUNTIME_SHARE).then_some(weight)
+        };
         let anonymous = self.anonymous_weight(functions);
         let notable = [
+            in_runtime(Marker::Collector).map(|weight| Caveat::Collecting { weight }),
+            in_runtime(Marker::Compiler).map(|weight| Caveat::Compiling { weight }),
             (share(anonymous, self.total()) >= NOTABLE_NAMELESS_SHARE)
                 .then_some(Caveat::Anonymous { weight: anonymous }),
             (share(idle, self.total()) >= NOTABLE_IDLE_SHARE).then_some(Caveat::Idle { weight: idle }),

@@ -1,8 +1,10 @@
 //! Which code is the user's: what lies outside the system's modules, the standard library and
 //! downloaded packages.
 
-use rustc_hash::FxHashSet;
-use vesper_profile::{Module, ModuleKind};
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vesper_profile::{Module, ModuleKind, is_dotnet_system};
 use vesper_spec::Outline;
 
 use crate::{Function, FunctionKind};
@@ -54,21 +56,39 @@ pub(crate) fn claim(functions: &mut [Function]) {
     let starts_rust = |function: &&Function| function.name.starts_with("std::rt::lang_start");
     let rust_programs: FxHashSet<u32> =
         functions.iter().filter(starts_rust).filter_map(|function| Some(function.module?.id)).collect();
+    let modules: FxHashMap<u32, &Module> =
+        functions.iter().filter_map(|function| function.module).map(|module| (module.id, module)).collect();
+    let paths: FxHashSet<&Path> = modules.values().map(|module| module.path()).collect();
+    // The SDK puts a copy of its launcher beside each program, under the program's name.
+    let is_launcher = |module: &Module| paths.contains(&*module.path().with_added_extension("dll"));
+    let foreign =
+        modules.values().filter(|module| is_system(module) || module.is_package || is_launcher(module));
+    let foreign: FxHashSet<u32> = foreign.map(|module| module.id).collect();
     for function in functions {
-        let Some(module) = function.module.filter(|module| !is_system(module)) else { continue };
+        let Some(module) = function.module.filter(|module| !foreign.contains(&module.id)) else { continue };
         // rustc writes a C `main` of its own, which calls the user's `crate::main`.
         let is_rust_entry = function.name == "main" && rust_programs.contains(&module.id);
-        if !is_rust_entry && !is_library(&function.name, function.file) {
+        let is_foreign = match module.kind() {
+            ModuleKind::Assembly => is_library_method(&function.name),
+            _ => is_rust_entry || is_library(&function.name, function.file),
+        };
+        if !is_foreign {
             function.kind = FunctionKind::Mine;
         }
     }
 }
 
 fn is_system(module: &Module) -> bool {
-    module.kind() == ModuleKind::Vdso
+    matches!(module.kind(), ModuleKind::Vdso | ModuleKind::Generated)
+        || is_dotnet_system(module.path())
         || module.path.starts_with(b"/lib")
         || module.path.starts_with(b"/usr/lib")
         || module.name().starts_with("ld-linux")
+}
+
+/// What the compiler, its source generators and the control API add to the user's assembly.
+fn is_library_method(name: &str) -> bool {
+    ["System.", "Microsoft.VisualStudio.Profiler.", "{"].iter().any(|start| name.starts_with(start))
 }
 
 fn is_library(name: &str, file: Option<&str>) -> bool {

@@ -3,7 +3,7 @@ use std::fs::File;
 use std::io;
 
 use vesper_kernel::rights::Rights;
-use vesper_profile::{Location, Notice, Profile, Symbols, Update, Writer};
+use vesper_profile::{Location, ModuleKind, Notice, Profile, Symbols, Update, Writer};
 use vesper_rewriter::Account;
 use vesper_sampler::{Batch, ModuleImage};
 use vesper_symbols::Symbolizer;
@@ -54,7 +54,7 @@ impl<'a> Store<'a> {
 
         let mut names = Update::default();
         let known_notices = self.symbol_notices.len();
-        for ModuleImage { mut module, image, root, rights, is_probed, .. } in modules {
+        for ModuleImage { mut module, image, assembly, root, rights, is_probed } in modules {
             reading(&module.name());
             if !is_probed && image.as_deref().is_some_and(Account::is_in) {
                 self.symbol_notices.push(Notice::warning(format!(
@@ -63,12 +63,16 @@ impl<'a> Store<'a> {
                     module.name()
                 )));
             }
-            let outcome = rights.lend(|| self.symbolizer.add_module(&module, image, root.as_deref()));
+            let outcome = rights.lend(|| match module.kind() {
+                ModuleKind::Assembly => self.symbolizer.add_assembly(&module, assembly, root.as_deref()),
+                _ => self.symbolizer.add_module(&module, image, root.as_deref()),
+            });
             if is_probed {
                 rights.lend(|| self.symbolizer.count_inlining(module.id));
             }
             self.rights.insert(module.id, rights);
             module.set_symbols(outcome.source);
+            module.is_package = outcome.is_package;
             names.modules.push(module);
             self.symbol_notices.extend(outcome.notices);
         }

@@ -15,6 +15,7 @@
 #![forbid(unsafe_code)]
 
 mod code;
+mod dotnet;
 mod file;
 mod managed;
 mod mark;
@@ -28,6 +29,7 @@ pub mod tool;
 mod update;
 
 pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource};
+pub use dotnet::is_dotnet_system;
 pub use file::{
     Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
 };

@@ -206,6 +206,21 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
             "Your code in {module} has no lines, and inlined functions count for their callers. Build it with \
              -g (for Cargo, `debug = true` in the profile)."
         ),
+        Caveat::NoPdb { module } => format!(
+            "Your code in {module} has no lines, as its Portable PDB was not found. Build it with \
+             `<DebugType>portable</DebugType>`, or run `vesper symbolize FILE --symbol-path DIR`."
+        ),
+        Caveat::Collecting { weight } => format!(
+            "{} is garbage collection. The callers of {} set it off by allocating; see `--view caller-callee \
+             --function '{1}'`.",
+            whole_percent(*weight, report.totals[report.lead.metric]),
+            Marker::Collector.name()
+        ),
+        Caveat::Compiling { weight } => format!(
+            "{} is JIT compilation, which is mostly a cost of starting. Leave the start out with `--from`, or \
+             publish with `PublishReadyToRun`.",
+            whole_percent(*weight, report.totals[report.lead.metric])
+        ),
         Caveat::Anonymous { weight } => format!(
             "{} is in code that no file backs, such as a JIT compiler's, and has no names. For the functions \
              of a script, use its runtime's own profiler.",

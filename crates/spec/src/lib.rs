@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod managed;
 mod near;
 mod outline;
 mod spec;

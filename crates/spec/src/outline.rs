@@ -6,10 +6,13 @@ const CLONE_SUFFIXES: [&str; 7] =
 const OPERATORS: &str =
     "<<= >>= <=> ->* << >> <= >= == != && || ++ -- -> += -= *= /= %= ^= &= |= < > + - * / % ^ & | ~ ! = ,";
 
+/// The members of a C# class whose names have a space.
+const CSHARP_PHRASES: [&str; 3] = ["static ", "implicit operator ", "explicit operator "];
+
 /// Rust nests `<<A as B>::C as D>` a few deep. The limit keeps a made-up name from exhausting the stack.
 const MAX_NESTING: usize = 8;
 
-/// The parts of a demangled C, C++, Rust or Go name that a person would call it by.
+/// The parts of a demangled C, C++, Rust, Go or C# name that a person would call it by.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outline<'a> {
     /// The qualified name: `Shop::Cart::add` for `void Shop::Cart<int>::add(Item const&)`.
@@ -72,7 +75,7 @@ impl<'a> Outline<'a> {
             return Some(Outline::of(&name[..at]).path);
         }
         let path = name.contains('{').then(|| Outline::of(name).path)?;
-        path.split_once("::{").map(|(function, _)| function.to_owned())
+        path.split_once("::{").or(path.split_once(".{lambda")).map(|(function, _)| function.to_owned())
     }
 
     pub fn last_segment(&self) -> &str {
@@ -89,13 +92,18 @@ impl<'a> Outline<'a> {
             let token = match next {
                 '<' | '(' | '[' | '{' => bracketed(rest),
                 'o' if starts_segment => operator(rest).unwrap_or("o"),
+                _ if path.ends_with('.') && CSHARP_PHRASES.iter().any(|phrase| rest.starts_with(phrase)) => {
+                    &rest[..rest.find('(').unwrap_or(rest.len())]
+                }
                 _ => &rest[..next.len_utf8()],
             };
             rest = &rest[token.len()..];
             match next {
                 '(' if token == "(anonymous namespace)" => rest = rest.trim_start_matches("::"),
                 '{' if token.starts_with("{impl#") => rest = rest.trim_start_matches("::"),
-                '<' | '{' if token[1..].starts_with("lambda") => path.push_str("{lambda}"),
+                '<' | '{' if token[1..].starts_with("lambda") && !path.ends_with('.') => {
+                    path.push_str("{lambda}")
+                }
                 '<' if path.is_empty() || token.starts_with("<impl ") => {
                     let receiver = Outline::receiver(inside(token), reading, nesting);
                     // A type's own path makes that of the module with the `impl` needless.

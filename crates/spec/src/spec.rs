@@ -1,6 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::managed;
 use crate::outline::{Outline, Reading};
 use crate::wildcard::pieces_match;
 
@@ -12,6 +13,8 @@ use crate::wildcard::pieces_match;
 pub struct Spec {
     text: String,
     patterns: Vec<Pattern>,
+    /// The same, as they apply to .NET methods.
+    in_csharp: Vec<Pattern>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +31,21 @@ struct Pattern {
 
 impl Spec {
     pub fn matches(&self, name: &str) -> bool {
-        name == self.text || self.patterns.iter().any(|pattern| pattern.matches(name))
+        name == self.text
+            || self.patterns.iter().any(|pattern| pattern.matches(name))
+            || self.matches_method(name)
+    }
+
+    fn matches_method(&self, name: &str) -> bool {
+        // Of the names that dots divide, only C#'s have parameters.
+        let is_method = name.ends_with(')') && name.contains('.') && !name.contains("::");
+        is_method && {
+            let aliases = managed::aliases(&Outline::of(name));
+            (self.in_csharp.iter().zip(&self.patterns)).any(|(pattern, as_typed)| {
+                (pattern != as_typed && pattern.matches(name))
+                    || aliases.iter().any(|alias| pattern.covers_a_tail(alias))
+            })
+        }
     }
 
     /// A spec for each of its patterns.
@@ -47,8 +64,13 @@ impl FromStr for Spec {
     fn from_str(text: &str) -> Result<Spec, EmptySpec> {
         // Rust's `[u8; 4]` holds a `;` that divides nothing.
         let alternatives = split_outside(text, ';', ['[', ']']).filter(|part| !part.trim().is_empty());
-        let patterns: Vec<Pattern> = alternatives.map(Pattern::new).collect();
-        if patterns.is_empty() { Err(EmptySpec) } else { Ok(Spec { text: text.to_owned(), patterns }) }
+        let (patterns, in_csharp): (Vec<Pattern>, _) =
+            alternatives.map(|text| (Pattern::new(text), Pattern::new(&managed::in_csharp(text)))).unzip();
+        if patterns.is_empty() {
+            Err(EmptySpec)
+        } else {
+            Ok(Spec { text: text.to_owned(), patterns, in_csharp })
+        }
     }
 }
 
@@ -68,17 +90,23 @@ impl Pattern {
         }
     }
 
+    fn covers(&self, text: &str) -> bool {
+        pieces_match(&self.pieces, &without_spaces(text))
+    }
+
+    fn covers_a_tail(&self, outline: &Outline<'_>) -> bool {
+        let with_parameters =
+            |tail| self.has_parameters && self.covers(&format!("{tail}{}", outline.parameters));
+        outline.tails().any(|tail| self.covers(tail) || with_parameters(tail))
+    }
+
     fn matches(&self, name: &str) -> bool {
-        let covers = |text: &str| pieces_match(&self.pieces, &without_spaces(text));
         let covers_a_tail = |keep_generics, by_trait| {
-            let outline = Outline::read(name, Reading { keep_generics, by_trait });
-            let with_parameters =
-                |tail| self.has_parameters && covers(&format!("{tail}{}", outline.parameters));
-            outline.tails().any(|tail| covers(tail) || with_parameters(tail))
+            self.covers_a_tail(&Outline::read(name, Reading { keep_generics, by_trait }))
         };
         // `Shop::*` must not match a function that only returns or takes a `Shop::Cart`.
         let compare_whole = self.has_generics || self.has_parameters || !name.contains(['<', '(']);
-        (compare_whole && covers(name))
+        (compare_whole && self.covers(name))
             || covers_a_tail(false, false)
             || (self.has_generics && covers_a_tail(true, false))
             || (name.contains(" as ") && covers_a_tail(false, true))
@@ -135,6 +163,33 @@ mod tests {
         check("main.(*Cart).Add", &["Add", "Cart.Add", "main.*"], &["main"]);
         check("lookup.part.0", &["lookup"], &["0"]);
         check("libz.so.1+0x3f0", &["libz*"], &["1+0x3f0"]);
+    }
+
+    #[test]
+    fn csharp_methods_match_in_the_classic_form_too() {
+        check(
+            "Shop.Cart<T>.Line.Add(int, List<Order>)",
+            &[
+                "Add",
+                "Line.Add",
+                "Shop.Cart.Line::Add",
+                "Shop::*",
+                "Shop.Cart`1+Line::A*",
+                "Cart<T>.Line::Add",
+                "Line::Add(int32, System.Collections.Generic.List<Shop.Order>)",
+            ],
+            &["Line", "Cart::Add", "Order", "Add(long, List<Order>)"],
+        );
+        check(
+            "Shop.Order.Total.get()",
+            &["Order::Total", "Order::get_Total", "Total.get"],
+            &["set_Total", "Order"],
+        );
+        check("Shop.Order.Order(int)", &["Order::.ctor", "*::.ctor", "Order.Order(int)"], &[".cctor"]);
+        check("Shop.Order.static Order()", &["Order::.cctor", "Shop.Order::*"], &[".ctor"]);
+        check("Shop.Money.operator <(Money, Money)", &["Money::operator<", "Shop.*"], &["operator+"]);
+        check("Shop.Money.implicit operator int(Money)", &["Money::implicit*"], &["int"]);
+        check("Shop.Run.{lambda#2}(int)", &["Run.*", "Run.{lambda#2}"], &["Run", "Run.{lambda#1}"]);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use vesper_profile::{
 
 use crate::catalog::Catalog;
 use crate::description::{Description, Position, SourceFrame, placeholder};
+use crate::managed::ManagedSymbols;
 use crate::module::ModuleSymbols;
 use crate::search::{Attempt, Search, SymbolPaths};
 use crate::sources::Extent;
@@ -57,7 +58,7 @@ pub fn improve(
 
     let mut reports = Vec::new();
     for (module, sites) in profile.modules.iter_mut().zip(by_module) {
-        if module.kind() == ModuleKind::Marker || sites.is_empty() {
+        if matches!(module.kind(), ModuleKind::Marker | ModuleKind::Generated) || sites.is_empty() {
             continue;
         }
         on_module(module);
@@ -80,6 +81,11 @@ pub fn improve(
     reports
 }
 
+enum Found {
+    Native(Box<ModuleSymbols>),
+    Managed(Box<ManagedSymbols>),
+}
+
 fn improve_module(
     module: &mut Module,
     is_probed: bool,
@@ -98,8 +104,13 @@ fn improve_module(
     }
     let search = Search { paths, module, root: None };
     let mut problems = Vec::new();
-    let symbols =
-        ModuleSymbols::load(search.binary().map(Arc::new), &search, Extent::Everything, &mut problems);
+    let symbols = match module.kind() {
+        ModuleKind::Assembly => (search.assembly()).map(|assembly| {
+            Found::Managed(Box::new(ManagedSymbols::load(Arc::new(assembly), &search, &mut problems)))
+        }),
+        _ => ModuleSymbols::load(search.binary().map(Arc::new), &search, Extent::Everything, &mut problems)
+            .map(|symbols| Found::Native(Box::new(symbols))),
+    };
     report.notices = problems.iter().map(|problem| problem.notice(module)).collect();
     report.attempts = paths.take_log();
     let Some(mut symbols) = symbols else {
@@ -111,13 +122,16 @@ fn improve_module(
         return report;
     };
 
-    if is_probed {
+    if is_probed && let Found::Native(symbols) = &mut symbols {
         symbols.count_inlining();
     }
     let (mut disassembler, name) = (Disassembler::new(), module.name());
     let (locations, mut improved) = (sites.len(), 0);
     for (location, old) in sites {
-        let mut new = symbols.describe(location, &mut disassembler);
+        let mut new = match &mut symbols {
+            Found::Native(symbols) => symbols.describe(location, &mut disassembler),
+            Found::Managed(symbols) => symbols.describe(location),
+        };
         if Detail::of(&new, &name) > Detail::of(old, &name) {
             new.instruction = match location.kind {
                 // The file may have been instrumented since, which puts a jump at each function's start.
@@ -131,7 +145,10 @@ fn improve_module(
     report.verdict =
         if improved == 0 { Verdict::NothingBetter } else { Verdict::Improved { improved, locations } };
     if improved > 0 {
-        module.set_symbols(report.before.max(symbols.source()));
+        module.set_symbols(report.before.max(match symbols {
+            Found::Native(symbols) => symbols.source(),
+            Found::Managed(symbols) => symbols.source(),
+        }));
     }
     report
 }

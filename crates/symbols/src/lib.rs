@@ -14,6 +14,8 @@
 //! | `boundaries` | The functions of a stripped program |
 //! | `x86` | Disassembly, and what can be learnt only by reading code |
 //!
+//! For a .NET assembly, `managed` answers instead.
+//!
 //! The answer is a `description::Description`, which `catalog` turns into the profile's tables.
 
 #![forbid(unsafe_code)]
@@ -27,8 +29,10 @@ mod dwarf;
 mod function_table;
 mod go;
 mod improve;
+mod managed;
 mod module;
 mod names;
+mod package;
 mod plt;
 mod problem;
 mod range_map;
@@ -41,5 +45,6 @@ mod x86;
 
 pub use improve::{ModuleReport, Verdict, improve};
 pub use names::FunctionNames;
+pub use package::is_nuget_package;
 pub use search::Attempt;
 pub use symbolizer::{ModuleOutcome, Symbolizer};

@@ -9,6 +9,7 @@ pub(crate) enum Problem {
     /// The module's own file, in part or whole.
     Unreadable(ImageError),
     UnreadableDebugFile(PathBuf, ImageError),
+    UnreadablePdb(PathBuf, vesper_assembly::Error),
     StaleDebugFile(PathBuf),
     /// Neither a build id nor a checksum ties it to the module.
     UncheckableDebugFile(PathBuf),
@@ -31,6 +32,9 @@ impl Problem {
             Problem::Unreadable(error) => format!("Some symbols of {name} could not be read: {error}."),
             Problem::UnreadableDebugFile(path, error) => {
                 format!("The debug file {} was not used for {name}: {error}.", path.display())
+            }
+            Problem::UnreadablePdb(path, error) => {
+                format!("{} was not used for {name}: {error}.", path.display())
             }
             Problem::StaleDebugFile(path) => format!(
                 "The debug file {} was refused: it is from another build of {name}. With the right one in DIR, {REMEDY}.",

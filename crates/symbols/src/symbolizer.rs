@@ -2,12 +2,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use vesper_assembly::Assembly;
 use vesper_image::Image;
-use vesper_profile::{Location, Module, ModuleKind, Notice, SymbolSource, Symbols};
+use vesper_profile::{Location, Module, ModuleKind, Notice, SymbolSource, Symbols, is_dotnet_system};
 
 use crate::catalog::Catalog;
 use crate::description::{Description, placeholder};
+use crate::managed::ManagedSymbols;
 use crate::module::ModuleSymbols;
+use crate::package::is_nuget_package;
 use crate::search::{Search, SymbolPaths};
 use crate::sources::Extent;
 use crate::x86::Disassembler;
@@ -22,11 +25,13 @@ pub struct Symbolizer {
 #[derive(Debug)]
 pub struct ModuleOutcome {
     pub source: SymbolSource,
+    pub is_package: bool,
     pub notices: Vec<Notice>,
 }
 
 enum Known {
     Code(Box<ModuleSymbols>),
+    Managed(Box<ManagedSymbols>),
     Marker(String),
     NameOnly(String),
 }
@@ -69,7 +74,32 @@ impl Symbolizer {
             None => Known::NameOnly(module.name().into()),
         };
         self.modules.insert(module.id, known);
-        ModuleOutcome { source, notices: problems.iter().map(|problem| problem.notice(module)).collect() }
+        let notices = problems.iter().map(|problem| problem.notice(module)).collect();
+        ModuleOutcome { source, is_package: false, notices }
+    }
+
+    /// As [`add_module`](Self::add_module), for one of kind `Assembly`. With no assembly at hand, it is looked for.
+    pub fn add_assembly(
+        &mut self,
+        module: &Module,
+        assembly: Option<Arc<Assembly>>,
+        root: Option<&Path>,
+    ) -> ModuleOutcome {
+        let search = Search { paths: &self.paths, module, root };
+        let Some(assembly) = assembly.or_else(|| search.assembly().map(Arc::new)) else {
+            return self.add_module(module, None, root);
+        };
+        let mut problems = Vec::new();
+        let symbols = ManagedSymbols::load(assembly, &search, &mut problems);
+        let is_package = !is_dotnet_system(module.path())
+            && search.in_target(module.path().to_owned()).any(|path| is_nuget_package(&path));
+        let source = symbols.source();
+        self.modules.insert(module.id, Known::Managed(Box::new(symbols)));
+        ModuleOutcome {
+            source,
+            is_package,
+            notices: problems.iter().map(|problem| problem.notice(module)).collect(),
+        }
     }
 
     /// Has the module's functions say at how many places they are inlined. It takes a pass over all of the
@@ -89,6 +119,7 @@ impl Symbolizer {
             };
             let description = match self.modules.get_mut(&location.module) {
                 Some(Known::Code(symbols)) => symbols.describe(location, &mut disassembler),
+                Some(Known::Managed(symbols)) => symbols.describe(location),
                 Some(Known::Marker(name)) => Description::name_only(name, Some(0)),
                 Some(Known::NameOnly(name)) => nameless(name),
                 None => nameless("[unknown]"),

@@ -1,4 +1,4 @@
-use vesper_profile::LocationKind;
+use vesper_profile::{LocationKind, ManagedAddress, ModuleKind};
 use vesper_spec::Spec;
 
 use crate::tree::{Grain, Place, Tree};
@@ -11,8 +11,10 @@ pub struct InstructionRow<'a> {
     pub row: Row<'a>,
     /// The function whose machine code holds the address.
     pub host: &'a Function<'a>,
-    /// As the module's file states it. A marker has none.
+    /// As the module's file states it. A marker has none, and nor has code that a JIT compiler made.
     pub address: Option<u64>,
+    /// For a .NET method, where the IL starts that the machine code was made from.
+    pub il_offset: Option<u32>,
     /// The address is the last byte of a call that had not returned.
     pub is_call: bool,
     pub disassembly: Option<&'a str>,
@@ -44,12 +46,18 @@ impl<'a> Selection<'a> {
             }
             let frame = frames.iter().rfind(|frame| frame.function == function);
             let site = id.and_then(|id| self.profile.symbols.sites.get(id as usize));
+            let (address, il_offset) = match location.zip(row.function.module.map(|module| module.kind())) {
+                Some((at, ModuleKind::Assembly)) => (None, ManagedAddress::from(at.address).il_offset),
+                Some((_, ModuleKind::Generated)) | None => (None, None),
+                Some((at, _)) => (Some(at.address), None),
+            };
             rows.push(InstructionRow {
                 host: frames
                     .first()
                     .map_or(row.function, |frame| &self.catalog.functions[frame.function as usize]),
                 row,
-                address: location.map(|location| location.address),
+                address,
+                il_offset,
                 is_call,
                 disassembly: site.and_then(|site| site.instruction.as_deref()),
                 file: self.file(frame.and_then(|frame| frame.file)),

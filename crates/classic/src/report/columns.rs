@@ -1,7 +1,7 @@
 //! The columns of the summaries whose rows are code.
 
 use vesper_analysis::{CallFigure, Extent, Figures, Function, FunctionKind, Report, Source};
-use vesper_profile::{Marker, Module, Process};
+use vesper_profile::{ManagedAddress, Marker, Module, Process};
 
 use super::table::Cell;
 
@@ -132,7 +132,13 @@ impl Column {
             Column::FunctionAddress if is_gap => Cell::Address(GAP_ADDRESS),
             Column::FunctionAddress => {
                 let stored = function.and_then(|of| report.profile.symbols.functions.get(of.id as usize));
-                Cell::Address(stored.and_then(|stored| stored.address).unwrap_or(0))
+                let address = stored.and_then(|stored| stored.address).unwrap_or(0);
+                // The classic tool gives a method's token here.
+                Cell::Address(if function.is_some_and(Function::is_managed) {
+                    ManagedAddress::from(address).token.into()
+                } else {
+                    address
+                })
             }
             Column::FunctionLine => Cell::Number(line(function.and_then(|of| of.line))),
             Column::SourceFile if is_gap => "<Unknown>".into(),

@@ -164,6 +164,7 @@ fn lines<'r>(rows: &'r [LineRow<'r>], options: &'r Options, report: &'r Report<'
 fn instructions<'r>(rows: &'r [InstructionRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
     Sheet::new(rows.len())
         .with("address", move |i| rows[i].address.map(|address| format!("{address:#x}")))
+        .with("il_offset", move |i| rows[i].il_offset)
         .with("instruction", move |i| rows[i].disassembly)
         .function(report, move |i| &rows[i].row)
         .with("host", move |i| &*rows[i].host.name)

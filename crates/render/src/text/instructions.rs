@@ -19,7 +19,7 @@ impl Text<'_> {
         let mut weights: HashMap<u32, u64> = HashMap::new();
         rows.iter()
             .for_each(|row| *weights.entry(row.host.id).or_default() += self.exclusive(&row.row.figures));
-        shown.sort_by_key(|row| (Reverse(weights[&row.host.id]), row.host.id, row.address));
+        shown.sort_by_key(|row| (Reverse(weights[&row.host.id]), row.host.id, row.address, row.il_offset));
 
         let enters_kernel = shown.iter().any(|row| row.row.figures.inclusive != row.row.figures.exclusive);
         let mut table = Table::new([
@@ -47,11 +47,14 @@ impl Text<'_> {
                     self.own_cell(figures),
                     if enters_kernel { self.total_cell(figures) } else { Cell::text("") },
                     Cell::text(
-                        instruction.address.map(|address| format!("{address:#x}")).unwrap_or_default(),
+                        (instruction.address.map(|address| format!("{address:#x}")))
+                            .or(instruction.il_offset.map(|offset| format!("IL_{offset:04x}")))
+                            .unwrap_or_default(),
                     )
                     .styled(DIM),
                     match instruction.disassembly {
                         Some(disassembly) => Cell::text(disassembly),
+                        None if host.is_managed() => Cell::text("(managed code)").styled(DIM),
                         None if instruction.is_call => Cell::text("(in a call)").styled(DIM),
                         None => Cell::text("(no disassembly)").styled(DIM),
                     },
@@ -69,6 +72,9 @@ impl Text<'_> {
         self.note_omitted(rows.len() - shown.len(), "instruction");
         if !shown.is_empty() {
             self.footnote("Only sampled instructions are listed. A sample often lands just after the one that was slow.");
+        }
+        if shown.iter().any(|row| row.host.is_managed()) {
+            self.footnote("A row of managed code is no single instruction, but all that was compiled from the IL at that offset.");
         }
     }
 

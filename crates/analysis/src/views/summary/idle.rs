@@ -16,6 +16,7 @@ const THREAD_WAITS: &[&str] = &[
     "pthread_join", "pthread_clockjoin_ex", "pthread_timedjoin_ex", "pthread_timedjoin_np", "thrd_join",
     "::thread::join", "::Thread::join", "::JoinHandle::join", "::JoinInner::join", "::ScopedJoinHandle::join",
     "runtime.stopm", "runtime.stoplockedm", "runtime.sysmon", "runtime.templateThread",
+    "System.Threading.Thread.Join", "System.Threading.LowLevelLifoSemaphore.WaitForSignal",
 ];
 
 /// What a pool's spare threads wait in. Probes time every one of them, for the whole run.

@@ -65,7 +65,11 @@ impl Selection<'_> {
         let matching = tails.into_iter().rev().filter_map(|tail| Some((tail, tail.parse::<Spec>().ok()?)));
         let mut matching = matching.filter(|(tail, spec)| {
             // A closure's or operator's own segment may be unique, but it tells the reader nothing.
-            !tail.starts_with(['{', '-']) && !tail.starts_with("operator()") && spec.matches(&function.name)
+            let is_accessor = function.is_managed() && matches!(*tail, "get" | "set");
+            !is_accessor
+                && !tail.starts_with(['{', '-'])
+                && !tail.starts_with("operator()")
+                && spec.matches(&function.name)
         });
         let unique = matching.clone().find(|(_, spec)| !rivals.iter().any(|rival| spec.matches(rival)));
         unique.or_else(|| matching.next_back()).map_or(&*function.name, |(tail, _)| tail).to_owned()

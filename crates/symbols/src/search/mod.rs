@@ -1,5 +1,7 @@
 //! Where the files that belong to a module are looked for.
 
+mod managed;
+
 use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -92,10 +94,7 @@ impl Search<'_> {
             }
             false => image.build_id() == build_id,
         };
-        let mut candidates = (self.in_target(self.module.path().to_owned()))
-            .chain(self.paths.joined(self.file_name("")))
-            .chain(self.paths.joined(self.module.path()))
-            .chain(self.by_build_id(build_id, "", "executable"));
+        let mut candidates = self.own_places().chain(self.by_build_id(build_id, "", "executable"));
         candidates.find_map(|path| {
             let (image, outcome) = match open(&path) {
                 Err(_) => (None, "unreadable"),
@@ -219,8 +218,14 @@ impl Search<'_> {
             .collect()
     }
 
+    fn own_places(&self) -> impl Iterator<Item = PathBuf> {
+        (self.in_target(self.module.path().to_owned()))
+            .chain(self.paths.joined(self.file_name("")))
+            .chain(self.paths.joined(self.module.path()))
+    }
+
     /// A path as the target would resolve it, then as Vesper does.
-    fn in_target(&self, path: PathBuf) -> impl Iterator<Item = PathBuf> + use<> {
+    pub fn in_target(&self, path: PathBuf) -> impl Iterator<Item = PathBuf> + use<> {
         self.root.map(|root| beneath(root, &path)).into_iter().chain([path])
     }
 
@@ -231,12 +236,17 @@ impl Search<'_> {
     }
 }
 
-/// Paths come from profiles and binaries. Opening a pipe would block, and opening a device can have effects.
 pub(crate) fn open(path: &Path) -> Result<Image, ImageError> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a regular file").into());
-    }
-    Image::open(File::open(path)?)
+    Image::open(File::open(regular(path)?)?)
+}
+
+pub(crate) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    fs::read(regular(path)?)
+}
+
+/// Paths come from profiles and binaries. Opening a pipe would block, and opening a device can have effects.
+fn regular(path: &Path) -> io::Result<&Path> {
+    if fs::metadata(path)?.is_file() { Ok(path) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
 fn beneath(folder: &Path, path: &Path) -> PathBuf {
