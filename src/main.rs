@@ -25,6 +25,8 @@ enum Command {
     Session(commands::session::Arguments),
     /// Put probes into programs and libraries on disk, list their functions, or undo that
     Instrument(commands::instrument::Arguments),
+    /// Print the shell lines by which .NET programs join a session that instruments: eval "$(vesper env)"
+    Env(commands::env::Arguments),
     /// Show a view of a profile
     Report(commands::report::Arguments),
     /// Show profiles in a web page, and launch the targets of vesper.toml from it
@@ -35,7 +37,7 @@ enum Command {
     Sdk(commands::sdk::Arguments),
     /// Say what works on this machine, why not, and the remedy
     Doctor,
-    /// Run VSPerfCmd, VSPerfMon, VSInstr or VSPerfReport, or install links with those names
+    /// Run VSPerfCmd, VSPerfMon, VSInstr, VSPerfReport or VSPerfCLREnv, or install links with those names
     Classic(commands::classic::Arguments),
 }
 
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Command::Record(arguments) => return commands::record::run(arguments),
         Command::Session(arguments) => commands::session::run(arguments),
         Command::Instrument(arguments) => commands::instrument::run(arguments),
+        Command::Env(arguments) => commands::env::run(arguments),
         Command::Report(arguments) => commands::report::run(arguments),
         Command::View(arguments) => commands::view::run(arguments),
         Command::Symbolize(arguments) => commands::symbolize::run(arguments),

@@ -1,3 +1,4 @@
+mod clr_env;
 mod collect;
 mod install;
 mod instrument;
@@ -24,7 +25,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", conflicts_with = "line")]
     install: Option<PathBuf>,
 
-    /// VSPerfCmd, VSPerfMon, VSInstr or VSPerfReport, in any case, and its arguments. TOOL '/?' lists them
+    /// VSPerfCmd, VSPerfMon, VSInstr, VSPerfReport or VSPerfCLREnv, in any case, and its arguments. TOOL '/?' lists them
     #[arg(value_name = "TOOL", trailing_var_arg = true, allow_hyphen_values = true)]
     line: Vec<OsString>,
 }
@@ -57,10 +58,7 @@ fn run_tool(tool: Tool, arguments: &[OsString]) -> ExitCode {
         Tool::Mon => collect::monitor(arguments),
         Tool::Instr => instrument::run(arguments),
         Tool::Report => report::run(arguments),
-        Tool::ClrEnv => Err(anyhow::anyhow!(
-            "VSPerfCLREnv is refused: profiling .NET code is not available yet. Native code needs no variables: \
-             use VSPerfCmd or VSInstr alone"
-        )),
+        Tool::ClrEnv => clr_env::run(arguments),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     complain("Error", error.downcast_ref().map(|error: &Numbered| error.number), &format!("{error:#}"));

@@ -1,5 +1,6 @@
 pub mod classic;
 pub mod doctor;
+pub mod env;
 pub mod instrument;
 pub mod measuring;
 pub mod record;

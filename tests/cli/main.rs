@@ -4,6 +4,8 @@ mod api;
 
 mod classic;
 
+mod dotnet;
+
 mod instrumenting;
 
 mod recording;

@@ -2,11 +2,12 @@
 //!
 //! - [`Tool`] names the five commands, and [`links`] makes Vesper answer to those names.
 //! - Each tool has a [`Syntax`]: a table of [`Flag`]s that both reads a [`Line`] and writes the help.
-//! - [`collect`], [`instrument`] and [`report`] hold those tables, and make operations of the lines.
+//! - [`collect`], [`instrument`], [`report`] and [`clr_env`] hold those tables, and make operations of the lines.
 //! - [`Numbered`] is a message that has a `VSPnnnn` number.
 
 #![forbid(unsafe_code)]
 
+pub mod clr_env;
 pub mod collect;
 pub mod instrument;
 mod line;

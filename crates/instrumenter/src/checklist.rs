@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use vesper_spec::near_names;
 
+use crate::dotnet::named_methods;
 use crate::error::{InstrumentError, listed};
 use crate::module_name::ModuleNames;
 use crate::original::Original;
@@ -72,7 +73,13 @@ impl Checklist {
     fn no_function(&self, rule: &Rule) -> InstrumentError {
         let (mut functions, mut is_import) = (Vec::new(), false);
         for path in self.searched.iter().rev().take(MOST_SEARCHED) {
-            let Some(names) = Original::open(path).ok().and_then(|file| file.names().ok()) else { continue };
+            let Ok(file) = Original::open(path) else { continue };
+            if file.is_assembly()
+                && let Ok(assembly) = file.assembly()
+            {
+                functions.extend(named_methods(&assembly).map(|(_, name)| name));
+            }
+            let Ok(names) = file.names() else { continue };
             functions.extend(names.all());
             is_import |= names.imports().iter().any(|name| rule.spec.matches(name));
         }

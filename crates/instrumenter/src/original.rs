@@ -7,6 +7,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use vesper_assembly::Assembly;
 use vesper_image::{Image, ImageError};
 use vesper_symbols::FunctionNames;
 
@@ -104,11 +105,20 @@ impl Original {
         Ok(FunctionNames::new(Arc::new(self.image()?), &self.real_path))
     }
 
+    pub fn is_assembly(&self) -> bool {
+        let mut start = [0; 1024];
+        self.file.read_at(&mut start, 0).is_ok_and(|length| vesper_assembly::is_assembly(&start[..length]))
+    }
+
+    pub fn assembly(&self) -> io::Result<Assembly> {
+        Assembly::parse(self.read()?).map_err(io::Error::other)
+    }
+
     /// Leaves the file's position alone, since a target may share it.
     pub fn read(&self) -> io::Result<Vec<u8>> {
         // A large file that is no program is refused by its first bytes.
         let mut magic = [0; 4];
-        if self.file.read_exact_at(&mut magic, 0).is_ok() && magic != *b"\x7fELF" {
+        if self.file.read_exact_at(&mut magic, 0).is_ok() && magic != *b"\x7fELF" && !self.is_assembly() {
             return Ok(magic.to_vec());
         }
         let mut bytes = vec![0; self.metadata.len() as usize];

@@ -72,6 +72,10 @@ impl Rules {
         self.rules.is_empty() && !self.include_small
     }
 
+    pub fn has_insertions(&self) -> bool {
+        !self.insertions.is_empty()
+    }
+
     pub fn need_names(&self) -> bool {
         !self.rules.is_empty()
     }
@@ -95,7 +99,7 @@ impl Rules {
         Chosen { choices: choices.collect(), insertions, matched }
     }
 
-    fn choose_one(&self, aliases: &[String], is_small: bool, matched: &mut [bool]) -> Choice {
+    pub fn choose_one(&self, aliases: &[String], is_small: bool, matched: &mut [bool]) -> Choice {
         let mut included = self.rules.iter().all(|rule| rule.effect != Effect::Include);
         let (mut excluded, mut named, mut inserted) = (false, false, false);
         for (rule, matched) in self.rules.iter().zip(matched) {

@@ -10,7 +10,7 @@ use vesper_instrumenter::on_disk::{self, DiskError, Instrumented};
 use vesper_render::printable;
 
 use super::{note, read, say, shell_word, warn};
-use crate::commands::instrument::{print_listings, tally};
+use crate::commands::instrument::{only_recorded, print_listings, tally};
 use crate::progress::Progress;
 
 pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
@@ -60,7 +60,7 @@ fn rewrite(mut request: Request, warn: &dyn Fn(Option<u16>, &str)) -> Result<(),
             outcomes.push(outcome)
         })
     });
-    for Instrumented { path, account, backup, warnings, .. } in &outcomes {
+    for Instrumented { path, account, backup, selection_file, warnings, .. } in &outcomes {
         let Some(account) = account else {
             warn(
                 Some(nothing_selected.number),
@@ -79,6 +79,10 @@ fn rewrite(mut request: Request, warn: &dyn Fn(Option<u16>, &str)) -> Result<(),
                 backup.display(),
                 shell_word(path)
             ));
+        }
+        if let Some(file) = selection_file {
+            say(&only_recorded(file));
+            say("Start the program after: eval \"$(VSPerfCLREnv /TraceOn)\"");
         }
         warnings::left_unprobed(path, account).into_iter().for_each(numbered);
         warnings.iter().for_each(|text| warn(warnings::number_of(text), &in_classic_terms(text)));

@@ -16,7 +16,8 @@ use crate::progress::Progress;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Programs and shared libraries. Each is replaced, and its original kept as FILE.orig
+    /// Programs and shared libraries. Each is replaced, and its original kept as FILE.orig. A .NET assembly stays as
+    /// it is, and its selection is recorded as FILE.vesper
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -28,7 +29,7 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "output_dir")]
     list: bool,
 
-    /// Put each FILE.orig back
+    /// Put each FILE.orig back, or remove FILE.vesper
     #[arg(long, conflicts_with_all = ["output_dir", "list", "SelectionArguments", "InsertionArguments"])]
     undo: bool,
 
@@ -67,8 +68,9 @@ fn instrument(files: &[PathBuf], folder: Option<&Path>, selection: &Selection) -
     let result =
         on_disk::instrument(files, folder, selection, &mut show, &mut |outcome| outcomes.push(outcome));
     drop(progress);
-    for Instrumented { path, account, backup, warnings, .. } in &outcomes {
+    for Instrumented { path, account, backup, selection_file, warnings, .. } in &outcomes {
         let kept = backup.as_ref().map(|backup| format!(" The original is {}.", backup.display()));
+        let kept = kept.or(selection_file.as_deref().map(|file| format!(" {}", only_recorded(file))));
         say(&match account {
             Some(account) => format!("{}: {}.{}", path.display(), tally(account), kept.unwrap_or_default()),
             None => format!("{}: no function is selected, so it was left alone.", path.display()),
@@ -83,16 +85,30 @@ fn instrument(files: &[PathBuf], folder: Option<&Path>, selection: &Selection) -
 fn say_what_next(outcomes: &[Instrumented], folder: Option<&Path>, selection: &Selection) {
     let changed = || outcomes.iter().filter(|outcome| outcome.account.is_some());
     let program = outcomes.iter().find(|outcome| outcome.is_program);
-    let program = program.map_or("PROGRAM".into(), |program| shell_word(&program.path));
-    let search = folder.filter(|_| changed().any(|outcome| !outcome.is_program));
+    let program = program.map_or("PROGRAM".into(), |program| {
+        let host = if program.selection_file.is_some() { "dotnet " } else { "" };
+        format!("{host}{}", shell_word(&program.path))
+    });
+    let search =
+        folder.filter(|_| changed().any(|outcome| !outcome.is_program && outcome.selection_file.is_none()));
     let search = search.map(|folder| format!("LD_LIBRARY_PATH={} ", shell_word(folder))).unwrap_or_default();
     let starts = selection.insertions.iter().any(|of| matches!(of.control, Control::Switch(Call::Start, _)));
     let paused = if starts { " --paused" } else { "" };
     say(&format!("Next: {search}vesper record --method instrument{paused} -- {program}"));
+    if changed().any(|outcome| outcome.selection_file.is_some()) {
+        say("In a session: start the program after eval \"$(vesper env)\"");
+    }
     if folder.is_none() {
         let files: Vec<_> = changed().map(|outcome| shell_word(&outcome.path)).collect();
         say(&format!("Undo: vesper instrument --undo {}", files.join(" ")));
     }
+}
+
+pub fn only_recorded(selection_file: &Path) -> String {
+    format!(
+        "The assembly is unchanged, since .NET adds the probes as it runs; the selection is recorded in {}.",
+        selection_file.display()
+    )
 }
 
 pub fn print_listings(listings: &[Listing]) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use vesper_classic::{Syntax, collect, instrument, report};
+use vesper_classic::{Syntax, clr_env, collect, instrument, report};
 
 use crate::support::Scratch;
 
@@ -39,13 +39,16 @@ fn the_table_has_every_flag_and_no_other() {
     assert_lists("Mon", &collect::MON);
     assert_lists("Instr", &instrument::INSTR);
     assert_lists("Report", &report::SYNTAX);
+    assert_lists("Env", &clr_env::CLR_ENV);
 }
 
 #[test]
 fn the_modern_commands_in_the_table_exist() {
     let scratch = Scratch::new();
     let ours = |code: &&str| {
-        ["session ", "instrument ", "report ", "symbolize", "doctor"].iter().any(|it| code.starts_with(it))
+        ["session ", "instrument ", "report ", "symbolize", "doctor", "env"]
+            .iter()
+            .any(|it| code.starts_with(it))
     };
     let commands: Vec<_> = rows().flat_map(|[.., modern]| code_in(modern)).filter(ours).collect();
     assert!(commands.len() > 30);

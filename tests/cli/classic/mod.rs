@@ -1,6 +1,7 @@
 //! The classic commands, mostly typed into a shell that finds them by their installed links.
 
 mod console;
+mod dotnet;
 mod flows;
 mod insertions;
 mod instrumenter;

@@ -20,7 +20,7 @@ fn a_refusal_gives_the_reason_and_does_nothing() {
         ("VSPerfCmd /driver", "vesper doctor"),
         ("VSPerfMon /concurrency /output:run", "not available yet"),
         ("VSPerfMon /trace /sample /output:run", "one of /Trace and /Sample"),
-        ("VSPerfCLREnv /traceon", "not available yet"),
+        ("VSPerfCLREnv /tracegc", "not available yet"),
         ("vsinstr phases /coverage", "gcov"),
         ("vsinstr /output/app", "cannot read /output/app"),
         ("vsinstr phases /outputpat:x", "Did you mean /OutputPath:DIR?"),

@@ -26,6 +26,7 @@ pub const INSTR: Syntax<Key> = Syntax {
     tool: Tool::Instr,
     usage: "FILE... [/FLAG]...",
     about: "Puts probes into programs and shared libraries. Each is replaced, and its original kept as FILE.orig.\n\
+            A .NET assembly stays as it is, and its selection is recorded as FILE.vesper.\n\
             A SPEC is a function, such as Shop::Cart::add or Shop::*. A POSITION is Before, Top, Bottom or After.",
     takes_files: true,
     flags: &[

@@ -56,11 +56,7 @@ impl Destination {
 
     pub fn draft(&self, input: &Original, bytes: &[u8]) -> Result<Draft, DiskError> {
         let write = || {
-            let folder = self.path().parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-            fs::create_dir_all(folder)?;
-            let file = tempfile::Builder::new().prefix(".vesper-").tempfile_in(folder);
-            // Its own message names the temporary file.
-            let file = file.map_err(|error| io::Error::from(error.kind()))?;
+            let file = draft_beside(self.path())?;
             let lost_attributes = match self {
                 Destination::InPlace(_) => fill(file.as_file(), bytes, 0o600)
                     .and_then(|()| attributes::carry_over(input, file.as_file()))?,
@@ -132,6 +128,13 @@ impl Destination {
         }
         warnings
     }
+}
+
+pub(super) fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // Its own message names the temporary file.
+    tempfile::Builder::new().prefix(".vesper-").tempfile_in(folder).map_err(|error| error.kind().into())
 }
 
 fn in_place(input: &Original) -> Result<Destination, DiskError> {

@@ -20,6 +20,18 @@ pub enum DiskError {
     Untouchable { path: PathBuf, reason: &'static str },
     #[error("cannot insert a call into {function} in {}, because {obstacle}. Name its caller or a callee instead", .path.display())]
     NoInsertion { path: PathBuf, function: String, obstacle: Obstacle },
+    #[error(
+        "cannot insert a call into {}, because Vesper never changes an assembly. Call DataCollection in its source \
+         instead; vesper sdk DIR writes that class",
+        .0.display()
+    )]
+    InsertionInAssembly(PathBuf),
+    #[error(
+        "line {line} of {} is none of `include SPEC`, `exclude SPEC` and `include-small`. Mend it, or run vesper \
+         instrument on the assembly again",
+        .path.display()
+    )]
+    BadSelectionFile { path: PathBuf, line: usize },
     #[error("--module names {}, which every program on the system shares. Add --output-dir to make a copy", .0.display())]
     SystemLibrary(PathBuf),
     #[error(
@@ -57,7 +69,7 @@ pub enum DiskError {
 }
 
 impl DiskError {
-    pub(super) fn reading(path: &Path) -> impl Fn(io::Error) -> DiskError {
+    pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> DiskError {
         move |cause| DiskError::Read { path: path.to_owned(), cause }
     }
 
@@ -69,7 +81,7 @@ impl DiskError {
 fn remedy(refusal: &Refusal) -> &'static str {
     match refusal {
         Refusal::AlreadyInstrumented => ". To choose other functions, first restore it with --undo",
-        Refusal::NotElf => ". Name a compiled program or a shared library",
+        Refusal::NotElf => ". Name a compiled program, a shared library or a .NET assembly",
         Refusal::ObjectFile | Refusal::CoreFile | Refusal::NotX86_64 | Refusal::Damaged(_) => "",
         _ => ". To sample it instead, use vesper record",
     }

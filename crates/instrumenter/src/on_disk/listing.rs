@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use vesper_rewriter::{Account, Refusal};
 
+use super::assemblies::{self, Managed};
 use super::{DiskError, inputs, rewrite};
 use crate::Selection;
 use crate::checklist::Checklist;
-use crate::original::Original;
+use crate::dotnet::recorded_selection;
 use crate::selection::Rules;
 
 /// The functions of one file, in the order of their addresses.
@@ -43,7 +44,8 @@ pub fn list(
     let rules = Rules::new(selection);
     let mut checklist = Checklist::new(&rules, &selection.modules);
     let mut listings = Vec::new();
-    for input in inputs::gather(files, selection, true, &mut checklist)? {
+    let (assemblies, inputs) = assemblies::separate(inputs::gather(files, selection, true, &mut checklist)?)?;
+    for input in inputs {
         let path = input.path.clone();
         let (is_instrumented, account) = match input.image().ok().filter(Account::is_in) {
             Some(_) if !rules.is_default() => {
@@ -53,14 +55,30 @@ pub fn list(
             None => (false, rewrite(&input, &rules, None, &mut checklist, progress)?.0.account),
         };
         progress(&format!("naming the functions of {}", input.name()));
-        listings.push(Listing { path, is_instrumented, functions: functions_of(&input, &account)?, account });
+        let names = input.names().map_err(std::io::Error::other).map_err(DiskError::reading(&input.path))?;
+        let functions = functions_of(&account, |address| names.name(address));
+        listings.push(Listing { path, is_instrumented, functions, account });
+    }
+    for managed in assemblies {
+        listings.push(list_methods(&managed, &rules, &mut checklist)?);
     }
     checklist.check_rules(&rules)?;
     Ok(listings)
 }
 
-fn functions_of(input: &Original, account: &Account) -> Result<Vec<Listed>, DiskError> {
-    let names = input.names().map_err(std::io::Error::other).map_err(DiskError::reading(&input.path))?;
+/// By the recorded selection, unless the user gives another.
+fn list_methods(managed: &Managed, rules: &Rules, checklist: &mut Checklist) -> Result<Listing, DiskError> {
+    let Managed { file, assembly } = managed;
+    let recorded = if rules.is_default() { recorded_selection(file.resolved_path())? } else { None };
+    let account = match &recorded {
+        Some(selection) => Rules::new(selection).choose_methods(assembly).account(assembly),
+        None => managed.choose(rules, checklist)?,
+    };
+    let functions = functions_of(&account, |token| assembly.method_name(token as u32).unwrap_or_default());
+    Ok(Listing { path: file.path.clone(), is_instrumented: recorded.is_some(), account, functions })
+}
+
+fn functions_of(account: &Account, name_at: impl Fn(u64) -> String) -> Vec<Listed> {
     let groups = [
         (&account.probed, Fate::Probed),
         (&account.small_at, Fate::Small),
@@ -72,8 +90,8 @@ fn functions_of(input: &Original, account: &Account) -> Result<Vec<Listed>, Disk
         account.unprobed.iter().map(|function| (function.address, Fate::Unprobed(function.reason.clone())));
     let mut functions: Vec<_> = plain
         .chain(unprobed)
-        .map(|(address, fate)| Listed { address, name: names.name(address), fate })
+        .map(|(address, fate)| Listed { address, name: name_at(address), fate })
         .collect();
     functions.sort_by_key(|function| function.address);
-    Ok(functions)
+    functions
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use vesper_profile::SymbolSource;
 use vesper_rewriter::{Refusal, Survey};
 
-use super::{DiskError, inputs};
+use super::{DiskError, assemblies, inputs};
 use crate::checklist::Checklist;
 use crate::selection::Rules;
 use crate::{InstrumentError, Selection};
@@ -21,7 +21,11 @@ pub fn look_up(files: &[PathBuf], selection: &Selection) -> Result<Lookup, DiskE
     let rules = Rules::new(selection);
     let mut checklist = Checklist::new(&rules, &selection.modules);
     let mut stripped = Vec::new();
-    for input in inputs::gather(files, selection, true, &mut checklist)? {
+    let (assemblies, inputs) = assemblies::separate(inputs::gather(files, selection, true, &mut checklist)?)?;
+    for managed in assemblies {
+        managed.choose(&rules, &mut checklist)?;
+    }
+    for input in inputs {
         let bytes = input.read().map_err(DiskError::reading(&input.path))?;
         let refused = |refusal| DiskError::Refused { path: input.path.clone(), refusal };
         if let Some(refusal) = Refusal::of(&bytes) {

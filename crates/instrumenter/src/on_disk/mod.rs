@@ -2,6 +2,7 @@
 //!
 //! Each operation checks all of its files before it changes any.
 
+mod assemblies;
 mod attributes;
 mod claim;
 mod destination;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 pub use vesper_rewriter::Account;
 use vesper_rewriter::{Choice, Plan, Rewritten, Survey};
 
+use self::assemblies::Drafts;
 use self::destination::Destination;
 pub use self::error::DiskError;
 pub use self::listing::{Fate, Listed, Listing, list};
@@ -41,6 +43,8 @@ pub struct Instrumented {
     /// `None` where nothing was selected.
     pub account: Option<Account>,
     pub backup: Option<PathBuf>,
+    /// For a .NET assembly, which stays as it is, the file that says which of its methods get probes.
+    pub selection_file: Option<PathBuf>,
     pub is_program: bool,
     /// Whole sentences.
     pub warnings: Vec<String>,
@@ -57,19 +61,30 @@ pub fn instrument(
     let rules = Rules::new(selection);
     let mut checklist = Checklist::new(&rules, &selection.modules);
     let inputs = inputs::gather(files, selection, output_folder.is_some(), &mut checklist)?;
+    let (assemblies, inputs) = assemblies::separate(inputs)?;
+    let accounts = assemblies.iter().map(|managed| managed.choose(&rules, &mut checklist));
+    let accounts = accounts.collect::<Result<Vec<_>, _>>()?;
     let destinations = Destination::for_all(&inputs, output_folder)?;
     let (runtime, mut runtime_warning) = runtime::install_lastingly();
     let (mut rewritten, mut warnings) = (Vec::new(), Vec::new());
     for input in &inputs {
         let (result, doubts) = rewrite(input, &rules, runtime.as_deref(), &mut checklist, progress)?;
-        warnings.push(doubts);
+        warnings.push(Vec::from_iter(doubts.into_iter().chain(assemblies::launcher_warning(input))));
         rewritten.push(Some(result).filter(|result| !result.account.probed.is_empty()));
     }
     checklist.check_rules(&rules)?;
-    if rewritten.iter().all(Option::is_none) {
+    if rewritten.iter().all(Option::is_none) && accounts.iter().all(|account| account.probed.is_empty()) {
         return Err(DiskError::NothingSelected);
     }
 
+    let mut selections: Vec<Drafts> = Vec::new();
+    for (managed, account) in assemblies.iter().zip(accounts) {
+        let drafts = managed.draft(account, selection, output_folder)?;
+        if selections.iter().any(|earlier| earlier.path() == drafts.path()) {
+            return Err(DiskError::OutputClash(drafts.path().to_owned()));
+        }
+        selections.push(drafts);
+    }
     let mut drafts = Vec::new();
     for ((input, destination), rewritten) in inputs.iter().zip(&destinations).zip(rewritten) {
         progress(&format!("writing {}", input.name()));
@@ -81,8 +96,14 @@ pub fn instrument(
         inputs.iter().zip(&destinations).zip(drafts).zip(warnings)
     {
         let is_program = input.image().is_ok_and(|image| image.interpreter().is_some());
-        let mut outcome =
-            Instrumented { path: input.path.clone(), account: None, backup: None, is_program, warnings };
+        let mut outcome = Instrumented {
+            path: input.path.clone(),
+            account: None,
+            backup: None,
+            selection_file: None,
+            is_program,
+            warnings,
+        };
         if let Some((draft, account)) = draft {
             outcome.warnings.extend(destination.commit(input, draft)?);
             outcome.warnings.extend(runtime_warning.take());
@@ -91,7 +112,7 @@ pub fn instrument(
         }
         done(outcome);
     }
-    Ok(())
+    selections.into_iter().try_for_each(|drafts| drafts.commit().map(&mut *done))
 }
 
 /// Also gives warnings. The seed is the digest of the original, by which [`undo`] knows it again.

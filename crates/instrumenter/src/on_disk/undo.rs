@@ -7,11 +7,17 @@ use vesper_rewriter::Account;
 use super::claim::{Claim, is_unchanged};
 use super::{DiskError, backup_of, inputs};
 use crate::digest::content_digest;
+use crate::dotnet::selection_path;
 use crate::original::Original;
 
-/// Puts each file's backup in its place. `done` hears of each as soon as it is restored.
+/// Puts each file's backup in its place, or removes an assembly's selection. `done` hears of each as soon as it is restored.
 pub fn undo(files: &[PathBuf], done: &mut dyn FnMut(&Path)) -> Result<(), DiskError> {
-    let files = inputs::open_all(files)?;
+    let (assemblies, files): (Vec<_>, Vec<_>) =
+        inputs::open_all(files)?.into_iter().partition(Original::is_assembly);
+    let assemblies: Vec<&Path> = assemblies.iter().map(Original::resolved_path).collect();
+    if let Some(path) = assemblies.iter().find(|path| !selection_path(path).exists()) {
+        return Err(DiskError::NotInstrumented(path.into()));
+    }
     let backups = files.iter().map(checked_backup).collect::<Result<Vec<_>, _>>()?;
     for (file, backup) in files.iter().zip(backups) {
         let _claim = Claim::on(file)?;
@@ -20,6 +26,11 @@ pub fn undo(files: &[PathBuf], done: &mut dyn FnMut(&Path)) -> Result<(), DiskEr
         }
         let path = file.resolved_path();
         fs::rename(&backup.path, path)
+            .map_err(|cause| DiskError::Restore { path: path.to_owned(), cause })?;
+        done(path);
+    }
+    for path in assemblies {
+        fs::remove_file(selection_path(path))
             .map_err(|cause| DiskError::Restore { path: path.to_owned(), cause })?;
         done(path);
     }

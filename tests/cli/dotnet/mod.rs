@@ -1,0 +1,6 @@
+//! .NET programs.
+
+mod api;
+mod env;
+mod names;
+mod selection;
