@@ -6,7 +6,6 @@ fn a_refusal_gives_the_reason_and_does_nothing() {
     let start = "VSPerfCmd /start:sample /output:run /launch:phases /args:ran";
     for (line, words) in [
         (&*format!("{start} /GC:Lifetime"), "/GC is refused: profiling memory is not available yet"),
-        (&format!("{start} /TargetCLR:4.0"), "not available yet"),
         (&format!("{start} /Events:On,Disk"), "perf record"),
         (&format!("{start} /WinCounter:'\\Memory\\Pages/sec'"), "vmstat"),
         (&format!("{start} /GlobalOf"), "Did you mean /GlobalOff?"),

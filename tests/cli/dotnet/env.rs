@@ -10,7 +10,7 @@ fn a_shell_takes_the_variables_and_gives_them_up() {
     let scratch = Scratch::new();
     let script = r#"before=$(env | sort); eval "$(./.vesper env)"; echo "$CORECLR_PROFILER_PATH"
         eval $(./.vesper classic vsperfclrenv /off); test "$before" = "$(env | sort)""#;
-    let folder = scratch.path("it's a $(place)");
+    let folder = scratch.path("it's a `place`");
     let output = finish(scratch.command("sh").args(["-ec", script]).env("XDG_DATA_HOME", &folder)).success();
     let runtime = Path::new(output.stdout.trim_end());
     assert!(runtime.starts_with(&folder) && runtime.is_file() && output.stderr.is_empty(), "{output:?}");

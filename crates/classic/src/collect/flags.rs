@@ -121,10 +121,7 @@ pub const CMD: Syntax<Key> = Syntax {
             "lines are looked up from the samples' addresses, and cost the program nothing",
         ),
         Flag::refused("GC", "profiling memory is not available yet. /PF shows where memory is first touched"),
-        Flag::refused(
-            "TargetCLR",
-            "profiling .NET code is not available yet. Without it, a process's native code is sampled",
-        ),
+        Flag::noted("TargetCLR", "a process holds only one version of .NET").takes("VERSION"),
         Flag::refused(
             "Events",
             "Linux has no ETW. /Sys and /PF sample system calls and page faults, and `perf record -e` records the \
