@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod calls;
+mod dotnet;
 mod filters;
 mod marks;
 mod properties;

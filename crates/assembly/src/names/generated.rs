@@ -27,6 +27,10 @@ impl<'a> Generated<'a> {
         last.unwrap_or(0).saturating_add(1)
     }
 
+    pub fn is_anonymous_type(self) -> bool {
+        self.detail.starts_with("AnonymousType")
+    }
+
     pub fn local_name(self) -> &'a str {
         self.detail.split('|').next().unwrap_or(self.detail)
     }

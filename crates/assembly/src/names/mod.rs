@@ -49,7 +49,11 @@ impl Names<'_> {
         Some(match Generated::read(self.metadata.text(METHOD_NAME, method)?) {
             Some(name) => !matches!(name.kind, 'b' | 'g' | 'm' | '$'),
             None if self.state_machines.kickoff_of(method).is_some() => false,
-            None => self.is_closure(owner) || self.state_machines.kickoff_of(owner).is_some(),
+            None => {
+                let class = Generated::read(self.metadata.text(TYPE_NAME, owner)?);
+                class.is_some_and(|class| class.kind == 'c' || class.is_anonymous_type())
+                    || self.state_machines.kickoff_of(owner).is_some()
+            }
         })
     }
 

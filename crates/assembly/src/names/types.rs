@@ -41,7 +41,7 @@ pub(super) fn nested_name(
         let count = name.rsplit_once('`').and_then(|(_, count)| count.parse().ok()).unwrap_or(0);
         let own = arguments.split_off(..arguments.len().min(count))?;
         parts.push(match Generated::read(name) {
-            Some(name) if name.detail.starts_with("AnonymousType") => "{anonymous}".to_owned(),
+            Some(name) if name.is_anonymous_type() => "{anonymous}".to_owned(),
             Some(name) if name.kind == 'c' => "{closure}".to_owned(),
             Some(name) if name.kind == 'd' => format!("{{state of {}}}", name.origin),
             Some(name) if name.kind == 'G' => "{extension}".to_owned(),
@@ -100,7 +100,9 @@ impl<'a> Signature<'a> {
             0x13 | 0x1e => {
                 let index = self.cursor.compressed()?;
                 let names = if element == 0x13 { &self.type_parameters } else { &self.method_parameters };
-                names.get(index as usize).map_or_else(|| format!("T{index}"), |&name| name.to_owned())
+                // An anonymous type's parameters have made-up names.
+                let written = names.get(index as usize).filter(|name| !name.starts_with('<'));
+                written.map_or_else(|| format!("T{index}"), |&name| name.to_owned())
             }
             0x14 => array_of(self.next_type(depth)?, self.array_shape()?),
             0x15 => {
