@@ -12,6 +12,7 @@ import sampling
 import speed
 import switching
 import truth
+import viewer
 from harness import NOBODY
 
 BENCH = Path(__file__).resolve().parent
@@ -32,7 +33,7 @@ def prepare(folder: Path, vesper: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
-    parts = ["sampling", "instrumenting", "speed", "truth", "sessions"]
+    parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -50,6 +51,8 @@ def main() -> None:
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):
             switching.measure(arguments.rounds)
+        if arguments.only in (None, "viewer"):
+            viewer.measure(arguments.rounds)
 
 
 if __name__ == "__main__":

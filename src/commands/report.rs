@@ -3,7 +3,6 @@
 mod arguments;
 mod newest;
 mod output;
-mod sources;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,13 +10,13 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use vesper_analysis::{Analysis, Filter, Selection, View};
-use vesper_profile::Profile;
+use vesper_profile::{Opened, Profile};
 use vesper_render::{Invocation, Options, Saved, printable};
+use vesper_viewer::SourceFolders;
 
 pub use arguments::Arguments;
 use arguments::{Format, ViewName};
 use output::Output;
-use sources::SourceFolders;
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     // An error can quote names from the profile.
@@ -57,6 +56,9 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
     let file = arguments.file.clone().map_or_else(newest::newest_profile, Ok)?;
     let opened =
         vesper_profile::open(&file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+    if arguments.format == Format::Html {
+        return write_page(arguments, &file, &opened);
+    }
     let analysis = Analysis::new(&opened.profile);
     let selection = analysis.select(&arguments.filter()?, arguments.metric.as_deref())?;
     let report = selection.report(view(&selection, arguments)?, opened.damage.as_ref());
@@ -87,10 +89,24 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
         Format::Text => output.write_all(vesper_render::to_text(&report, &options, terminal).as_bytes()),
         Format::Json => vesper_render::write_json(&report, &options, &mut output),
         Format::Csv => vesper_render::write_csv(&report, &options, &mut output),
+        Format::Html => unreachable!("the page was written above"),
     };
     output.finish(written)?;
     vesper_render::warnings(&report).iter().chain(&warnings).for_each(|warning| warn(warning));
     Ok(())
+}
+
+fn write_page(arguments: &Arguments, file: &Path, opened: &Opened) -> anyhow::Result<()> {
+    let scope = vesper_viewer::Scope {
+        filter: arguments.filter()?,
+        flags: arguments.filter_flags(),
+        metric: arguments.metric.clone(),
+    };
+    let folders = SourceFolders::new(working_folder(), &arguments.source_path)?;
+    let page = vesper_viewer::one_file(file, opened, scope, &folders, &arguments.view.name())?;
+    let mut output = Output::open(arguments.output.as_deref(), file)?;
+    let written = output.write_all(page.as_bytes());
+    output.finish(written)
 }
 
 fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>, vesper_analysis::Error> {
@@ -111,7 +127,7 @@ fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>
     })
 }
 
-fn working_folder() -> Option<PathBuf> {
+pub fn working_folder() -> Option<PathBuf> {
     std::env::current_dir().ok()
 }
 

@@ -4,8 +4,10 @@ use std::env;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
-use anyhow::{Context, anyhow};
-use vesper_viewer::{Profiles, Server};
+use anyhow::Context;
+use vesper_viewer::{Profiles, Server, SourceFolders};
+
+use super::report::working_folder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,11 +26,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let profiles = Profiles::default();
+    let profiles = Profiles::new(SourceFolders::new(working_folder(), &arguments.source_path)?);
     let mut first = None;
     for file in &arguments.files {
-        vesper_profile::open(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
-        first.get_or_insert(profiles.add(file));
+        let id = profiles.add(&std::path::absolute(file)?);
+        profiles.load(id)?;
+        first.get_or_insert(id);
     }
     let server = Server::bind(arguments.port).with_context(|| {
         format!("cannot listen on port {}. Choose another with --port, or leave that out", arguments.port)

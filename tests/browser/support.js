@@ -40,7 +40,7 @@ export class Scratch {
   /** Copies a file of `tests/programs` here, so that its source may be shown, and builds it. */
   compile(source, output, flags = []) {
     copyFileSync(join(repository, "tests/programs", source), this.path(basename(source)));
-    execFileSync("cc", [basename(source), "-o", output, "-O2", "-g", "-pthread", ...flags], this.options);
+    execFileSync("cc", [basename(source), "-o", output, "-O2", "-g", "-pthread", ...flags], { cwd: this.folder });
   }
 
   /** Runs a command, which must succeed, and returns its output. */

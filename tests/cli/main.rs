@@ -18,3 +18,4 @@ mod support;
 
 mod switching;
 mod symbols;
+mod viewer;

@@ -1,4 +1,5 @@
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use vesper_profile::{NoticeKind, Process, Profile, Slice};
 use vesper_spec::{Spec, near_names};
@@ -49,7 +50,7 @@ impl<'p> Analysis<'p> {
             window,
             by_thread: Vec::new(),
             totals: Vec::new(),
-            function_tree: OnceCell::new(),
+            trees: Rc::default(),
         };
         selection.add_up();
         Ok(selection)
@@ -75,7 +76,8 @@ pub struct Selection<'a> {
     pub(crate) window: Option<Window>,
     pub(crate) by_thread: Vec<Vec<u64>>,
     pub(crate) totals: Vec<u64>,
-    function_tree: OnceCell<Tree>,
+    /// One for each [`Grain`], grown when it is first needed.
+    trees: Rc<[OnceCell<Tree>; 3]>,
 }
 
 impl<'a> Selection<'a> {
@@ -105,13 +107,16 @@ impl<'a> Selection<'a> {
             threads: threads.map(|(thread, &chosen)| chosen && processes[thread.process as usize]).collect(),
             by_thread: Vec::new(),
             totals: Vec::new(),
-            function_tree: OnceCell::new(),
+            trees: Rc::default(),
             ..*self
         };
         let kept = |(values, &chosen): (&Vec<u64>, &bool)| {
             if chosen { values.clone() } else { vec![0; values.len()] }
         };
         narrowed.set_sums(self.by_thread.iter().zip(&narrowed.threads).map(kept).collect());
+        if narrowed.threads == self.threads && narrowed.filter == self.filter {
+            narrowed.trees = Rc::clone(&self.trees);
+        }
         narrowed
     }
 
@@ -177,7 +182,16 @@ impl<'a> Selection<'a> {
     }
 
     pub(crate) fn function_tree(&self) -> &Tree {
-        self.function_tree.get_or_init(|| Tree::grow(self, Grain::Functions))
+        self.tree(Grain::Functions)
+    }
+
+    pub(crate) fn tree(&self, grain: Grain) -> &Tree {
+        self.trees[grain as usize].get_or_init(|| Tree::grow(self, grain))
+    }
+
+    /// For each function, whether it is the one with this id.
+    pub(crate) fn only(&self, id: Option<u32>) -> Vec<bool> {
+        self.catalog.functions.iter().map(|function| Some(function.id) == id).collect()
     }
 
     pub(crate) fn function(&self, step: Step) -> &'a Function<'a> {

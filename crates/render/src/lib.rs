@@ -3,6 +3,7 @@
 //! - [`write_json`] and [`write_csv`] share one list of fields for each view, in `data`.
 //! - [`to_text`] fits a view to a terminal. Each view has a file in `text`, beside the tables, names and
 //!   call chains that they are made of.
+//! - [`page`] turns the same fields into the tables of the viewer's page.
 //! - [`warnings`] says what a reader of a view other than the summary should be told as well.
 //!
 //! Every name in a profile comes from the target. None reaches the output except through [`printable`],
@@ -23,7 +24,7 @@ mod tests;
 mod text;
 
 pub use advice::{warnings, why_empty};
-pub use data::{inert, write_csv, write_json};
+pub use data::{inert, page, write_csv, write_json};
 pub use options::{Invocation, Options, Saved, Terminal};
 pub use printable::printable;
 pub use source::{SourceText, Sources};

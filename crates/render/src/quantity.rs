@@ -77,7 +77,7 @@ pub(crate) fn whole_percent(part: u64, whole: u64) -> String {
 }
 
 /// The time that one sample stands for, if the metric counts samples of a clock.
-fn period_ns(run: &Run, metric: &Metric) -> Option<u64> {
+pub(crate) fn period_ns(run: &Run, metric: &Metric) -> Option<u64> {
     run.sampling.as_ref()?.period_ns.filter(|_| metric.name == Metric::SAMPLES)
 }
 

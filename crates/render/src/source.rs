@@ -19,6 +19,10 @@ impl SourceText {
         SourceText { path, lines: text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect() }
     }
 
+    pub(crate) fn last_line(&self) -> u32 {
+        self.lines.len() as u32
+    }
+
     /// Lines count from 1. Tabs come out as spaces.
     pub(crate) fn line(&self, number: u32) -> Option<String> {
         let line = self.lines.get((number as usize).checked_sub(1)?)?;

@@ -20,6 +20,17 @@ pub fn text(name: &str) -> Option<Cow<'static, str>> {
     WEB.get_file(name)?.contents_utf8().map(Cow::Borrowed)
 }
 
+/// The names of all the files.
+pub fn names() -> Vec<&'static str> {
+    let (mut names, mut folders) = (Vec::new(), vec![&WEB]);
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        names.extend(folder.files().filter_map(|file| file.path().to_str()));
+    }
+    names.sort_unstable();
+    names
+}
+
 pub async fn index() -> Response {
     file(Path("index.html".to_owned())).await
 }

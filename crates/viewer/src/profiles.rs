@@ -1,15 +1,34 @@
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use axum::extract::State;
+use axum::extract::{self, Query, State};
+use axum::http::header;
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use crate::question::Question;
+use crate::reader::{self, Request};
+use crate::{Failure, SourceFolders};
+
+/// The most profiles that are kept in memory.
+const MOST_READERS: usize = 4;
 
 /// The files that the page may show. Clones share them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Profiles {
-    files: Arc<Mutex<Vec<PathBuf>>>,
+    known: Arc<Mutex<Known>>,
+    folders: Arc<SourceFolders>,
+}
+
+#[derive(Default)]
+struct Known {
+    files: Vec<PathBuf>,
+    /// The one that was asked last comes last.
+    readers: Vec<(ProfileId, Sender<Request>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -23,10 +42,14 @@ impl ProfileId {
 }
 
 impl Profiles {
+    pub fn new(folders: SourceFolders) -> Profiles {
+        Profiles { known: Arc::default(), folders: Arc::new(folders) }
+    }
+
     /// Reads nothing yet. The file is read when the page asks, and again if it has changed, so it may be one
     /// that is still being written. A path keeps its id.
     pub fn add(&self, path: &Path) -> ProfileId {
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = &mut self.known().files;
         let known = files.iter().position(|file| file == path);
         ProfileId(known.unwrap_or_else(|| {
             files.push(path.to_owned());
@@ -34,12 +57,56 @@ impl Profiles {
         }))
     }
 
+    /// Reads the file now, and waits for that. It is for use before the server runs.
+    pub fn load(&self, id: ProfileId) -> Result<(), Failure> {
+        self.ask(id, Question::of(Question::OVERVIEW))?.blocking_recv().map_err(no_answer)?.map(drop)
+    }
+
     pub(crate) fn routes(&self) -> Router {
-        Router::new().route("/api/profiles", get(list)).with_state(self.clone())
+        Router::new()
+            .route("/api/profiles", get(list))
+            .route("/api/profiles/{id}", get(answer))
+            .with_state(self.clone())
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ask(
+        &self,
+        id: ProfileId,
+        question: Question,
+    ) -> Result<oneshot::Receiver<Result<String, Failure>>, Failure> {
+        let Known { files, readers } = &mut *self.known();
+        let file = files
+            .get(id.0)
+            .ok_or_else(|| Failure::new("This viewer has no such profile. Choose one in the Explorer."))?;
+        let reader = match readers.iter().position(|(of, _)| *of == id) {
+            Some(position) => readers.remove(position).1,
+            None => reader::start(file.clone(), Arc::clone(&self.folders)),
+        };
+        let (reply, answer) = oneshot::channel();
+        reader.send(Request { question, reply }).map_err(no_answer)?;
+        readers.push((id, reader));
+        readers.drain(..readers.len().saturating_sub(MOST_READERS));
+        Ok(answer)
     }
 }
 
+fn no_answer<E>(_: E) -> Failure {
+    Failure::new("Vesper failed while it read the profile. The terminal of `vesper view` says why.")
+}
+
 async fn list(State(profiles): State<Profiles>) -> Json<Value> {
-    let files = profiles.files.lock().unwrap_or_else(PoisonError::into_inner);
-    Json(files.iter().map(|file| json!({ "path": file.to_string_lossy() })).collect())
+    Json(profiles.known().files.iter().map(|file| json!({ "path": file.to_string_lossy() })).collect())
+}
+
+async fn answer(
+    State(profiles): State<Profiles>,
+    extract::Path(id): extract::Path<usize>,
+    Query(question): Query<Question>,
+) -> Result<impl IntoResponse, Failure> {
+    let answer = profiles.ask(ProfileId(id), question)?.await.map_err(no_answer)??;
+    Ok(([(header::CONTENT_TYPE, "application/json")], answer))
 }

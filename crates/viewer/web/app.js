@@ -1,7 +1,7 @@
 // The shell: the bar at the top, and the page that the address names.
 
 import { errorNotice, fill, h } from "./dom.js";
-import { state } from "./router.js";
+import { onChange, state } from "./router.js";
 import { themeButton } from "./theme.js";
 
 /**
@@ -10,10 +10,12 @@ import { themeButton } from "./theme.js";
  * @property {() => void} [close]
  */
 
+const isOneFile = Boolean(document.getElementById("report"));
 const main = h("main");
 const heading = h("div", { class: "heading" });
-const explorer = h("a", { class: "button quiet", href: "#" }, "Explorer");
-fill(document.body, h("header", { class: "bar" }, h("span", { class: "brand" }, "Vesper"), heading, explorer, themeButton()), main);
+const explorer = !isOneFile && h("a", { class: "button quiet", href: "#" }, "Explorer");
+const bar = h("header", { class: "bar" }, h("span", { class: "brand" }, "Vesper"), heading, explorer, themeButton());
+document.body.append(bar, main);
 
 /** @type {{profile: string | undefined, page: Promise<Page>} | undefined} */
 let shown;
@@ -29,7 +31,7 @@ async function open(profile) {
 }
 
 async function route() {
-  const { profile } = state();
+  const profile = isOneFile ? "0" : state().profile;
   if (!shown || shown.profile !== profile) {
     shown?.page.then((page) => page.close?.(), () => {});
     shown = { profile, page: open(profile) };
@@ -46,5 +48,5 @@ async function route() {
   }
 }
 
-addEventListener("hashchange", route);
+onChange(route);
 route();

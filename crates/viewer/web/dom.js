@@ -50,7 +50,15 @@ export function openDialog(title, ...children) {
   return dialog;
 }
 
+/**
+ * A sentence from Vesper, in which commands stand between backticks.
+ * @param {string} text
+ */
+export function sentence(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
 /** @param {unknown} error */
 export function errorNotice(error) {
-  return h("p", { class: "notice error", role: "alert" }, error instanceof Error ? error.message : String(error));
+  return h("p", { class: "notice error", role: "alert" }, sentence(error instanceof Error ? error.message : String(error)));
 }

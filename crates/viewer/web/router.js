@@ -3,9 +3,30 @@
 /** @typedef {Record<string, string | undefined>} State */
 /** @typedef {Record<string, string | number | null | undefined>} Changes A null or empty value removes its key. */
 
+/** Browsers ignore a page that rewrites its address as often as a held key repeats. */
+const PAUSE_MS = 100;
+
+/** @type {string | undefined} An address that holds already, but is not yet written. */
+let unwritten;
+let isPausing = false;
+
+function write() {
+  if (unwritten) history.replaceState(null, "", unwritten);
+  unwritten = undefined;
+}
+
+/** @param {() => void} listener */
+export function onChange(listener) {
+  addEventListener("hashchange", () => {
+    unwritten = undefined;
+    listener();
+  });
+  addEventListener("statechange", listener);
+}
+
 /** @returns {State} */
 export function state() {
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return Object.fromEntries(new URLSearchParams((unwritten ?? location.hash).slice(1)));
 }
 
 /**
@@ -30,6 +51,18 @@ export function link(changes) {
  * @param {{replace?: boolean}} [how] With `replace`, Back skips the present state.
  */
 export function go(changes, { replace = false } = {}) {
-  if (replace) location.replace(link(changes));
-  else location.assign(link(changes));
+  if (!replace) {
+    write();
+    return location.assign(link(changes));
+  }
+  unwritten = link(changes);
+  if (!isPausing) {
+    write();
+    isPausing = true;
+    setTimeout(() => {
+      isPausing = false;
+      write();
+    }, PAUSE_MS);
+  }
+  dispatchEvent(new Event("statechange"));
 }

@@ -30,7 +30,7 @@ pub struct Arguments {
     /// The program that the summary leads with, when several ran
     #[arg(long, value_name = "NAME", conflicts_with = "process")]
     pub program: Option<String>,
-    /// Another folder from which the lines view may read source; can be repeated
+    /// Another folder from which the lines view and the web page may read source; can be repeated
     #[arg(long, value_name = "DIR")]
     pub source_path: Vec<PathBuf>,
 
@@ -99,12 +99,21 @@ pub enum Format {
     Text,
     Json,
     Csv,
+    /// Every view, in one web page that works offline
+    Html,
+}
+
+impl ViewName {
+    pub fn name(&self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
 }
 
 impl Arguments {
     /// Refuses a flag that the view has no use for.
     pub fn check(&self) -> anyhow::Result<()> {
         use ViewName::*;
+        let is_page = self.format == Format::Html;
         let by_function = [Lines, CallerCallee, Functions, CallTree, HotPath, Instructions];
         let uses: [(&str, bool, &[ViewName]); 13] = [
             ("--function", self.function.is_some(), &by_function),
@@ -121,19 +130,26 @@ impl Arguments {
             ("--thread", !self.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
             ("--metric", self.metric.is_some() && self.view == Marks, &[Functions, Processes]),
         ];
-        let name = |view: &ViewName| {
-            view.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-        };
+        if is_page {
+            let of_page = ["--source-path", "--just-my-code", "--thread", "--metric"];
+            let given = uses.iter().filter(|(flag, given, _)| *given && !of_page.contains(flag));
+            return match given.map(|&(flag, ..)| flag).chain(self.limit.map(|_| "--limit")).next() {
+                Some(flag) => bail!(
+                    "--format html holds every view, so it has no use for {flag}. Leave it out, and choose in the page."
+                ),
+                None => Ok(()),
+            };
+        }
         match uses.iter().find(|(_, given, views)| *given && !views.contains(&self.view)) {
             None => Ok(()),
             Some(("--program", ..)) => {
                 bail!("--program applies only to the summary. Filter other views with --process.")
             }
             Some((flag, _, views)) => {
-                let views: Vec<String> = views.iter().map(name).collect();
+                let views: Vec<String> = views.iter().map(ViewName::name).collect();
                 bail!(
                     "the {} view has no use for {flag}. Leave it out, or use --view {}.",
-                    name(&self.view),
+                    self.view.name(),
                     views.join("|")
                 )
             }
@@ -192,6 +208,7 @@ impl Arguments {
             trim: self.trim.or(usual(TreeOptions::USUAL_TRIM, self.no_trim)),
             fold: self.fold.or(usual(TreeOptions::USUAL_FOLD, self.no_fold)),
             limit: self.limit(),
+            ..TreeOptions::default()
         }
     }
 

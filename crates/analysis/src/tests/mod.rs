@@ -8,6 +8,7 @@ mod marks;
 mod properties;
 mod sessions;
 mod summary;
+mod timeline;
 mod views;
 
 use vesper_profile::Profile;

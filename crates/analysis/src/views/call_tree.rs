@@ -6,7 +6,7 @@ use vesper_spec::Spec;
 use super::reshape::{Inversion, rerooted, survives_trimming};
 use crate::figures::{add, share};
 use crate::tree::Tree;
-use crate::{Error, Function, FunctionKind, Row, Selection};
+use crate::{Error, Function, FunctionKind, Heat, Row, Selection};
 
 /// The most functions of a mutual recursion that folding looks for.
 const LONGEST_CYCLE: usize = 12;
@@ -21,6 +21,9 @@ pub struct TreeOptions {
     pub trim: Option<f64>,
     /// Join a node with its only visible child when they differ by under this percentage of the node.
     pub fold: Option<f64>,
+    /// The metrics that trimming and folding go by, if not the leading one.
+    pub trim_by: Option<usize>,
+    pub fold_by: Option<usize>,
     /// Keep this many rows: the heaviest.
     pub limit: Option<usize>,
 }
@@ -50,20 +53,30 @@ pub struct TreeRow<'a> {
     pub row: Row<'a>,
     /// The functions beneath it that were joined with it, in order. The children are the last one's.
     pub folded: Vec<&'a Function<'a>>,
+    pub heat: Heat,
 }
 
 impl<'a> Selection<'a> {
     pub fn call_tree(&self, options: TreeOptions) -> Result<CallTree<'a>, Error> {
-        let (whole, metrics) = (self.function_tree(), self.metrics());
         let chosen = options.root.as_ref().map(|spec| self.matching(spec)).transpose()?;
+        Ok(self.tree_from(chosen, options))
+    }
+
+    /// The same from the one function with this id, or else from the programs.
+    pub fn call_tree_of(&self, root: Option<u32>, options: TreeOptions) -> CallTree<'a> {
+        self.tree_from(root.map(|root| self.only(Some(root))), options)
+    }
+
+    fn tree_from(&self, chosen: Option<Vec<bool>>, options: TreeOptions) -> CallTree<'a> {
+        let (whole, metrics) = (self.function_tree(), self.metrics());
         let inversion = match (chosen, options.invert) {
-            (None, false) => return Ok(self.flatten(whole, options)),
-            (Some(chosen), false) => return Ok(self.flatten(&rerooted(whole, &chosen, metrics), options)),
+            (None, false) => return self.flatten(whole, options),
+            (Some(chosen), false) => return self.flatten(&rerooted(whole, &chosen, metrics), options),
             (None, true) => Inversion::of_all_work(whole, metrics, self.probed),
             (Some(chosen), true) => Inversion::of_functions(whole, &chosen, metrics),
         };
-        let (tree, depth_limit) = inversion.finish(self.lead.metric, options.trim);
-        Ok(CallTree { depth_limit, ..self.flatten(&tree, options) })
+        let (tree, depth_limit) = inversion.finish(options.trim_by.unwrap_or(self.lead.metric), options.trim);
+        CallTree { depth_limit, ..self.flatten(&tree, options) }
     }
 
     pub(crate) fn node_row(&self, tree: &Tree, node: u32) -> Row<'a> {
@@ -75,11 +88,13 @@ impl<'a> Selection<'a> {
         let weight = |node| tree.inclusive(node)[self.lead.metric];
         let function = |node| self.function(tree.step(node));
         let children = tree.children(self.lead.metric);
-        let total = children.of(None).iter().map(|&root| weight(root)).sum();
+        let to_trim = |node| tree.inclusive(node)[options.trim_by.unwrap_or(self.lead.metric)];
+        let to_fold = |node| tree.inclusive(node)[options.fold_by.unwrap_or(self.lead.metric)];
+        let total = children.of(None).iter().map(|&root| to_trim(root)).sum();
         let mut trimmed = 0;
         let mut visible_children = |parent| {
             let all = children.of(parent);
-            let is_large = |node| survives_trimming(weight(node), total, options.trim);
+            let is_large = |node| survives_trimming(to_trim(node), total, options.trim);
             let visible: Vec<u32> = all
                 .iter()
                 .copied()
@@ -91,7 +106,7 @@ impl<'a> Selection<'a> {
         let joins = |head: u32, last: u32, child: u32| {
             let stands_alone =
                 |node| function(node).kind == FunctionKind::Program || function(node).is_false_root();
-            let is_close = |fold| 100.0 * share(weight(head) - weight(child), weight(head)) < fold;
+            let is_close = |fold| 100.0 * share(to_fold(head) - to_fold(child), to_fold(head)) < fold;
             // An inverted tree's first function is the one that did the work, so it needs its own row.
             let heads_callers = options.invert && tree.exclusive(head)[self.lead.metric] > 0;
             let is_same = |a, b| tree.step(a).function == tree.step(b).function;
@@ -113,10 +128,11 @@ impl<'a> Selection<'a> {
         };
 
         let mut rows = Vec::new();
-        let mut pending: Vec<(u32, usize)> =
-            visible_children(None).into_iter().rev().map(|root| (root, 0)).collect();
-        while let Some((head, depth)) = pending.pop() {
-            let mut row = TreeRow { depth, row: self.node_row(tree, head), folded: Vec::new() };
+        let roots = visible_children(None).into_iter().enumerate().rev();
+        let mut pending: Vec<(u32, usize, Heat)> =
+            roots.map(|(rank, root)| (root, 0, if rank == 0 { Heat::Hot } else { Heat::Cold })).collect();
+        while let Some((head, depth, heat)) = pending.pop() {
+            let mut row = TreeRow { depth, row: self.node_row(tree, head), folded: Vec::new(), heat };
             let mut last = head;
             let mut below = visible_children(Some(head));
             while let [only] = below[..]
@@ -131,7 +147,14 @@ impl<'a> Selection<'a> {
                 below = visible_children(Some(only));
             }
             rows.push(row);
-            pending.extend(below.into_iter().rev().map(|child| (child, depth + 1)));
+            // In an inverted tree a function's own work is what its callers divide.
+            let own = if options.invert { 0 } else { tree.exclusive(last)[self.lead.metric] };
+            let below = below.into_iter().enumerate().rev();
+            pending.extend(
+                below.map(|(rank, child)| {
+                    (child, depth + 1, Heat::of(rank, weight(child), weight(last), own))
+                }),
+            );
         }
         let before = rows.len();
         if let Some(limit) = options.limit {

@@ -54,11 +54,17 @@ impl<'a> Selection<'a> {
     ) -> Result<CallerCallee<'a>, Error> {
         let chosen = match spec {
             Some(spec) => self.matching(spec)?,
-            None => {
-                let first = self.first_function();
-                self.catalog.functions.iter().map(|function| Some(function.id) == first).collect()
-            }
+            None => self.only(self.first_function()),
         };
+        Ok(self.around(&chosen, limit))
+    }
+
+    /// The same for the one function with this id.
+    pub fn caller_callee_of(&self, function: u32) -> CallerCallee<'a> {
+        self.around(&self.only(Some(function)), None)
+    }
+
+    fn around(&self, chosen: &[bool], limit: Option<usize>) -> CallerCallee<'a> {
         let tree = self.function_tree();
         let (mut rows, mut found) = (Vec::new(), 0);
         for role in [Role::Caller, Role::Function, Role::Callee] {
@@ -84,7 +90,7 @@ impl<'a> Selection<'a> {
             found += part.len();
             rows.extend(part.into_iter().take(limit.unwrap_or(usize::MAX)).map(|row| CallRow { role, row }));
         }
-        Ok(CallerCallee { omitted: found - rows.len(), rows })
+        CallerCallee { omitted: found - rows.len(), rows }
     }
 
     /// The callers and callees of every function at once, in no particular order.

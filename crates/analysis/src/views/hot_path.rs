@@ -21,6 +21,35 @@ pub struct HotPath<'a> {
     pub branches: Vec<Row<'a>>,
 }
 
+/// What a node is to a hot path that has reached its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Heat {
+    Cold,
+    /// One of the children to list, if the path ends at the parent.
+    Leading,
+    /// The path's next step.
+    Hot,
+}
+
+impl Heat {
+    /// `rank` is the node's place among its siblings, heaviest first. `own` is the parent's own work.
+    pub(super) fn of(rank: usize, weight: u64, parent: u64, own: u64) -> Heat {
+        match rank {
+            0 if carries_on(weight, parent, own) => Heat::Hot,
+            _ if leads(rank, weight, parent) => Heat::Leading,
+            _ => Heat::Cold,
+        }
+    }
+}
+
+fn carries_on(heaviest: u64, parent: u64, own: u64) -> bool {
+    heaviest >= own && heaviest >= parent.saturating_sub(heaviest)
+}
+
+fn leads(rank: usize, child: u64, parent: u64) -> bool {
+    rank == 0 || (rank < LEADING_CHILDREN && share(child, parent) >= LEAST_SHARE)
+}
+
 impl<'a> Selection<'a> {
     /// From the heaviest program, or from the heaviest function that matches.
     pub fn hot_path(&self, root: Option<&Spec>) -> Result<HotPath<'a>, Error> {
@@ -47,16 +76,14 @@ impl<'a> Selection<'a> {
         let mut path = vec![self.node_row(tree, node)];
         while let Some(&child) = heaviest_first(Some(node)).first()
             && (weight(child) >= floor || node == root)
-            && weight(child) >= tree.exclusive(node)[self.lead.metric]
-            && weight(child) >= weight(node) - weight(child)
+            && carries_on(weight(child), weight(node), tree.exclusive(node)[self.lead.metric])
         {
             path.push(self.node_row(tree, child));
             node = child;
         }
         let below = heaviest_first(Some(node));
-        let leading = below.iter().take(LEADING_CHILDREN).enumerate();
         let leading =
-            leading.filter(|&(rank, &child)| rank == 0 || share(weight(child), weight(node)) >= LEAST_SHARE);
+            below.iter().enumerate().filter(|&(rank, &child)| leads(rank, weight(child), weight(node)));
         HotPath { path, branches: leading.map(|(_, &child)| self.node_row(tree, child)).collect() }
     }
 }

@@ -1,7 +1,7 @@
 use vesper_profile::{LocationKind, ManagedAddress, ModuleKind};
 use vesper_spec::Spec;
 
-use crate::tree::{Grain, Place, Tree};
+use crate::tree::{Grain, Place};
 use crate::{Error, Extent, Function, Row, Selection};
 
 /// An instruction that a sample found. Its inclusive values take in the kernel time that it caused.
@@ -26,22 +26,36 @@ impl<'a> Selection<'a> {
     /// A row for each sampled instruction, by its own work. A function's instructions include those of
     /// the code that is inlined in it.
     pub fn instructions(&self, only: Option<&Spec>) -> Result<Vec<InstructionRow<'a>>, Error> {
-        let wanted = self.matching_or_all(only)?;
-        let tree = Tree::grow(self, Grain::Instructions);
-        let tallies = tree.tally(|node| Some((tree.step(node).function, tree.step(node).place)));
+        Ok(self.instructions_in(&self.matching_or_all(only)?))
+    }
+
+    /// Those of the one function with this id, in the order of their addresses.
+    pub fn instructions_of(&self, function: u32) -> Vec<InstructionRow<'a>> {
+        let mut rows = self.instructions_in(&self.only(Some(function)));
+        rows.sort_by_key(|instruction| instruction.address);
+        rows
+    }
+
+    fn instructions_in(&self, wanted: &[bool]) -> Vec<InstructionRow<'a>> {
+        let tree = self.tree(Grain::Instructions);
+        let location_of = |place| if let Place::Location(id) = place { Some(id) } else { None };
+        let frames_at = |place| location_of(place).map_or(&[][..], |id| self.catalog.frames(id));
+        let tallies = tree.tally(|node| {
+            let step = tree.step(node);
+            let is_wanted = wanted[step.function as usize]
+                || frames_at(step.place).iter().any(|frame| wanted[frame.function as usize]);
+            is_wanted.then_some((step.function, step.place))
+        });
         let mut rows = Vec::new();
         for tally in tallies {
             let (function, place) = tally.key;
-            let id = if let Place::Location(id) = place { Some(id) } else { None };
-            let frames = id.map_or(&[][..], |id| self.catalog.frames(id));
+            let (id, frames) = (location_of(place), frames_at(place));
             let row = self.row(function, tally);
             let location =
                 id.map(|id| self.profile.locations[id as usize]).filter(|_| row.function.module.is_some());
             let is_call = location.is_some_and(|location| location.kind == LocationKind::Call);
             let only_passed_through = is_call && row.figures.exclusive.iter().all(|&value| value == 0);
-            let is_wanted =
-                wanted[function as usize] || frames.iter().any(|frame| wanted[frame.function as usize]);
-            if only_passed_through || !is_wanted {
+            if only_passed_through {
                 continue;
             }
             let frame = frames.iter().rfind(|frame| frame.function == function);
@@ -65,6 +79,6 @@ impl<'a> Selection<'a> {
             });
         }
         rows.sort_by_key(|instruction| self.lead.rank(&instruction.row.figures, Extent::Exclusive));
-        Ok(rows)
+        rows
     }
 }

@@ -1,7 +1,7 @@
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_spec::{Outline, Spec};
 
-use crate::tree::{Grain, Place, Tree};
+use crate::tree::{Grain, Place};
 use crate::{Error, Extent, Row, Selection};
 
 /// One line of one function. Its inclusive values take in what was called or inlined there.
@@ -20,7 +20,7 @@ impl<'a> Selection<'a> {
         if only.is_some() {
             self.add_closures(&mut wanted);
         }
-        let tree = Tree::grow(self, Grain::Lines);
+        let tree = self.tree(Grain::Lines);
         let tallies = tree.tally(|node| {
             let step = tree.step(node);
             wanted[step.function as usize].then_some((step.function, step.place))
@@ -37,6 +37,31 @@ impl<'a> Selection<'a> {
         let usual = if only.is_some() { Extent::Inclusive } else { Extent::Exclusive };
         rows.sort_by_key(|line| self.lead.rank(&line.row.figures, usual));
         Ok(rows)
+    }
+
+    /// A row for each line of one file, in order. Functions that share a line share its row, which is named
+    /// after the one that was met first.
+    pub fn lines_of_file(&self, path: &str) -> Vec<LineRow<'a>> {
+        let tree = self.tree(Grain::Lines);
+        let is_wanted: Vec<bool> = self.profile.symbols.files.iter().map(|file| file == path).collect();
+        let line_of = |node| match tree.step(node).place {
+            Place::Line { file: Some(file), line: Some(line) } if is_wanted[file as usize] => {
+                Some((file, line))
+            }
+            _ => None,
+        };
+        let mut firsts = FxHashMap::default();
+        for (node, (file, line)) in tree.nodes().filter_map(|node| Some((node, line_of(node)?))) {
+            firsts.entry(line).or_insert((file, tree.step(node).function));
+        }
+        let tallies = tree.tally(|node| Some(line_of(node)?.1));
+        let rows = tallies.into_iter().map(|tally| {
+            let (line, (file, function)) = (tally.key, firsts[&tally.key]);
+            LineRow { row: self.row(function, tally), file: self.file(Some(file)), line: Some(line) }
+        });
+        let mut rows: Vec<LineRow> = rows.collect();
+        rows.sort_by_key(|row| row.line);
+        rows
     }
 
     /// A closure's lines lie within those of the function that it is written in.

@@ -9,3 +9,4 @@ pub mod modules;
 pub mod processes;
 mod reshape;
 pub mod summary;
+pub mod timeline;

@@ -1,7 +1,7 @@
 use vesper_profile::{Process, Thread};
 
 use crate::figures::add;
-use crate::{Figures, Selection};
+use crate::{Calls, Figures, Probed, Selection};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProcessRow<'a> {
@@ -19,6 +19,26 @@ pub struct ThreadRow<'a> {
     pub thread: &'a Thread,
     /// One for each metric.
     pub values: Vec<u64>,
+}
+
+impl ThreadRow<'_> {
+    pub fn figures(&self, probed: Probed) -> Figures {
+        Figures {
+            inclusive: self.values.clone(),
+            exclusive: self.values.clone(),
+            calls: calls_of(&self.values, probed),
+        }
+    }
+}
+
+fn calls_of(values: &[u64], probed: Probed) -> Calls {
+    let value = |metric: Option<usize>| metric.map_or(0, |metric| values[metric]);
+    Calls {
+        count: value(probed.calls),
+        untimed: value(probed.untimed),
+        is_of_threads: true,
+        ..Calls::default()
+    }
 }
 
 impl<'a> Selection<'a> {
@@ -44,8 +64,7 @@ impl<'a> Selection<'a> {
                 let row = &mut rows[thread.process as usize];
                 add(&mut row.figures.exclusive, values);
                 add(&mut row.figures.inclusive, values);
-                row.figures.calls.count += self.probed.calls.map_or(0, |calls| values[calls]);
-                row.figures.calls.untimed += self.probed.untimed.map_or(0, |untimed| values[untimed]);
+                row.figures.calls.add(&calls_of(values, self.probed));
                 row.figures.calls.is_of_threads = true;
                 row.threads.push(ThreadRow { thread, values: values.clone() });
             }

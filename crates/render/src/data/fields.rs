@@ -30,7 +30,7 @@ pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'
 }
 
 impl<'r> Sheet<'r> {
-    fn function_row(
+    pub(super) fn function_row(
         self,
         report: &'r Report<'r>,
         row: impl Fn(usize) -> &'r Row<'r> + Copy + 'r,
@@ -52,7 +52,7 @@ impl<'r> Sheet<'r> {
         }
     }
 
-    fn figures(
+    pub(super) fn figures(
         mut self,
         report: &'r Report<'r>,
         figures: impl Fn(usize) -> &'r Figures + Copy + 'r,

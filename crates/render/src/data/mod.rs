@@ -4,6 +4,7 @@ mod csv;
 mod fields;
 mod json;
 mod overview;
+pub mod page;
 
 use std::borrow::Cow;
 

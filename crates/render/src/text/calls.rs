@@ -155,6 +155,11 @@ impl Text<'_> {
 
     /// What the marks on the page so far stand for.
     pub(super) fn doubts(&self) -> Option<String> {
+        // The marked column may have been dropped for lack of room.
+        self.meaning_of_marks().filter(|_| self.page.holds('~'))
+    }
+
+    pub(super) fn meaning_of_marks(&self) -> Option<String> {
         let meanings: Vec<&str> = (self.doubts.borrow().iter())
             .map(|doubt| match doubt {
                 Doubt::Untimed => "an estimate, where hot, short calls were counted but not timed",
@@ -164,8 +169,7 @@ impl Text<'_> {
                 Doubt::CutCalls => "a mean that may hold only parts of calls",
             })
             .collect();
-        // The marked column may have been dropped for lack of room.
-        (!meanings.is_empty() && self.page.holds('~')).then(|| format!("~ marks {}.", meanings.join(", or ")))
+        (!meanings.is_empty()).then(|| format!("~ marks {}.", meanings.join(", or ")))
     }
 
     pub(super) fn note_doubts(&mut self) {

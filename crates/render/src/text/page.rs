@@ -54,12 +54,14 @@ pub(super) struct Page {
     pub width: usize,
     colour: bool,
     text: String,
+    /// Each label and its paragraph, for the web page to lay out in its own way.
+    pub paragraphs: Vec<(String, String)>,
 }
 
 impl Page {
     pub fn new(terminal: Terminal) -> Page {
         let width = terminal.width.clamp(*WIDTHS.start(), *WIDTHS.end());
-        Page { width, colour: terminal.colour, text: String::new() }
+        Page { width, colour: terminal.colour, text: String::new(), paragraphs: Vec::new() }
     }
 
     /// Cuts the line if it is too long.
@@ -92,6 +94,7 @@ impl Page {
 
     /// A paragraph, wrapped to hang at `indent`, with the label before its first line.
     pub fn labelled(&mut self, label: &str, indent: usize, paragraph: &str, style: Style) {
+        self.paragraphs.push((label.to_owned(), printable(paragraph).into_owned()));
         let (label, indent) = match indent > self.width / 2 {
             true => {
                 self.line(Line::of(BOLD, label));

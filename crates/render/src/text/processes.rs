@@ -19,7 +19,7 @@ const SIGNALS: [&str; 15] = [
 ];
 
 /// How a process ended, if that is known.
-pub(super) fn ending(process: &Process) -> Option<String> {
+pub(crate) fn ending(process: &Process) -> Option<String> {
     let signal = process.signal.map(|number| match SIGNALS.get((number as usize).wrapping_sub(1)) {
         Some(name) => format!("SIG{name}"),
         None => format!("signal {number}"),

@@ -1,5 +1,165 @@
-import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+// The page of one profile: the timeline, the tabs, the filters, and the view that the address names.
+
+import { errorNotice, fill, h } from "../dom.js";
+import { state } from "../router.js";
+import { costsText, placeOf } from "./cells.js";
+import { Client, report } from "./client.js";
+import { callerCallee, disassembly } from "./details.js";
+import { FILTER_KEYS, filterControls } from "./filters.js";
+import { flameGraph } from "./flame.js";
+import { focusContent, helpButton, pressShortcut } from "./keys.js";
+import { source } from "./source.js";
+import { summary } from "./summary.js";
+import { anyTable, functions, lines, marks, modules, processes } from "./tables.js";
+import { tabList } from "./tabs.js";
+import { Timeline } from "./timeline.js";
+import { callTree } from "./trees.js";
+
+/** @typedef {import("./types.js").State} State */
+/** @typedef {import("./types.js").Overview} Overview */
+
+/** @type {Map<string, import("./types.js").View>} */
+const VIEWS = new Map(
+  Object.entries({
+    summary,
+    flame: flameGraph,
+    "call-tree": callTree,
+    "caller-callee": callerCallee,
+    functions,
+    modules,
+    lines,
+    source,
+    instructions: disassembly,
+    marks,
+    processes,
+  }),
+);
+
+/** Between looks at a file that is still being written. */
+const LIVE_PAUSE_MS = 1500;
+
+class ProfilePage {
+  /**
+   * @param {HTMLElement} container
+   * @param {HTMLElement} heading
+   * @param {Client} client
+   * @param {Overview} overview
+   */
+  constructor(container, heading, client, overview) {
+    this.client = client;
+    this.overview = overview;
+    this.timeline = new Timeline();
+    this.tabs = tabList(overview.views);
+    this.filters = filterControls(overview);
+    this.tools = h("div", { class: "tools" });
+    this.panel = h("div", { class: "panel", role: "tabpanel" });
+    this.status = h("footer", { class: "status", "aria-label": "Selected function" });
+    this.live = h("span", { class: "live", hidden: true }, "Live");
+    /** @type {Map<number, boolean>} */
+    this.openPaths = new Map();
+    /** @type {{key: string, name: string, shown?: import("./types.js").Shown} | undefined} */
+    this.latest = undefined;
+    this.updates = 0;
+
+    document.title = `${overview.name} · Vesper`;
+    fill(heading, h("h1", {}, overview.name), this.live, h("span", { class: "muted" }, overview.command));
+    const toolbar = h("div", { class: "toolbar" }, this.tools, this.filters.element);
+    fill(container, this.timeline.element, h("nav", {}, this.tabs.element, helpButton()), toolbar, this.panel, this.status);
+    this.closing = new AbortController();
+    const { signal } = this.closing;
+    addEventListener("keydown", (event) => pressShortcut(event, container), { signal });
+    addEventListener("themechange", () => this.latest?.shown?.update?.(state()), { signal });
+  }
+
+  async drawTimeline() {
+    this.timeline.setData(await this.client.ask({ view: "timeline" }));
+  }
+
+  /** @param {State} now */
+  async update(now) {
+    const turn = ++this.updates;
+    const first = report?.view === "hot-path" ? "call-tree" : report?.view;
+    const name = [now.view, first].find((view) => this.overview.views.some((known) => known.name === view)) ?? "summary";
+    const filters = Object.fromEntries(FILTER_KEYS.map((key) => [key, now[key]]));
+    const ask = (/** @type {string} */ view, more = {}) => this.client.ask({ view, ...filters, ...more });
+    const view = VIEWS.get(name) ?? anyTable;
+    const key = JSON.stringify([name, this.overview.version, filters, view.needs?.map((need) => now[need])]);
+    this.tabs.update(name);
+    this.panel.setAttribute("aria-busy", "true");
+    if (key !== this.latest?.key) {
+      const opening = view.open({ view: name, overview: this.overview, ask, openPaths: this.openPaths }, now);
+      const shown = await opening.catch((error) => ({ element: errorNotice(error) }));
+      if (turn !== this.updates) return;
+      await this.show({ key, name, shown }, now);
+    } else {
+      await this.latest.shown?.update?.(now);
+    }
+    if (turn !== this.updates) return;
+    this.timeline.update(now, name === "summary", this.latest?.shown?.range);
+    this.filters.update(now, this.latest?.shown?.range);
+    this.panel.setAttribute("aria-busy", "false");
+    const all = now.function && (await ask("functions").catch(() => undefined));
+    if (turn === this.updates) this.describe(all, Number(now.function));
+  }
+
+  /**
+   * Puts a view in the place of the last, with the focus and the scrolling that the user had there.
+   * @param {{key: string, name: string, shown: import("./types.js").Shown}} next
+   * @param {State} now
+   */
+  async show(next, now) {
+    const scrollers = () => [...this.panel.querySelectorAll(".grid, .flame, .summary")];
+    const offsets = this.latest?.name === next.name ? scrollers().map(({ scrollTop }) => scrollTop) : [];
+    const focused = document.activeElement;
+    const takesFocus = focused === document.body || this.panel.contains(focused) || this.tools.contains(focused);
+    const isRefresh = this.isRefreshing;
+    this.latest = next;
+    fill(this.panel, next.shown.element);
+    fill(this.tools, next.shown.tools ?? []);
+    this.timeline.update(now, next.name === "summary", next.shown.range);
+    await next.shown.update?.(now);
+    if (isRefresh) scrollers().forEach((scroller, index) => (scroller.scrollTop = offsets[index] ?? 0));
+    if (takesFocus) focusContent(this.panel);
+  }
+
+  /**
+   * @param {import("./types.js").Table | undefined} all
+   * @param {number} id
+   */
+  describe(all, id) {
+    const named = all?.functions?.[id];
+    if (!all || !named) return fill(this.status, h("span", { class: "muted" }, "A function that you select stays selected in every view."));
+    fill(
+      this.status,
+      h("span", { class: `swatch ${named.kind}` }),
+      h("strong", { title: named.name }, named.name),
+      h("span", { class: "costs" }, `In all its calls: ${costsText(all, all.ids.indexOf(id))}`),
+      h("span", { class: "muted" }, [named.module, placeOf(named)].filter(Boolean).join(" · ")),
+    );
+  }
+
+  /** Follows a file until its recording has ended. One that was cut off never changes, and never shows as live. */
+  async follow() {
+    while (this.overview.is_unfinished && !report) {
+      await new Promise((resolve) => setTimeout(resolve, LIVE_PAUSE_MS));
+      if (this.closing.signal.aborted) return;
+      if (document.hidden || this.timeline.isDragging) continue;
+      const overview = await this.client.overview();
+      const hasGrown = overview.version !== this.overview.version;
+      this.overview = overview;
+      if (!hasGrown) continue;
+      this.live.hidden = !overview.is_unfinished;
+      await this.drawTimeline();
+      this.isRefreshing = true;
+      await this.update(state());
+      this.isRefreshing = false;
+    }
+  }
+
+  close() {
+    this.closing.abort();
+  }
+}
 
 /**
  * @param {HTMLElement} container
@@ -8,7 +168,12 @@ import { fill, h } from "../dom.js";
  * @returns {Promise<import("../app.js").Page>}
  */
 export async function open(container, heading, id) {
-  const { path } = (await get("api/profiles"))[id];
-  fill(heading, h("h1", {}, path));
-  return { update: () => fill(container) };
+  const client = new Client(id);
+  const page = new ProfilePage(container, heading, client, await client.overview());
+  await page.drawTimeline();
+  page.follow().catch((error) => {
+    page.live.hidden = true;
+    container.prepend(errorNotice(error));
+  });
+  return page;
 }

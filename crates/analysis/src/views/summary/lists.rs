@@ -23,6 +23,13 @@ pub struct OwnRow<'a> {
     pub library: Option<(&'a Function<'a>, u64)>,
 }
 
+impl<'a> OwnRow<'a> {
+    /// Its library function, if that has a tenth of the row in the leading metric.
+    pub fn notable_library(&self, metric: usize) -> Option<(&'a Function<'a>, u64)> {
+        self.library.filter(|&(_, weight)| weight >= self.row.figures.exclusive[metric].div_ceil(10))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct WorkRow<'a> {
     pub row: Row<'a>,

@@ -31,8 +31,7 @@ impl Text<'_> {
     }
 
     fn library_cell(&self, own: &OwnRow) -> Cell {
-        let whole = self.exclusive(&own.row.figures);
-        match own.library.filter(|&(_, weight)| weight >= whole.div_ceil(10)) {
+        match own.notable_library(self.report.lead.metric) {
             Some((library, weight)) => Cell::name(&fit::brief_name(&library.name))
                 .after(format!("{} in ", whole_percent(weight, self.total()))),
             None => Cell::text(""),

@@ -14,7 +14,7 @@ use super::page::{BOLD, COMMAND, HOT, Line, PLAIN, width};
 use super::table::Cell;
 use super::{Text, command, processes};
 use crate::quantity::{bytes, counted, duration};
-use crate::slowdown;
+use crate::{printable, slowdown};
 
 /// Wider than this, the eye loses the row.
 const WIDEST: usize = 110;
@@ -93,10 +93,10 @@ impl Text<'_> {
         self.page.line(name.and(PLAIN, &format!(", {}", context.join(", "))));
     }
 
-    fn times(&mut self, summary: &Summary) {
+    pub(super) fn time_facts(&self, summary: &Summary) -> Vec<String> {
         let (times, run) = (summary.times, &self.report.profile.run);
         if summary.process.is_none() {
-            return self.page.line(Line::of(PLAIN, &format!("wall {}", duration(run.duration_ns))));
+            return vec![format!("wall {}", duration(run.duration_ns))];
         }
         // The kernel gives these times only for whole processes.
         let is_part = self.report.range.is_some()
@@ -123,8 +123,12 @@ impl Text<'_> {
             }
             None => workers,
         });
+        items
+    }
+
+    fn times(&mut self, summary: &Summary) {
         let mut line = Line::default();
-        for item in items {
+        for item in self.time_facts(summary) {
             line = match line.width() {
                 0 => Line::of(PLAIN, &item),
                 used if used + 3 + width(&item) <= self.page.width => {
@@ -152,6 +156,9 @@ impl Text<'_> {
     }
 
     fn command(&mut self, label: &str, words: &[String]) {
+        self.page
+            .paragraphs
+            .push((label.to_owned(), printable(&format!("`{}`", words.join(" "))).into_owned()));
         let lines = command::wrapped(words, self.page.width - LABEL_WIDTH);
         for (index, line) in lines.iter().enumerate() {
             self.page.uncut_line(

@@ -3,14 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, ensure};
 use vesper_analysis::LineRow;
-use vesper_profile::Run;
+use vesper_profile::{Profile, Run};
 use vesper_render::{SourceText, Sources};
+
+use crate::Failure;
 
 /// SQLite's single source file has 9 MB.
 const LARGEST_FILE: u64 = 16 << 20;
@@ -27,12 +28,14 @@ pub struct SourceFolders {
 }
 
 impl SourceFolders {
-    pub fn new(working_folder: Option<PathBuf>, named: &[PathBuf]) -> anyhow::Result<SourceFolders> {
+    pub fn new(working_folder: Option<PathBuf>, named: &[PathBuf]) -> Result<SourceFolders, Failure> {
         let mut folders = Vec::new();
         for folder in named {
-            let resolved =
-                folder.canonicalize().with_context(|| format!("--source-path {}", folder.display()))?;
-            ensure!(resolved.is_dir(), "--source-path {}: it is not a folder", folder.display());
+            let refusal = |reason: String| Failure(format!("--source-path {}: {reason}", folder.display()));
+            let resolved = folder.canonicalize().map_err(|error| refusal(error.to_string()))?;
+            if !resolved.is_dir() {
+                return Err(refusal("it is not a folder".to_owned()));
+            }
             folders.push(resolved);
         }
         folders.extend(working_folder.and_then(|folder| folder.canonicalize().ok()));
@@ -45,6 +48,35 @@ impl SourceFolders {
             *is_mine.entry(file).or_default() |=
                 row.row.function.is_mine() && row.row.function.file.is_none_or(|own| own == file);
         }
+        self.read_files(is_mine, run, warnings, |_| true)
+    }
+
+    /// Reads only `file`. The profile's other files of that name have a say in which one it is.
+    pub(crate) fn read_one(
+        &self,
+        file: &str,
+        rows: &[LineRow],
+        profile: &Profile,
+        warnings: &mut Vec<String>,
+    ) -> Option<SourceText> {
+        let is_mine =
+            rows.iter().any(|line| line.row.function.is_mine() && line.row.function.file == Some(file));
+        let alike = profile
+            .symbols
+            .files
+            .iter()
+            .filter(|other| Path::new(other).file_name() == Path::new(file).file_name());
+        let files = alike.map(|other| (other.as_str(), is_mine)).collect();
+        self.read_files(files, &profile.run, warnings, |other| other == file).remove(file)
+    }
+
+    fn read_files(
+        &self,
+        is_mine: BTreeMap<&str, bool>,
+        run: &Run,
+        warnings: &mut Vec<String>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Sources {
         let mut found: Vec<(usize, &str, PathBuf)> = Vec::new();
         for (file, is_mine) in is_mine {
             found
@@ -57,7 +89,7 @@ impl SourceFolders {
 
         let recorded = UNIX_EPOCH + Duration::from_nanos(run.started_unix_ns.saturating_add(run.duration_ns));
         let mut sources = Sources::new();
-        for (_, file, path) in found {
+        for (_, file, path) in found.into_iter().filter(|(_, file, _)| is_wanted(file)) {
             match read_bounded(&path) {
                 Ok(bytes) => {
                     if path
@@ -98,9 +130,11 @@ impl SourceFolders {
     }
 }
 
-fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
+fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_FILE >> 20)));
+    }
     Ok(bytes)
 }

@@ -1,0 +1,77 @@
+//! Views as JSON for the viewer's page, which `web/profile/types.js` describes. The shapes are private to the two.
+
+mod columns;
+mod processes;
+mod summary;
+mod table;
+mod timeline;
+
+use serde::Serialize;
+use vesper_analysis::{Heat, LineRow, Report, View};
+
+use super::{Sheet, fields};
+use crate::text::prose;
+use crate::{Options, SourceText, advice, printable};
+pub use columns::metric_title;
+use table::Table;
+pub use timeline::timeline;
+
+pub fn view(report: &Report, options: &Options) -> String {
+    let table = match &report.view {
+        View::Summary(summary) => return summary::summary(report, summary, options),
+        View::Processes(rows) => return processes::with_threads(report, rows, options),
+        View::CallTree(tree) => {
+            let sheet = fields::sheet(report, options).with("heat", |i| match tree.rows[i].heat {
+                Heat::Cold => 0u32,
+                Heat::Leading => 1,
+                Heat::Hot => 2,
+            });
+            let mut table = Table::of_functions(report, sheet, report.view.rows());
+            table.fold(tree);
+            table
+        }
+        _ => Table::of_functions(report, fields::sheet(report, options), report.view.rows()),
+    };
+    answer(report, options, table)
+}
+
+/// A whole file with the costs of its lines, which are the report's rows.
+pub fn source(
+    report: &Report,
+    lines: &[LineRow],
+    text: Option<&SourceText>,
+    warnings: Vec<String>,
+) -> String {
+    #[derive(Serialize)]
+    struct Source<'r> {
+        #[serde(flatten)]
+        table: Table<'r>,
+        text: Option<Vec<String>>,
+    }
+    let sheet =
+        Sheet::new(lines.len()).with("line", |i| lines[i].line).figures(report, |i| &lines[i].row.figures);
+    let mut table =
+        Table::of_functions(report, sheet, report.view.rows()).explained(report, &Options::default());
+    table.warnings.extend(warnings.iter().map(|warning| printable(warning).into_owned()));
+    let text = text.map(|text| {
+        let lines = (1..=text.last_line()).filter_map(|number| text.line(number));
+        lines.map(|line| printable(&line).into_owned()).collect()
+    });
+    json(&Source { table, text })
+}
+
+fn answer<'r>(report: &'r Report<'r>, options: &Options, table: Table<'r>) -> String {
+    json(&table.explained(report, options))
+}
+
+impl<'r> Table<'r> {
+    fn explained(mut self, report: &Report, options: &Options) -> Table<'r> {
+        self.warnings.extend(advice::warnings(report));
+        self.notes = prose::footnotes(report, options);
+        self
+    }
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("every key is a string or a number")
+}

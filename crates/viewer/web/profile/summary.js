@@ -1,0 +1,81 @@
+// The first screen: where the time went, and how far to trust that.
+
+import { h, sentence } from "../dom.js";
+import { link } from "../router.js";
+import { cell, functionName, functionOf, placeOf, shareAndAmount } from "./cells.js";
+import { fileName, formatted } from "./format.js";
+
+/** @typedef {import("./types.js").Table} Table */
+/** @typedef {{title: string, by: string, table: Table}} List */
+/** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], lists: List[], range: [number, number] | null}} Summary */
+
+const WARNINGS = ["Damaged", "Warning", "Fallback"];
+
+/** A longer hot path shows its first row and its last ones, until it is asked for the rest. */
+const PATH_ROWS = 10;
+
+/**
+ * @param {Table} table
+ * @param {number} row
+ */
+function remark({ data, columns, own }, row) {
+  const share = columns.find(({ key }) => key === `${own}_share`);
+  if (share && data.in_library?.[row]) return `${formatted(share, data.in_library[row])} in ${data.library[row]}`;
+  return data.caller?.[row] && `under ${data.caller[row]}`;
+}
+
+/** @param {List} list */
+function card({ title, by, table }) {
+  const isPath = Boolean(table.data.on_path);
+  const other = shareAndAmount(table, by === table.total ? table.own : table.total)[0];
+  const columns = [...shareAndAmount(table, by), ...(other && other.field !== by ? [other] : [])];
+  const length = isPath ? table.data.on_path.lastIndexOf(1) + 1 : 0;
+  const skipped = length > PATH_ROWS + 1 ? length - PATH_ROWS : 0;
+  const rows = table.ids.map((id, row) => {
+    const named = functionOf(table, row);
+    const href = link({ view: named.file ? "source" : named.kind === "program" ? "call-tree" : "caller-callee", function: id, search: null });
+    const depth = isPath ? Math.min(table.data.depth[row], Math.max(1, table.data.depth[row] - skipped)) : 0;
+    const icon = isPath && row >= length - 1 && h("span", { class: "flame-icon" });
+    const note = named.kind === "mine" && !table.data.library ? null : remark(table, row);
+    const place = (named.kind === "mine" && placeOf(named)) || named.module || "";
+    const name = h("div", { class: "main", style: { "--indent": `${depth * 10}px` } }, icon, functionName(table, row, href), note && h("span", { class: "folded" }, note));
+    return h(
+      "tr",
+      { hidden: row > 0 && row <= skipped },
+      columns.map((column) => cell(table, column, row, "td")),
+      h("td", {}, name),
+      h("td", { class: "path", title: place }, fileName(place)),
+    );
+  });
+  if (skipped) {
+    const onclick = () => {
+      rows.forEach((row) => (row.hidden = false));
+      more.remove();
+    };
+    const more = h("tr", {}, h("td", { colspan: columns.length }), h("td", {}, h("button", { class: "link", onclick }, `Show ${skipped} more callers`)));
+    rows.splice(1, 0, more);
+  }
+  const head = h("tr", {}, columns.map((column) => h("th", { class: "number" }, column.title)), h("th", {}, "Function"), h("th", { class: "path" }, "Where"));
+  return h("section", { class: "card", "aria-label": title }, h("h2", {}, title), h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
+}
+
+/** @param {[string, string][]} paragraphs */
+function qualityCard(paragraphs) {
+  const entries = paragraphs.map(([label, text]) => {
+    const kind = WARNINGS.includes(label) && "warned";
+    return [h("dt", { class: kind }, label), h("dd", { class: kind }, sentence(text))];
+  });
+  return h("section", { class: "card", "aria-label": "About the data" }, h("h2", {}, "About the data"), h("dl", {}, entries));
+}
+
+/** @type {import("./types.js").View} */
+export const summary = {
+  async open({ ask }) {
+    /** @type {Summary} */
+    const { program, facts, paragraphs, lists, range } = await ask("summary");
+    const [path, others] = [true, false].map((isPath) => lists.filter(({ table }) => Boolean(table.data.on_path) === isPath).map(card));
+    const title = h("div", { class: "facts" }, h("h2", {}, program), facts.map((fact) => h("span", {}, fact)));
+    const cards = h("div", { class: "cards" }, h("div", {}, path, qualityCard(paragraphs)), others.length > 0 && h("div", {}, others));
+    return { element: h("div", { class: "summary" }, title, cards), range };
+  },
+};
