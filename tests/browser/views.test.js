@@ -8,7 +8,7 @@ const figures = (rows) => rows.map((row) => [row.name, number(row["Own samples"]
 const expected = ({ rows }) => rows.map((row) => [row.function, row.exclusive_samples, row.inclusive_samples]);
 
 test("the summary leads to the hot line, and Back returns", async (t) => {
-  const page = await openProfile(t, "sampled.vsp");
+  const page = await openProfile(t, "sampled.vsp", SAMPLES);
   const path = page.getByRole("region", { name: "Hot path" }).getByRole("link");
   assert.deepEqual(await path.allTextContents(), reported("sampled.vsp", "summary").hot_path.map((row) => row.function));
   assert.match(await page.getByRole("region", { name: "About the data" }).innerText(), /\d samples.*none lost/);
@@ -16,7 +16,7 @@ test("the summary leads to the hot line, and Back returns", async (t) => {
   await page.getByRole("link", { name: "hash" }).first().click();
   const [hottest] = reported("sampled.vsp", "lines", "--function", "hash").rows;
   const [line] = (await rowsOf(page, "Source")).filter((row) => row.isSelected);
-  assert.deepEqual([number(line.Line), line["Own time"]], [hottest.line, `${hottest.exclusive_samples} ms`]);
+  assert.deepEqual([number(line.Line), number(line["Own samples"])], [hottest.line, hottest.exclusive_samples]);
   assert.match(line.Source, /hashing/);
   await page.goBack();
   await path.first().waitFor();

@@ -1,7 +1,7 @@
 // A table's values as cells.
 
 import { h } from "../dom.js";
-import { fileName, formatted } from "./format.js";
+import { briefName, fileName, formatted } from "./format.js";
 
 /** @typedef {import("./types.js").Table} Table */
 /** @typedef {import("./types.js").Column} Column */
@@ -87,7 +87,7 @@ export function cell(table, column, row, tag = "div") {
   const role = tag === "div" && "gridcell";
   if (!isNumeric(column)) {
     const text = column.format === "path" ? fileName(value ?? "") : value;
-    return h(tag, { role, class: `${column.format} ${column.field}`, title: value }, text);
+    return h(tag, { role, class: column.format, "data-field": column.field, title: value }, text);
   }
   if (column.is_figure && !value) return h(tag, { role, class: "number nothing" }, value === 0 && "·");
   const text = figureText(table, column, row);
@@ -103,14 +103,14 @@ export function cell(table, column, row, tag = "div") {
  * A row's function, with those that were folded into it.
  * @param {Table} table
  * @param {number} row
- * @param {string} [href]
+ * @param {{href?: string, isBrief?: boolean}} [how]
  */
-export function functionName(table, row, href) {
+export function functionName(table, row, { href, isBrief } = {}) {
   const { name, kind, inlined_at: places } = functionOf(table, row);
   const note = table.data.inlined?.[row] ? "inlined" : places > 0 && `+${places} inlined`;
   return [
     h("span", { class: `swatch ${kind}` }),
-    h(href ? "a" : "span", { class: `name ${kind}`, href, title: name }, name),
+    h(href ? "a" : "span", { class: `name ${kind}`, href, title: name }, isBrief ? briefName(name) : name),
     note && h("span", { class: "tag" }, note),
     table.folded[row] && foldedNames(table, table.folded[row]),
   ];

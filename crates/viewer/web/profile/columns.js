@@ -15,7 +15,7 @@ import { formatted } from "./format.js";
  */
 export function allColumns(table) {
   const named = (/** @type {string} */ key, /** @type {string} */ title, format = "text") =>
-    table.ids.length ? [{ key, field: key, title, format, shown: true }] : [];
+    table.ids.length ? [{ key, field: key, title, format, shown: key !== "module" || !table.data.instruction }] : [];
   const plain = table.columns.filter((column) => !column.is_figure);
   return [
     ...table.columns.filter((column) => column.is_figure),

@@ -4,6 +4,7 @@ import { fill, h } from "../dom.js";
 import { go } from "../router.js";
 import { costsText, functionOf, placeOf } from "./cells.js";
 import { matcher } from "./columns.js";
+import { scopesOf } from "./format.js";
 import { explained } from "./notes.js";
 import { Outline } from "./outline.js";
 import { shapeTools } from "./trees.js";
@@ -198,13 +199,7 @@ class Flame {
 function fitted(pen, name, room) {
   const fits = (/** @type {string} */ text) => text.length < room / 3 && pen.measureText(text).width <= room;
   if (fits(name)) return name;
-  let [bare, nesting] = ["", 0];
-  for (const character of name) {
-    if ("<(".includes(character)) nesting++;
-    else if (nesting > 0 && ">)".includes(character)) nesting--;
-    else if (nesting === 0) bare += character;
-  }
-  const scopes = (nesting === 0 && bare ? bare : name).replace(/(::)+/g, "::").replace(/^::|::$/g, "").split(/(?<=::|\.)/);
+  const scopes = scopesOf(name);
   while (scopes.length > 1 && !fits(scopes.join(""))) scopes.shift();
   const text = scopes.join("");
   return fits(text) ? text : `${text.slice(0, Math.max(1, (text.length * room) / pen.measureText(text).width - 2))}…`;

@@ -1,5 +1,7 @@
 // Numbers as people read them.
 
+const LONGEST_BRIEF = 28;
+
 const grouped = new Intl.NumberFormat("en-US");
 
 /** @param {number} value */
@@ -34,6 +36,27 @@ export function duration(ns) {
 /** @param {number} ns */
 export function moment(ns) {
   return `${(ns / 1e9).toFixed(3)} s`;
+}
+
+/**
+ * A function's name without its arguments, in parts that end with their separators: `Shop::`, `Cart::`, `add`.
+ * @param {string} name
+ */
+export function scopesOf(name) {
+  let [bare, nesting] = ["", 0];
+  for (const character of name) {
+    if ("<(".includes(character)) nesting++;
+    else if (nesting > 0 && ">)".includes(character)) nesting--;
+    else if (nesting === 0) bare += character;
+  }
+  // The brackets of an operator are its name, and the dots of `libc.so.6+0x10` part no scopes.
+  if (!bare || nesting > 0 || /\boperator\b|\+0x/.test(bare)) return [name];
+  return bare.replace(/(::)+/g, "::").replace(/^::|::$/g, "").split(bare.includes("::") ? /(?<=::)/ : /(?<=\.)/);
+}
+
+/** @param {string} name */
+export function briefName(name) {
+  return name.length > LONGEST_BRIEF ? scopesOf(name).slice(-2).join("") : name;
 }
 
 /** @param {string} path */

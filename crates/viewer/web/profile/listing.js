@@ -17,7 +17,7 @@ const INDENT = 14;
  * @typedef {object} Options
  * @property {string} label
  * @property {string} [sort] How the rows come.
- * @property {Column[]} [columns] In place of those that the user chooses. These do not sort.
+ * @property {Column[]} [columns] In place of those that the user chooses. These do not sort, and have brief names.
  * @property {(row: number) => boolean} [only]
  * @property {boolean} [isAside] Its cursor has nothing to do with the selected function.
  * @property {(row: number) => void} [onOpen]
@@ -163,7 +163,7 @@ export class Listing {
           : h("span", { class: "twisty" })),
       this.hot.has(row) && h("span", { class: "flame-icon", role: "img", "aria-label": "On the hot path" }),
       table.ids.length
-        ? functionName(table, row, this.options.href?.(row))
+        ? functionName(table, row, { href: this.options.href?.(row), isBrief: Boolean(this.options.columns) })
         : h("span", { class: "name" }, table.data[column.field][row]),
     );
   }

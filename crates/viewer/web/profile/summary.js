@@ -3,7 +3,7 @@
 import { h, sentence } from "../dom.js";
 import { link } from "../router.js";
 import { cell, functionName, functionOf, placeOf, shareAndAmount } from "./cells.js";
-import { fileName, formatted } from "./format.js";
+import { briefName, fileName, formatted } from "./format.js";
 
 /** @typedef {import("./types.js").Table} Table */
 /** @typedef {{title: string, by: string, table: Table}} List */
@@ -20,8 +20,8 @@ const PATH_ROWS = 10;
  */
 function remark({ data, columns, own }, row) {
   const share = columns.find(({ key }) => key === `${own}_share`);
-  if (share && data.in_library?.[row]) return `${formatted(share, data.in_library[row])} in ${data.library[row]}`;
-  return data.caller?.[row] && `under ${data.caller[row]}`;
+  if (share && data.in_library?.[row]) return `${formatted(share, data.in_library[row])} in ${briefName(data.library[row])}`;
+  return data.caller?.[row] && `under ${briefName(data.caller[row])}`;
 }
 
 /** @param {List} list */
@@ -38,7 +38,7 @@ function card({ title, by, table }) {
     const icon = isPath && row >= length - 1 && h("span", { class: "flame-icon" });
     const note = named.kind === "mine" && !table.data.library ? null : remark(table, row);
     const place = (named.kind === "mine" && placeOf(named)) || named.module || "";
-    const name = h("div", { class: "main", style: { "--indent": `${depth * 10}px` } }, icon, functionName(table, row, href), note && h("span", { class: "folded" }, note));
+    const name = h("div", { class: "main", style: { "--indent": `${depth * 5}px` } }, icon, functionName(table, row, { href, isBrief: true }), note && h("span", { class: "folded" }, note));
     return h(
       "tr",
       { hidden: row > 0 && row <= skipped },
@@ -55,7 +55,7 @@ function card({ title, by, table }) {
     const more = h("tr", {}, h("td", { colspan: columns.length }), h("td", {}, h("button", { class: "link", onclick }, `Show ${skipped} more callers`)));
     rows.splice(1, 0, more);
   }
-  const head = h("tr", {}, columns.map((column) => h("th", { class: "number" }, column.title)), h("th", {}, "Function"), h("th", { class: "path" }, "Where"));
+  const head = h("tr", {}, columns.map((column) => h("th", { class: column.format === "share" ? "number" : "number amount" }, column.title)), h("th", {}, "Function"), h("th", { class: "path" }, "Where"));
   return h("section", { class: "card", "aria-label": title }, h("h2", {}, title), h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
 }
 

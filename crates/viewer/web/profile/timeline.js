@@ -61,18 +61,18 @@ export class Timeline {
   /** @param {Data} data */
   setData(data) {
     this.end = data.end_ns;
-    const peak = (/** @type {number[]} */ values) => Math.max(1, ...values);
-    const threadTop = peak(data.lanes.filter(({ tid }) => tid !== null).map(({ values }) => peak(values)));
+    const peak = (/** @type {number[]} */ values) => Math.max(0.01, ...values);
     const top = peak(data.values);
     const isOneProcess = data.lanes.filter(({ tid }) => tid === null).length === 1;
     const lanes = data.lanes.filter(({ tid }) => !(isOneProcess && tid === null));
+    const laneTop = peak(lanes.map(({ values }) => peak(values)));
     this.lanes = lanes.map(({ name, pid, tid, total, values }) => {
       const [key, id] = tid === null ? ["process", pid] : ["thread", tid];
       const title = report ? "Filtering needs vesper view" : `Only this ${key}. With Ctrl, this one too.`;
       const onclick = (/** @type {MouseEvent} */ event) => choose(key, String(id), event.ctrlKey || event.metaKey);
       const parts = [h("span", { class: "name" }, name), " ", h("span", { class: "muted" }, id), " ", h("span", { class: "amount" }, total)];
       const button = h("button", { class: "label", title, disabled: Boolean(report), onclick }, parts);
-      const element = h("div", { class: `lane ${key}` }, button, chart(values, tid === null ? top : threadTop));
+      const element = h("div", { class: `lane ${key}` }, button, chart(values, laneTop));
       return { element, button, pid: String(pid), tid: String(tid ?? "") };
     });
     const omitted = data.omitted > 0 && h("p", { class: "muted" }, `${count(data.omitted)} lighter ones have no lane; see Processes.`);
@@ -86,7 +86,7 @@ export class Timeline {
       return h("div", { class: "mark", style: { left: this.at(ns), width: room } }, label);
     });
     const axis = ticks(this.end).map(({ ns, label }) => h("span", { style: { left: this.at(ns) } }, label));
-    const scale = `up to ${data.is_estimate ? "~" : ""}${top < 100 ? top.toFixed(1) : count(Math.round(top))} ${data.unit}`;
+    const scale = `up to ${data.is_estimate ? "~" : ""}${top < 100 ? top.toPrecision(2) : count(Math.round(top))} ${data.unit}`;
     const label = h("div", { class: "label" }, h("strong", {}, data.title), h("span", { class: "muted" }, scale));
     const hint = h("span", { class: "muted" }, sentence(report ? "To filter: `vesper view`" : "Drag to filter"));
     const track = h("div", { class: "track" }, marks, this.window);
