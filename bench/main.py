@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import dotnet_instrumenting
 import instrumenting
 import sampling
 import speed
@@ -34,6 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer"]
+    parts += ["dotnet-instrumenting"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -47,6 +49,8 @@ def main() -> None:
             speed.measure(arguments.rounds)
         if arguments.only in (None, "instrumenting"):
             instrumenting.measure(arguments.rounds)
+        if arguments.only in (None, "dotnet-instrumenting"):
+            dotnet_instrumenting.measure(arguments.rounds)
         if arguments.only in (None, "truth"):
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):

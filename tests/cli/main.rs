@@ -5,6 +5,7 @@ mod api;
 mod classic;
 
 mod dotnet;
+mod dotnet_instrumenting;
 
 mod instrumenting;
 

@@ -1,10 +1,12 @@
 use std::sync::OnceLock;
 
+use vesper_protocol::il;
+
 use crate::metadata::schema::*;
 use crate::metadata::{Layout, Metadata, token};
 use crate::names::{Names, StateMachines};
 use crate::pe::Pe;
-use crate::{Error, Pdb, PdbReference, il, is_assembly};
+use crate::{Error, Pdb, PdbReference, is_assembly};
 
 const PINVOKE: u32 = 0x2000;
 /// The bits that are clear when a body is IL.
@@ -125,7 +127,7 @@ impl Assembly {
         self.pe.debug_entries().find_map(Pdb::embedded)
     }
 
-    fn metadata(&self) -> Metadata<'_> {
+    pub(crate) fn metadata(&self) -> Metadata<'_> {
         Metadata { file: &self.pe.bytes, layout: &self.layout }
     }
 

@@ -9,13 +9,14 @@
 mod assembly;
 mod cursor;
 mod error;
-mod il;
 mod metadata;
 mod names;
 mod pdb;
 mod pe;
+mod references;
 
 pub use assembly::Assembly;
 pub use error::Error;
 pub use pdb::{Pdb, PdbId, PdbReference, SourceLine};
 pub use pe::is_assembly;
+pub use references::{Reference, References};

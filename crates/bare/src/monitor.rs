@@ -106,12 +106,14 @@ impl Monitor {
         &self,
         question: (Kind, u64),
         body: &[u8],
+        file: Option<&Descriptor>,
+        answer_body: &mut [u8],
         patience: usize,
         is_silent: &mut bool,
     ) -> Option<Reply> {
-        let socket = self.send(question, body, None, patience)?;
+        let socket = self.send(question, body, file, patience)?;
         *is_silent = await_answer(&socket, patience).is_none();
-        (!*is_silent).then(|| receive(&socket, &mut []))?
+        (!*is_silent).then(|| receive(&socket, answer_body))?
     }
 
     fn send(

@@ -28,6 +28,10 @@ pub struct Shortfalls {
     /// The programs that had each, and how often in all.
     losses: BTreeMap<Loss, (BTreeSet<String>, u64)>,
     slow_plugins: Vec<(String, Duration)>,
+    /// Processes that have loaded .NET and not yet the profiler, and any reason that their environment gives.
+    awaited_profilers: FxHashMap<u32, Option<String>>,
+    /// How many chosen methods have no hooks, in each assembly that was loaded before the session.
+    late_assemblies: BTreeMap<String, usize>,
 }
 
 impl Shortfalls {
@@ -35,6 +39,25 @@ impl Shortfalls {
     pub fn role(&self, records: &[Process], record: Option<u32>) -> Option<Role> {
         std::iter::successors(record, |&id| records[id as usize].parent)
             .find_map(|id| self.roles.get(&id).copied())
+    }
+
+    /// A process that was not launched has no role, and is there because the user wants it.
+    pub fn is_wanted(&self, process: u32) -> bool {
+        self.roles.get(&process).is_none_or(|&role| role == Role::Target)
+    }
+
+    pub fn await_profiler(&mut self, process: u32, doubt: Option<String>) {
+        self.awaited_profilers.insert(process, doubt);
+    }
+
+    pub fn note_profiler(&mut self, process: u32) {
+        self.awaited_profilers.remove(&process);
+    }
+
+    pub fn note_late_assembly(&mut self, name: String, missing: usize) {
+        if missing > 0 {
+            self.late_assemblies.insert(name, missing);
+        }
     }
 
     pub fn note_verdict(&mut self, verdict: &Verdict) {
@@ -83,6 +106,14 @@ impl Shortfalls {
                 "it could not load the runtime or reach Vesper, as in another namespace, or it ended first";
             names.iter().for_each(|name| add(&mut unprobed, name.clone(), reason.into()));
         }
+        for (&process, doubt) in &self.awaited_profilers {
+            let reason = doubt.as_deref().unwrap_or(
+                ".NET did not load Vesper's profiler. Its runtimeconfig.json or its host may have switched \
+                 diagnostics off, or it ended first",
+            );
+            let name = format!("The managed code of {}", records[process as usize].name);
+            add(&mut unprobed, name, reason.into());
+        }
         let is_unheard = |id: &&u32| !self.roles.contains_key(id) && !self.joined.contains(id);
         for process in census.programs.iter().filter(is_unheard).map(|&id| &records[id as usize]) {
             if self.was_wanted(records, process) {
@@ -105,11 +136,17 @@ impl Shortfalls {
                 listed(untimed.iter())
             )
         });
+        let late = self.late_assemblies.iter().map(|(name, missing)| {
+            format!(
+                "{missing} of the chosen methods of {name} have no probes, because the program loaded it before this \
+                 session began. Start the program after the session, or after vesper instrument {name}."
+            )
+        });
         let losses = self
             .losses
             .iter()
             .map(|(loss, (programs, count))| loss.describe(&listed(programs.iter()), *count));
-        let warnings = without_probes.chain(losses).chain(waits).chain(untimed);
+        let warnings = without_probes.chain(late).chain(losses).chain(waits).chain(untimed);
         let blind = census.obstacle.as_ref().map(|obstacle| {
             let cause = &obstacle.cause;
             Notice::fallback(format!(

@@ -48,6 +48,14 @@ impl Checklist {
         ticked.collect()
     }
 
+    /// Takes in the ticks of another list for the same selection.
+    pub fn absorb(&mut self, other: &Checklist) {
+        self.matched_rules.iter_mut().zip(&other.matched_rules).for_each(|(ours, theirs)| *ours |= theirs);
+        self.modules.iter_mut().zip(&other.modules).for_each(|(ours, theirs)| ours.1 |= theirs.1);
+        self.searched.extend(other.searched.iter().cloned());
+        self.libraries.extend(other.libraries.iter().cloned());
+    }
+
     pub fn note_library(&mut self, names: &ModuleNames) {
         self.libraries.insert(names.usual().to_owned());
     }

@@ -42,8 +42,9 @@ impl<'a> ModuleNames<'a> {
 
 /// `libz` and `libz.so` name `libz.so.1`, but `libz` does not name `libzstd.so`.
 fn names_file(wanted: &str, name: &str) -> bool {
-    let is_version =
-        |rest: &str| rest.starts_with(".so") || (wanted.contains(".so") && rest.starts_with('.'));
+    let is_version = |rest: &str| {
+        rest.starts_with(".so") || rest == ".dll" || (wanted.contains(".so") && rest.starts_with('.'))
+    };
     wildcard_matches(wanted, name) || name.strip_prefix(wanted).is_some_and(is_version)
 }
 

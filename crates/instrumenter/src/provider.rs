@@ -9,6 +9,7 @@ use vesper_rewriter::{Account, Refusal};
 
 use crate::checklist::{Checklist, likest_first};
 use crate::copier::Copier;
+use crate::dotnet::{self, Chooser};
 use crate::error::listed;
 use crate::module_name::ModuleNames;
 use crate::original::{Inode, Original, Stamp};
@@ -34,6 +35,7 @@ pub struct Provider {
     decisions: HashMap<Stamp, Decision>,
     targets: HashSet<Inode>,
     programs: BTreeSet<String>,
+    has_dotnet: bool,
     doubt: Option<String>,
     notices: Vec<Notice>,
 }
@@ -49,6 +51,7 @@ impl Provider {
             decisions: HashMap::new(),
             targets: HashSet::new(),
             programs: BTreeSet::new(),
+            has_dotnet: false,
             doubt: None,
             notices: Vec::new(),
         })
@@ -57,7 +60,13 @@ impl Provider {
     /// The variables to add to Vesper's own, for the command.
     pub fn environment(&self, monitor: &str) -> Vec<(OsString, OsString)> {
         let cache = &self.copier.cache;
-        crate::environment(&cache.auditor, &cache.runtime, monitor, |name| std::env::var_os(name))
+        let native =
+            crate::environment(&cache.auditor, &cache.runtime, monitor, |name| std::env::var_os(name));
+        [native, self.dotnet_variables().0].concat()
+    }
+
+    fn dotnet_variables(&self) -> (Vec<(OsString, OsString)>, Option<String>) {
+        dotnet::variables(&self.copier.cache.runtime, |name| std::env::var_os(name))
     }
 
     /// Before the launch: instruments the command's program and its libraries, unless it is a launcher, and
@@ -71,6 +80,10 @@ impl Provider {
         let unsuitable = |path: &Path, reason| InstrumentError::Unsuitable { path: path.to_owned(), reason };
         let program = Original::open(&launched.path)
             .map_err(|error| unsuitable(&launched.path, format!("it cannot be read ({error})")))?;
+        if dotnet::is_launcher(&program) {
+            // Its assemblies are known only as it loads them.
+            return Ok(());
+        }
         if let Decision::Failed(reason) = self.decide_program(&program, progress) {
             return Err(unsuitable(&launched.path, reason));
         }
@@ -125,13 +138,22 @@ impl Provider {
     }
 
     /// After the run. The error is a name that matched nothing.
-    pub fn finish(&self) -> Result<Vec<Notice>, InstrumentError> {
+    pub fn finish(mut self, chooser: &Chooser) -> Result<Vec<Notice>, InstrumentError> {
+        self.checklist.absorb(&chooser.checklist);
+        self.notices.extend(chooser.notices.iter().cloned());
+        let displaced = self
+            .dotnet_variables()
+            .1
+            .filter(|_| chooser.has_chosen_any.is_some() && !self.targets.is_empty());
+        self.notices.extend(displaced.map(Notice::warning));
         if let Some(name) = self.wanted_program.clone().filter(|_| self.targets.is_empty()) {
             return Err(InstrumentError::NoProgram { programs: likest_first(&name, &self.programs), name });
         }
         self.check_names()?;
         let notices = self.copier.cache.notice().into_iter().chain(self.notices.iter().cloned());
-        Ok(notices.chain(self.why_no_probes().map(Notice::warning)).collect())
+        // Where .NET ran without the profiler, the collector knows why.
+        let is_explained = chooser.has_chosen_any.unwrap_or(self.has_dotnet);
+        Ok(notices.chain(self.why_no_probes().filter(|_| !is_explained).map(Notice::warning)).collect())
     }
 
     fn target_of(&self, command: &[OsString]) -> Option<Launched> {
@@ -160,6 +182,7 @@ impl Provider {
             self.checklist.tick_modules(&ModuleNames::of(program));
             let decision = match program.privilege() {
                 Some(reason) => Decision::Failed(reason.into()),
+                None if dotnet::is_launcher(program) => Decision::NotChosen,
                 None => self.instrument(program, progress),
             };
             self.decisions.insert(program.stamp(), decision.clone());
@@ -172,14 +195,14 @@ impl Provider {
             // The loader tries files that are not libraries for this machine, and passes over them.
             let Ok(image) = library.image() else { return Decision::NotChosen };
             let names = ModuleNames::of(library);
+            self.has_dotnet |= names.usual() == "libcoreclr.so";
+            let is_systems = library.is_system_library() || dotnet::is_its_library(library);
             self.checklist.note_library(&names);
             let named_by = self.checklist.tick_modules(&names);
             let decision = match names.untouchable() {
                 Some(reason) if self.is_named_exactly(library) => Decision::Failed(reason.into()),
                 Some(_) => Decision::NotChosen,
-                None if library.is_system_library() && named_by.is_empty() && !Account::is_in(&image) => {
-                    Decision::NotChosen
-                }
+                None if is_systems && named_by.is_empty() && !Account::is_in(&image) => Decision::NotChosen,
                 None => self.instrument(library, progress),
             };
             self.decisions.insert(library.stamp(), decision.clone());

@@ -46,6 +46,7 @@ impl Launched {
         let is_build_script = self.name.starts_with("build-script-");
         match self.parent {
             Some(Role::Build) => Role::Build,
+            _ if Tool::of_dotnet(&self.process(&self.name)) == Some(Tool::BuildDriver) => Role::BuildDriver,
             None | Some(Role::Launcher) => match tool {
                 _ if self.is_rustup() => Role::Launcher,
                 _ if self.is_users_namesake() => Role::Target,
@@ -79,7 +80,10 @@ impl Launched {
     fn is_called(&self, wanted: &str) -> bool {
         let name = wanted.rsplit('/').next().unwrap_or(wanted);
         let is_stand_in = self.is_rustup() && name != "rustup";
+        let process = self.process(&self.name);
+        let is_its_assembly = |program| wildcard_matches(name.strip_suffix(".dll").unwrap_or(name), program);
         !is_stand_in && (wildcard_matches(name, &self.name) || wildcard_matches(name, self.file_name()))
+            || tool::dotnet_program(&process).is_some_and(is_its_assembly)
     }
 
     fn file_name(&self) -> &str {
@@ -90,6 +94,7 @@ impl Launched {
         Process {
             name: name.into(),
             executable: Some(self.path.to_string_lossy().into()),
+            arguments: self.arguments.clone(),
             ..Process::default()
         }
     }
@@ -166,6 +171,22 @@ mod tests {
         assert_eq!(roles(None, &[cargo, script, "/w/generate generate"]), [BuildDriver, Build, Build]);
         let chain = ["/usr/bin/make make", "/usr/bin/dash sh", "/usr/bin/sed sed", "/w/shop ./shop"];
         assert_eq!(roles(None, &chain), [BuildDriver, BuildDriver, BuildDriver, Target]);
+    }
+
+    #[test]
+    fn dotnets_sdk_is_left_alone_and_the_programs_that_it_runs_are_not() {
+        let chain = |lines: &[&str]| {
+            let lines: Vec<_> =
+                lines.iter().map(|line| format!("/usr/lib/dotnet/dotnet dotnet {line}")).collect();
+            roles(None, &lines.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        assert_eq!(chain(&["run", "exec bin/app.dll run"]), [BuildDriver, Target]);
+        assert_eq!(
+            chain(&["test app.dll", "sdk/MSBuild.dll", "exec sdk/csc.dll"]),
+            [BuildDriver, BuildDriver, Build]
+        );
+        assert_eq!(chain(&["--roll-forward Major sdk/csc.dll a.cs"]), [Target]);
+        assert_eq!(chain(&["app.dll", "build"]), [Target, BuildDriver]);
     }
 
     #[test]

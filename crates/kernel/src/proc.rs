@@ -44,6 +44,12 @@ pub fn arguments(pid: Pid) -> Vec<String> {
     text(pid, "cmdline").unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
 }
 
+/// Looks up variables in the environment that it was started with.
+pub fn variables(pid: Pid) -> impl Fn(&str) -> Option<std::ffi::OsString> {
+    let all = text(pid, "environ").unwrap_or_default();
+    move |name| all.split('\0').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')).map(Into::into)
+}
+
 /// The value of an entry of the auxiliary vector.
 pub fn auxiliary_value(pid: Pid, key: u64) -> Option<u64> {
     let bytes = fs::read(path(pid, "auxv")).ok()?;

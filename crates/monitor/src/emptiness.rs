@@ -65,7 +65,8 @@ impl History {
             ),
             _ if !self.had_targets => format!(
                 "no instrumented program joined the session. Run one after `vesper instrument FILE`{}, or type \
-                 `vesper session launch{flag} -- PROGRAM`",
+                 `vesper session launch{flag} -- PROGRAM`. A .NET program joins if it was started with the variables \
+                 of `vesper env`, and without DOTNET_EnableDiagnostics=0",
                 if flag.is_empty() { String::new() } else { flag.replace(" --session ", " with VESPER_SESSION=") }
             ),
             (_, Some(State::Suspended)) => {

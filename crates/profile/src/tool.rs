@@ -33,7 +33,9 @@ impl Tool {
         let interpreter = executable.rsplit('/').next().unwrap_or_default();
         let name = without_target_and_version(&process.name);
         let is_go_tool = executable.contains("/pkg/tool/");
-        if COMPILERS.contains(&name)
+        if let Some(tool) = Tool::of_dotnet(process) {
+            Some(tool)
+        } else if COMPILERS.contains(&name)
             || name.starts_with("ld.")
             || name.starts_with("build-script-")
             || is_go_tool
@@ -44,6 +46,39 @@ impl Tool {
         } else {
             (LAUNCHERS.contains(&name) || LAUNCHERS.contains(&interpreter)).then_some(Tool::Launcher)
         }
+    }
+
+    /// The parts of .NET's SDK. Its build servers count as drivers, since they do not end with one compilation.
+    pub fn of_dotnet(process: &Process) -> Option<Tool> {
+        let is_in_sdk = process.executable.as_deref().is_some_and(|path| path.contains("/sdk/"));
+        let program = match dotnet_program(process) {
+            Some(program) => program,
+            None if is_dotnet(process) && process.arguments.len() > 1 => return Some(Tool::BuildDriver),
+            None => is_in_sdk.then_some(&*process.name)?,
+        };
+        match program {
+            "MSBuild" | "VBCSCompiler" | "vstest.console" | "dotnet" | "dotnet-watch" | "rzc" => {
+                Some(Tool::BuildDriver)
+            }
+            "csc" | "vbc" | "fsc" => Some(Tool::Compiler),
+            _ => None,
+        }
+    }
+}
+
+fn is_dotnet(process: &Process) -> bool {
+    process.name == "dotnet" || process.executable.as_deref().is_some_and(|path| path.ends_with("/dotnet"))
+}
+
+/// `app` for `dotnet exec --depsfile app.deps.json bin/app.dll`, and `None` for `dotnet test app.dll`.
+pub fn dotnet_program(process: &Process) -> Option<&str> {
+    let mut words = process.arguments.iter().skip(1).filter(|&word| word != "exec");
+    loop {
+        let word = words.next().filter(|_| is_dotnet(process))?;
+        if !word.starts_with("--") {
+            return word.strip_suffix(".dll").or(word.strip_suffix(".exe"))?.rsplit('/').next();
+        }
+        words.next();
     }
 }
 
@@ -63,6 +98,9 @@ pub fn running_verb(arguments: &[String]) -> Option<&str> {
 /// It came with the system, so the user did not just build it.
 pub fn is_installed(process: &Process) -> bool {
     let Some(path) = process.executable.as_deref() else { return true };
+    if dotnet_program(process).is_some() {
+        return Tool::of_dotnet(process).is_some();
+    }
     // Container images often build under `/usr/src`.
     let folders = ["/usr/", "/bin/", "/sbin/", "/lib", "/snap/", "/nix/store/"];
     folders.iter().any(|folder| path.starts_with(folder)) && !path.starts_with("/usr/src/")

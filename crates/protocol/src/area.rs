@@ -1,5 +1,5 @@
 //! The memory that one process records in, and that the monitor maps too: a [`Header`], then
-//! [`MOST_THREADS`] of [`Thread`], then [`Node`]s.
+//! [`MOST_THREADS`] of [`Thread`], [`MOST_BODIES`] of [`Body`], then [`Node`]s.
 //!
 //! Times are ticks of the time stamp counter. A word that leads to a node holds its address in the target.
 //! The target can write anything here, so the monitor checks whatever it follows.
@@ -11,6 +11,7 @@ use crate::switch::Switch;
 pub use crate::word::Word;
 
 pub const MOST_THREADS: usize = 16_384;
+pub const MOST_BODIES: usize = 1 << 16;
 pub const MOST_COUNTERS: usize = 3;
 /// How many chains a node's children are spread over, by the low bits of their keys.
 pub const WAYS: usize = 16;
@@ -26,6 +27,9 @@ pub const ROOT_KEY: u64 = 1;
 pub const MORE_PATHS_KEY: u64 = 2;
 /// The key of the node above open calls whose callers could not be found.
 pub const TRUNCATED_KEY: u64 = 4;
+/// The keys of the time that a thread gives to .NET's garbage collector, and to its JIT compiler.
+pub const COLLECTOR_KEY: u64 = 5;
+pub const COMPILER_KEY: u64 = 6;
 /// The frame of a root, and of a call whose frame is not known. No probe's frame is above it or equals it.
 pub const NO_FRAME: u64 = u64::MAX;
 
@@ -79,6 +83,7 @@ pub struct Header {
     pub guessed: Word,
     /// Modules that got no probes, since the monitor could not be told of them.
     pub modules_missed: Word,
+    pub bodies_used: Word,
 }
 
 #[repr(C)]
@@ -169,6 +174,14 @@ pub struct Reading {
     pub sampled_user_ns: Word,
 }
 
+/// Code that the JIT has made for a probed method. A later one takes the place of any that it overlaps.
+#[repr(C)]
+pub struct Body {
+    pub start: Word,
+    /// The size, above the key.
+    pub size_and_key: Word,
+}
+
 /// A call path of one thread, and the call that is open on it.
 #[derive(Default)]
 #[repr(C, align(256))]
@@ -242,21 +255,24 @@ const _: () = assert!(size_of::<Header>() == 512 && size_of::<Thread>() == 512 &
 pub struct Area<'a> {
     pub header: &'a Header,
     pub threads: &'a [Thread; MOST_THREADS],
+    pub bodies: &'a [Body; MOST_BODIES],
     pub nodes: &'a [Node],
 }
 
 impl<'a> Area<'a> {
-    pub const NODES_OFFSET: usize = size_of::<Header>() + MOST_THREADS * size_of::<Thread>();
+    const BODIES_OFFSET: usize = size_of::<Header>() + MOST_THREADS * size_of::<Thread>();
+    pub const NODES_OFFSET: usize = Area::BODIES_OFFSET + MOST_BODIES * size_of::<Body>();
 
     /// `None` unless the memory is aligned and has room for the threads.
     pub fn new(memory: &'a [AtomicU64]) -> Option<Area<'a>> {
         let start = memory.as_ptr().cast::<Header>();
         let nodes = size_of_val(memory).checked_sub(Area::NODES_OFFSET).filter(|_| start.is_aligned())?;
-        // SAFETY: the three lie within `memory`, are aligned, and hold only atomic words and padding.
+        // SAFETY: the four lie within `memory`, are aligned, and hold only atomic words and padding.
         unsafe {
             Some(Area {
                 header: &*start,
                 threads: &*start.add(1).cast(),
+                bodies: &*start.byte_add(Area::BODIES_OFFSET).cast(),
                 nodes: core::slice::from_raw_parts(
                     start.byte_add(Area::NODES_OFFSET).cast(),
                     nodes / size_of::<Node>(),

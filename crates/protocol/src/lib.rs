@@ -5,6 +5,7 @@
 //! - [`switch`], [`board`] and [`doorbell`]: the on/off rule, a session's switches, and a process's gate.
 //! - [`api`]: the numbers of the control API.
 //! - [`message`]: what the runtime and the auditor say to the monitor.
+//! - [`dotnet`] and [`il`]: the keys of .NET methods, and which of those are small.
 
 #![no_std]
 #![allow(unsafe_code)]
@@ -13,6 +14,8 @@ pub mod api;
 pub mod area;
 pub mod board;
 pub mod doorbell;
+pub mod dotnet;
+pub mod il;
 pub mod message;
 mod plain;
 pub mod probes;

@@ -17,7 +17,7 @@ pub const LONGEST_SESSION_NAME: usize = 40;
 /// A session's socket is named this, its owner's user id, a slash, and its name.
 pub const SOCKET_PREFIX: &str = "vesper/";
 /// Changes whenever a message, the board or the area does.
-pub const PROTOCOL_VERSION: u64 = 1;
+pub const PROTOCOL_VERSION: u64 = 2;
 pub const TOKEN_LENGTH: usize = 32;
 pub const LONGEST_NAME: usize = 64;
 pub const LONGEST_REQUEST: usize = 64 << 10;
@@ -52,10 +52,13 @@ pub enum Kind {
     /// From the API. The value is the [`Key`](crate::board::Key) of what to name, and the body is the name.
     /// The answer is a status.
     Name = 10,
+    /// From a runtime that is .NET's profiler, with an assembly's file and a
+    /// [`LoadedAssembly`](crate::dotnet::LoadedAssembly).
+    Assembly = 11,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 10] = [
+    pub const ALL: [Kind; 11] = [
         Kind::Program,
         Kind::Library,
         Kind::CopyUnused,
@@ -66,6 +69,7 @@ impl Kind {
         Kind::Process,
         Kind::Mark,
         Kind::Name,
+        Kind::Assembly,
     ];
 }
 

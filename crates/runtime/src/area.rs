@@ -7,7 +7,7 @@ use vesper_protocol::area::{Area, Header, Word};
 use vesper_protocol::message::Kind;
 
 use crate::x86_64::{self, PROCESS};
-use crate::{calibration, clocks, kernel, loaded, overflow, parked, session};
+use crate::{calibration, clocks, clr, kernel, loaded, overflow, parked, session};
 
 /// The last two that were mapped, newest first. The older one stays for a probe that is still at work in it.
 static MAPPED: [Word; 2] = [const { Word::new(0) }; 2];
@@ -56,6 +56,7 @@ pub fn join(is_heir: bool) -> Option<()> {
     if parent.is_none() {
         session::ask((Kind::Modules, 0), objects)?;
     }
+    clr::introduce(at(start)?, parent.is_some());
     if header.is_timed.get() != 0 {
         PROCESS.short_interval.set(clocks::short_interval(header));
     }

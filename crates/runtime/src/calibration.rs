@@ -4,7 +4,7 @@ use vesper_protocol::area::{Cost, Header, MOST_COUNTERS, NO_FRAME, Node, Thread,
 
 use crate::thread::Recording;
 use crate::x86_64::{self, EXERCISE_KEY, PROCESS, locals};
-use crate::{clocks, counters, tree};
+use crate::{clocks, clr, counters, tree};
 
 const ROUNDS: usize = 15;
 const CALLS: u64 = 200;
@@ -42,6 +42,10 @@ fn measure(recording: &Recording) {
     let mut rounds = [[[0; ROUNDS]; 2]; 1 + MOST_COUNTERS];
     let (mut bare, mut untimed) = ([0; ROUNDS], [0; ROUNDS]);
     let slots = x86_64::slots(PROCESS.has_quick_probes());
+    // SAFETY: the count is above zero, and the slots are the probes'.
+    let exercise = || unsafe {
+        if clr::is_present() { x86_64::exercise_hooks(CALLS) } else { x86_64::exercise(CALLS, &slots) }
+    };
     for round in 0..ROUNDS {
         let before = ticks();
         // SAFETY: the count is above zero.
@@ -49,8 +53,7 @@ fn measure(recording: &Recording) {
         bare[round] = ticks().wrapping_sub(before);
         counters::skip(recording, true);
         clocks::skip(recording);
-        // SAFETY: the same, and the slots are the probes'.
-        unsafe { x86_64::exercise(CALLS, &slots) };
+        exercise();
         for (side, node) in [&callee, &caller].into_iter().enumerate() {
             for (figure, rounds) in figures(node).zip(&mut rounds) {
                 rounds[side][round] = figure.get();
@@ -61,8 +64,7 @@ fn measure(recording: &Recording) {
     callee.key.set(EXERCISE_KEY);
     for time in untimed.iter_mut().filter(|_| PROCESS.has_quick_probes()) {
         let before = ticks();
-        // SAFETY: the same.
-        unsafe { x86_64::exercise(CALLS, &slots) };
+        exercise();
         *time = 1000 * ticks().wrapping_sub(before);
     }
     recording.set_current(current);

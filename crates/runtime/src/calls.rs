@@ -89,6 +89,19 @@ pub fn close(recording: &Recording, site: &Site, frame: u64) {
     }
 }
 
+/// For managed code, which has one stack: every call at or below the frame has ended.
+pub fn close_through(recording: &Recording, frame: u64, is_import: bool) {
+    if overflow::close(recording, frame) {
+        return;
+    }
+    while recording.current().frame.get() < frame {
+        close_current(recording);
+    }
+    if recording.current().frame.get() == frame {
+        close_and_judge(recording, is_import);
+    }
+}
+
 /// `own` is the frame of the function that goes on, or zero; `callee` is that of the call it made.
 pub fn resume(recording: &Recording, site: &Site, own: u64, callee: u64) {
     if overflow::close(recording, callee) {

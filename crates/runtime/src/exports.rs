@@ -3,16 +3,16 @@
 //! A process may load several copies of it: one that the program is linked to, and one that an instrumented file
 //! names. Each hands every call to the first, so that there is one runtime.
 
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ops::ControlFlow;
 
 use vesper_protocol::api::{Call, Status};
 use vesper_protocol::area::Word;
 use vesper_protocol::probes::ModuleHeader;
 
-use crate::{api, module, objects, session};
+use crate::{api, clr, module, objects, session};
 
-const MAGIC: u64 = u64::from_le_bytes(*b"vesperE1");
+const MAGIC: u64 = u64::from_le_bytes(*b"vesperE2");
 
 /// The library's entry point leads to it. Later versions may only add to its end.
 #[repr(C)]
@@ -24,9 +24,19 @@ pub struct Entries {
     mark: unsafe extern "C" fn(Option<&i64>, i32, *const c_char) -> Status,
     name: unsafe extern "C" fn(u32, u32, *const c_char) -> Status,
     is_recording: extern "C" fn() -> c_int,
+    class_factory: extern "C" fn() -> *const c_void,
 }
 
-const OWN: Entries = Entries { magic: MAGIC, prepare, attach, switch, mark, name, is_recording };
+const OWN: Entries = Entries {
+    magic: MAGIC,
+    prepare,
+    attach,
+    switch,
+    mark,
+    name,
+    is_recording,
+    class_factory: clr::class_factory,
+};
 
 #[unsafe(export_name = "vesper_entries")]
 pub static ENTRIES: Entries = OWN;
@@ -167,4 +177,15 @@ pub unsafe extern "C" fn vesper_name(level: u32, id: u32, name: *const c_char) -
 #[unsafe(no_mangle)]
 pub extern "C" fn vesper_is_recording() -> c_int {
     (first().is_recording)()
+}
+
+/// .NET asks this of the library that `CORECLR_PROFILER_PATH` names.
+#[unsafe(export_name = "DllGetClassObject")]
+pub extern "C" fn class_object(
+    _class: *const c_void,
+    _interface: *const c_void,
+    object: &mut *const c_void,
+) -> i32 {
+    *object = (first().class_factory)();
+    0
 }

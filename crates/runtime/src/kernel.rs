@@ -64,11 +64,37 @@ pub fn read_thread_name(name: &[Word; 2]) {
     let _ = unsafe { system::call(PRCTL, [PR_GET_NAME, name.as_ptr() as usize]) };
 }
 
+pub fn open(path: &CStr) -> Result<Descriptor, Errno> {
+    const O_NONBLOCK_CLOEXEC: usize = 0o4000 | 0o2000000;
+    // SAFETY: the path is a string.
+    unsafe { system::call(OPEN, [path.as_ptr() as usize, O_NONBLOCK_CLOEXEC]) }.map(Descriptor)
+}
+
+/// A file in memory, which holds each part at its offset.
+pub fn file_of<'a>(parts: impl Iterator<Item = (usize, &'a [u8])>) -> Option<Descriptor> {
+    const PWRITE: usize = 18;
+    const PRLIMIT: usize = 302;
+    const MEMFD_CREATE: usize = 319;
+    const RLIMIT_FSIZE: usize = 1;
+    const MFD_CLOEXEC: usize = 1;
+    let mut limits = [0usize; 2];
+    // SAFETY: `limits` is an `rlimit`, the name is a string, and each part has its length.
+    unsafe {
+        system::call(PRLIMIT, [0, RLIMIT_FSIZE, 0, &raw mut limits as usize]).ok()?;
+        let file = Descriptor(system::call(MEMFD_CREATE, [c"vesper".as_ptr() as usize, MFD_CLOEXEC]).ok()?);
+        for (offset, part) in parts {
+            // Passing the limit would raise a fatal signal.
+            (offset + part.len() <= limits[0]).then_some(())?;
+            let written = system::call(PWRITE, [file.0, part.as_ptr() as usize, part.len(), offset]);
+            (written == Ok(part.len())).then_some(())?;
+        }
+        Some(file)
+    }
+}
+
 /// Gives `each` one byte after another, until that fails.
 pub fn read_file(path: &CStr, mut each: impl FnMut(u8) -> Result<(), Errno>) -> Result<(), Errno> {
-    const O_CLOEXEC: usize = 0o2000000;
-    // SAFETY: the path is a string.
-    let file = Descriptor(unsafe { system::call(OPEN, [path.as_ptr() as usize, O_CLOEXEC]) }?);
+    let file = open(path)?;
     let mut buffer = [0u8; 512];
     loop {
         // SAFETY: the buffer has that size.

@@ -19,6 +19,7 @@
 //! | `clocks`, `spent`, `counters` | Time off the core and in the kernel, and `--counter` |
 //! | `demotion` | Ceasing to time a path, under `--timing adaptive` |
 //! | `calibration` | The probes' own cost |
+//! | `clr` | .NET's profiler: the same calls and trees for managed code |
 //! | `backtrace`, `locking` | Wrappers, put in by `got`, that keep the copies out of backtraces and the area out of `mlockall` |
 //!
 //! All that a probe reaches is free of locks and allocation, and may be entered again by a signal handler
@@ -35,6 +36,7 @@ mod callers;
 mod calls;
 mod classic;
 mod clocks;
+mod clr;
 mod counters;
 mod demotion;
 mod doorbell;

@@ -42,7 +42,7 @@ pub unsafe fn attach(header: *const ModuleHeader) {
 }
 
 /// Tells the monitor what is loaded, before any of it can record.
-fn announce() -> Option<()> {
+pub fn announce() -> Option<()> {
     let list = List::now()?;
     session::exclusively(|| {
         let had_probes = loaded::exist();
@@ -60,6 +60,11 @@ fn announce() -> Option<()> {
         }
         Some(())
     })
+}
+
+/// Whether any native module has had probes.
+pub fn any_has_probes() -> bool {
+    KEYS[0].get() != 0
 }
 
 fn give_probes(module: &ModuleHeader) {

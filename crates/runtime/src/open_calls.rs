@@ -6,7 +6,7 @@ use crate::path::{self, OpenCall, Path};
 use crate::slow::{Probe, Site, WORD};
 use crate::thread::Recording;
 use crate::x86_64::locals;
-use crate::{parked, tree, unwind};
+use crate::{clr, module, parked, tree, unwind};
 
 /// More than these go in pages of their own.
 const CALLS_ON_STACK: usize = 16;
@@ -57,15 +57,23 @@ fn with_calls(site: &Site, skipped: usize, then: impl FnOnce(&[OpenCall])) {
 /// Returns how many places they need. One after the last stands for the callers that could not be found.
 fn find(site: &Site, mut skipped: usize, places: &mut [OpenCall]) -> usize {
     let (is_resume, mut count) = (matches!(site.probe, Probe::Resume), 0);
-    let is_whole = unwind::open_calls(site.position(), is_resume, &locals().readable, &mut |key, frame| {
-        if skipped > 0 {
-            skipped -= 1;
-            return;
-        }
+    let mut add = |key, frame| {
         if let Some(place) = places.get_mut(count) {
-            *place = OpenCall { key, frame: frame - WORD, age: Node::UNSEEN_START.wrapping_neg() };
+            *place = OpenCall { key, frame, age: Node::UNSEEN_START.wrapping_neg() };
         }
         count += 1;
-    });
+    };
+    let mut managed = clr::open_calls().peekable();
+    let is_whole = !module::any_has_probes()
+        || unwind::open_calls(site.position(), is_resume, &locals().readable, &mut |key, frame| {
+            while let Some((key, frame)) = managed.next_if(|&(_, inner)| inner < frame - WORD) {
+                add(key, frame);
+            }
+            match skipped {
+                0 => add(key, frame - WORD),
+                _ => skipped -= 1,
+            }
+        });
+    managed.for_each(|(key, frame)| add(key, frame));
     count + usize::from(!is_whole && count > 0)
 }

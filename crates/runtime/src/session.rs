@@ -155,13 +155,33 @@ fn board() -> &'static Board {
 }
 
 pub fn ask(question: (Kind, u64), body: &[u8]) -> Option<Reply> {
-    ask_of(wanted()?.monitor(OWNER.get() as u32), question, body)
+    exchange(question, (body, None), &mut [])
+}
+
+/// With a file, and with room for the answer's body.
+pub fn exchange(
+    question: (Kind, u64),
+    sent: (&[u8], Option<&Descriptor>),
+    answer: &mut [u8],
+) -> Option<Reply> {
+    ask_of(wanted()?.monitor(OWNER.get() as u32), question, sent, answer)
+}
+
+/// Whether a session that begins later can reach this process.
+pub fn may_join_later() -> bool {
+    matches!(wanted(), Some(Wanted::Session(_)))
 }
 
 /// A monitor that has kept one of the family waiting in vain is not asked again until it shows life.
-fn ask_of(monitor: Monitor, question: (Kind, u64), body: &[u8]) -> Option<Reply> {
+fn ask_of(
+    monitor: Monitor,
+    question: (Kind, u64),
+    (body, file): (&[u8], Option<&Descriptor>),
+    answer: &mut [u8],
+) -> Option<Reply> {
     let mut is_silent = DOORBELL.is_minder_silent.get() != 0;
-    let reply = (!is_silent).then(|| monitor.ask_noting_silence(question, body, PATIENCE, &mut is_silent))?;
+    let reply = (!is_silent)
+        .then(|| monitor.ask_noting_silence(question, body, file, answer, PATIENCE, &mut is_silent))?;
     if is_silent {
         DOORBELL.is_minder_silent.set(1);
     }
@@ -224,7 +244,7 @@ fn join(wanted: &Wanted, is_heir: bool) -> Option<()> {
     let own = if let Wanted::Session(_) = wanted { system::user() } else { 0 };
     let mut owners = [own, 0].into_iter().take(if own == 0 { 1 } else { 2 });
     let (owner, reply) = owners.find_map(|owner| {
-        Some((owner, ask_of(wanted.monitor(owner), (Kind::Join, 0), joiner.as_bytes())?))
+        Some((owner, ask_of(wanted.monitor(owner), (Kind::Join, 0), (joiner.as_bytes(), None), &mut [])?))
     })?;
     map_board(&reply.descriptor?)?;
     OWNER.set(owner.into());

@@ -5,7 +5,7 @@ use vesper_protocol::area::ticks;
 use crate::callers::Caller;
 use crate::thread::Recording;
 use crate::unwind::Position;
-use crate::{calls, clocks, counters, inserted, switches, x86_64};
+use crate::{calls, clocks, clr, counters, inserted, switches, x86_64};
 
 /// In the order of their slots.
 #[derive(Clone, Copy)]
@@ -18,6 +18,9 @@ pub enum Probe {
     Resume,
     Control,
     ControlLater,
+    /// .NET's hooks, which have no slots.
+    ManagedEnter,
+    ManagedLeave,
 }
 
 pub const WORD: u64 = 8;
@@ -41,31 +44,47 @@ impl Site {
     }
 }
 
-/// `argument` is the site's `r11`, and `is_quick` tells which kind of probe it called.
-pub extern "C" fn slow(probe: Probe, argument: u64, stack: u64, frame_pointer: u64, is_quick: bool) {
+/// `argument` is the site's `r11`, and `detail` tells whether it called a quick probe. From a hook, they are the
+/// caller's `rsp` and the key.
+pub extern "C" fn slow(probe: Probe, argument: u64, stack: u64, frame_pointer: u64, detail: u32) {
     let (now, site) = (ticks(), &Site { probe, stack, frame_pointer });
-    if let Probe::Control | Probe::ControlLater = probe {
-        return inserted::reached(site, argument as u32);
+    match probe {
+        Probe::Control | Probe::ControlLater => return inserted::reached(site, argument as u32),
+        Probe::ManagedEnter => return clr::enter(site, now, detail.into(), argument - 2 * WORD),
+        Probe::ManagedLeave => return clr::leave(site, now, argument - 2 * WORD),
+        _ => {}
     }
     inserted::before(site);
     if let Some(recording) = &switches::recording(now, Some(site)) {
+        let is_quick = detail != 0;
         if is_quick != x86_64::PROCESS.has_quick_probes() {
             // SAFETY: an instrumented module's site has called, since calibration calls only the right kind.
             unsafe { x86_64::change_slots(site, !is_quick) };
         }
-        record(recording, site, argument, now);
+        charged(recording, now, || record(recording, site, argument));
     }
     inserted::after(site);
 }
 
+/// Gives the current call its time up to `now`, and leaves out that of `change`.
 #[inline]
-fn record(recording: &Recording, site: &Site, argument: u64, now: u64) {
-    let (stack, is_timed) = (site.stack, recording.is_timed());
+pub fn charged(recording: &Recording, now: u64, change: impl FnOnce()) {
+    let is_timed = recording.is_timed();
     if is_timed {
         counters::charge(recording);
         clocks::charge(recording, now);
     }
     let nodes_before = recording.header().nodes_used.get();
+    change();
+    if is_timed {
+        counters::skip(recording, recording.header().nodes_used.get() != nodes_before);
+        clocks::skip(recording);
+    }
+}
+
+#[inline]
+fn record(recording: &Recording, site: &Site, argument: u64) {
+    let stack = site.stack;
     // Nodes have their frames a word lower than the sites do, which spares the probes an instruction.
     let (own, callee) = (stack - WORD, stack - 2 * WORD);
     match site.probe {
@@ -77,10 +96,6 @@ fn record(recording: &Recording, site: &Site, argument: u64, now: u64) {
         },
         Probe::Leave => calls::close(recording, site, own),
         Probe::Resume => calls::resume(recording, site, argument.saturating_sub(WORD), callee),
-        Probe::Control | Probe::ControlLater => {}
-    }
-    if is_timed {
-        counters::skip(recording, recording.header().nodes_used.get() != nodes_before);
-        clocks::skip(recording);
+        Probe::Control | Probe::ControlLater | Probe::ManagedEnter | Probe::ManagedLeave => {}
     }
 }

@@ -14,8 +14,8 @@ const KEYS_IN_PLACE: u64 = 32;
 static END_KEY: Word = Word::new(KEYS_IN_PLACE);
 
 unsafe extern "C" {
-    fn pthread_key_create(key: &mut c_uint, destructor: extern "C" fn(*const c_void)) -> c_int;
-    fn pthread_setspecific(key: c_uint, value: *const c_void) -> c_int;
+    pub fn pthread_key_create(key: &mut c_uint, destructor: extern "C" fn(*const c_void)) -> c_int;
+    pub fn pthread_setspecific(key: c_uint, value: *const c_void) -> c_int;
 }
 
 /// The calling thread, and the area that it records in.

@@ -44,6 +44,13 @@ impl<'a> Metadata<'a> {
             .collect()
     }
 
+    /// The custom attributes of a type or a method.
+    pub fn attributes(self, owner: u32) -> impl Iterator<Item = u32> {
+        let coded = row_of(owner) << 5 | if table_of(owner) == TYPE_DEF { 3 } else { 0 };
+        (self.first_from(ATTRIBUTE_PARENT, coded)..)
+            .take_while(move |&row| self.number(ATTRIBUTE_PARENT, row) == Some(coded))
+    }
+
     /// The name of an attribute's class.
     pub fn attribute_name(self, attribute: u32) -> Option<&'a str> {
         let constructor = self.reference(ATTRIBUTE_CONSTRUCTOR, attribute)?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use vesper_control::Switchboard;
+use vesper_instrumenter::dotnet::Chooser;
 use vesper_instrumenter::{Decision, Provider};
 use vesper_kernel::wait::{self, Change};
 use vesper_kernel::{Pid, clock};
@@ -44,6 +45,7 @@ fn slice_length(time_ns: u64) -> u64 {
 pub struct Collector {
     settings: Settings,
     copies: Option<Copies>,
+    chooser: Chooser,
     census: Census,
     books: Books,
     /// By the process's record.
@@ -84,6 +86,7 @@ impl Collector {
         });
         Collector {
             copies: provider.map(Copies::start),
+            chooser: Chooser::new(&settings.selection),
             books: Books::new(Ledger::new(&settings, slice_length(0)), ticks, switches, origin_ns),
             census: Census::new(origin_ns),
             areas: FxHashMap::default(),
@@ -273,18 +276,21 @@ impl Collector {
                 obstacle.cause, obstacle.remedy
             ))
         }));
-        let (notices, error) =
-            match self.copies.take().map(|copies| copies.finish().map(|provider| provider.finish())) {
-                None => (Vec::new(), None),
-                Some(Some(Ok(notices))) => (notices, None),
-                Some(Some(Err(error))) => (Vec::new(), Some(error.into())),
-                Some(None) => (
-                    vec![Notice::warning(
-                        "Rewriting failed, by a fault in Vesper. Later programs ran without probes.",
-                    )],
-                    None,
-                ),
-            };
+        let (notices, error) = match self
+            .copies
+            .take()
+            .map(|copies| copies.finish().map(|provider| provider.finish(&self.chooser)))
+        {
+            None => (Vec::new(), None),
+            Some(Some(Ok(notices))) => (notices, None),
+            Some(Some(Err(error))) => (Vec::new(), Some(error.into())),
+            Some(None) => (
+                vec![Notice::warning(
+                    "Rewriting failed, by a fault in Vesper. Later programs ran without probes.",
+                )],
+                None,
+            ),
+        };
         self.notices.extend(notices);
         Finished { batch: self.batch(true), running: self.census.running(), error }
     }

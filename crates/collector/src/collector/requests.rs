@@ -7,12 +7,15 @@ use std::path::Path;
 
 use vesper_control::Request;
 use vesper_instrumenter::Launched;
+use vesper_instrumenter::dotnet::why_not_loaded;
 use vesper_kernel::proc;
+use vesper_protocol::dotnet::OTHER_BUILD;
 use vesper_protocol::message::Kind;
 
 use super::{BUSY_LOOK_NS, Collector};
 use crate::copies::Question;
 use crate::harvest::{Harvest, Owner};
+use crate::modules::Admission;
 
 impl Collector {
     /// Call [`Collector::step`] first, so that the census knows of all that came before the request.
@@ -34,12 +37,18 @@ impl Collector {
                 let parent = self.shortfalls.role(records, Some(process));
                 Question { request, process, launched: Some(Launched { path, name, arguments, parent }) }
             }
-            Kind::Library => Question { request, process, launched: None },
+            Kind::Library => {
+                if path.ends_with("libcoreclr.so") {
+                    self.shortfalls.await_profiler(process, why_not_loaded(proc::variables(request.pid)));
+                }
+                Question { request, process, launched: None }
+            }
             Kind::CopyUnused => {
                 return self.shortfalls.note_unused_copy(process, path, texts.next().unwrap_or_default());
             }
             Kind::Area => return self.join(request, process, parent, now),
             Kind::Modules => return self.admit(request, process),
+            Kind::Assembly => return self.admit_assembly(request, process),
             _ => return,
         };
         if let Some(copies) = &self.copies {
@@ -82,5 +91,23 @@ impl Collector {
             self.shortfalls.ran_unprobed(name, reason);
         }
         request.answer(0, &[], None);
+    }
+
+    fn admit_assembly(&mut self, mut request: Request, record: u32) {
+        self.shortfalls.note_profiler(record);
+        let Some(harvest) = self.harvests.get_mut(&record).filter(|_| self.shortfalls.is_wanted(record))
+        else {
+            request.answer(0, &[], None);
+            return;
+        };
+        match harvest.keys.managed.admit(&mut self.books.modules, &mut self.chooser, &mut request) {
+            Some(Admission::Choice(choice)) => request.answer(0, &choice, None),
+            Some(Admission::Late { name, missing }) => {
+                self.shortfalls.note_late_assembly(name, missing);
+                request.answer(0, &[], None)
+            }
+            Some(Admission::OtherBuild) => request.answer(OTHER_BUILD, &[], None),
+            None => false,
+        };
     }
 }

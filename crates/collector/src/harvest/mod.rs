@@ -27,7 +27,7 @@ use self::times::Interrupts;
 use crate::Settings;
 use crate::ledger::Ledger;
 use crate::losses::Loss;
-use crate::modules::{Function, Keys, Modules};
+use crate::modules::{Bodies, Function, Keys, Modules};
 use crate::ticks::Ticks;
 
 const AREA_NAME: &str = "vesper-calls";
@@ -86,6 +86,7 @@ impl Books {
 
 pub struct Harvest {
     pub keys: Keys,
+    bodies: Bodies,
     pub birth: u64,
     is_late: bool,
     /// In ticks.
@@ -145,6 +146,7 @@ impl Harvest {
         let has_keys = parents_keys.is_some();
         let harvest = Harvest {
             keys: parents_keys.unwrap_or_default(),
+            bodies: Bodies::default(),
             birth: vesper_protocol::area::ticks(),
             is_late: owner.is_late,
             reaped_at: vesper_protocol::area::ticks(),
@@ -208,7 +210,8 @@ impl Harvest {
                 .into_iter()
                 .for_each(|place| place.observation.set(vesper_protocol::area::Thread::OBSERVED));
         }
-        self.threads.observe(self::area(&self.memory), books, &self.keys, since_ns)
+        self.bodies.catch_up(self::area(&self.memory));
+        self.threads.observe(self::area(&self.memory), books, &self.keys, &self.bodies, since_ns)
     }
 
     /// Adds what is new.

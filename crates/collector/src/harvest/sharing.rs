@@ -95,7 +95,7 @@ fn samples_by_path(sharers: &[Sharer], hits: &FxHashMap<Hit, u32>) -> Vec<f64> {
                 let imports = unsampled.iter().copied().filter(|&index| sharers[index].parent_key == key);
                 Some(Vec::from_iter(imports)).filter(|it| !it.is_empty()).unwrap_or_else(|| paths_of(key))
             }
-            Hit::Probe | Hit::Runtime => continue,
+            Hit::Probe | Hit::Runtime | Hit::Unplaced => continue,
         };
         let calls = paths.iter().map(|&index| sharers[index].calls).sum::<u64>().max(1) as f64;
         let weight =
@@ -103,7 +103,21 @@ fn samples_by_path(sharers: &[Sharer], hits: &FxHashMap<Hit, u32>) -> Vec<f64> {
         let weights: Vec<f64> = paths.iter().map(|&index| weight(&sharers[index])).collect();
         paths.iter().zip(scaled(&weights, count.into())).for_each(|(&index, part)| samples[index] += part);
     }
+    place_the_rest(sharers, hits, &mut samples);
     samples
+}
+
+/// Samples that know no function go to the paths that have more looks than their own samples and their probes explain.
+fn place_the_rest(sharers: &[Sharer], hits: &FxHashMap<Hit, u32>, samples: &mut [f64]) {
+    let Some(&unplaced) = hits.get(&Hit::Unplaced) else { return };
+    let shares = |weight: fn(&Sharer) -> u64, total: u32| {
+        scaled(&Vec::from_iter(sharers.iter().map(|it| weight(it) as f64)), total.into())
+    };
+    let seen = shares(|it| it.looks.all - it.looks.stuck, hits.values().sum());
+    let in_probes = shares(|it| it.untimed + it.untimed_made, hits.get(&Hit::Probe).copied().unwrap_or(0));
+    let surplus =
+        Vec::from_iter((0..sharers.len()).map(|at| (seen[at] - in_probes[at] - samples[at]).max(0.0)));
+    samples.iter_mut().zip(scaled(&surplus, unplaced.into())).for_each(|(samples, more)| *samples += more);
 }
 
 /// `own` is the timed one among the members, and `work` what the samples gave to each.
@@ -207,13 +221,13 @@ mod tests {
         fn a_pool_is_shared_whole(
             [elapsed, application, sampled_ns, preempted_ns] in prop::array::uniform4(0..100 * MS),
             members in prop::collection::vec((2..6u32, 0..50 * MS, 0..3u64), 1..8),
-            hits in prop::collection::vec((0..3usize, 0..7u32, 1..20u32), 0..6),
+            hits in prop::collection::vec((0..4usize, 0..7u32, 1..20u32), 0..6),
             cost_ns in 0.0..20_000.0,
         ) {
             let caller = Sharer { key: 1, pool: pool(elapsed, application), ..Sharer::default() };
             let members = members.into_iter().map(|(key, all, halves)| untimed(key, all, all * halves / 2));
             let sharers: Vec<_> = [caller].into_iter().chain(members).collect();
-            let hits = hits.into_iter().map(|(kind, key, count)| ([Hit::Own(key), Hit::Probe, Hit::Beyond(key)][kind], count));
+            let hits = hits.into_iter().map(|(kind, key, count)| ([Hit::Own(key), Hit::Probe, Hit::Beyond(key), Hit::Unplaced][kind], count));
             let evidence = Evidence { hits: hits.collect(), sampled_ns, preempted_ns, ..Evidence::default() };
             let shares = share(&sharers, &evidence, cost_ns);
             let sum = |figure: fn(&Figures) -> u64| shares.iter().map(|it| figure(it) + it.probe).sum::<u64>();

@@ -10,7 +10,7 @@ use vesper_protocol::probes::{ModuleHeader, Origin, PT_VESPER};
 use vesper_rewriter::{LONGEST_SITE, ends_in_site};
 use vesper_unwind::{AddressSpace, Code, Register, Registers, StackCopy, Unwinder, Unwound};
 
-use super::Modules;
+use super::{Bodies, Modules};
 
 const PT_LOAD: u32 = 1;
 
@@ -23,6 +23,8 @@ pub enum Hit {
     Probe,
     /// In another module, beneath the function but not through one of its own imports. Zero if even that is unknown.
     Beyond(u32),
+    /// In a .NET process, in code without probes. Its callers cannot be unwound.
+    Unplaced,
     /// In the rest of the runtime, whose time is taken out already.
     Runtime,
 }
@@ -72,6 +74,7 @@ impl Layout {
 pub struct Space<'a> {
     pub layout: &'a Layout,
     pub modules: &'a Modules,
+    pub bodies: &'a Bodies,
     pub quick_probes: Range<u64>,
     /// The last address that the unwinder found no original code at.
     pub stop: Cell<Option<u64>>,
@@ -103,11 +106,14 @@ impl<'a> Space<'a> {
         if self.quick_probes.contains(&ip) {
             return Hit::Probe;
         }
+        if let Some(key) = self.bodies.key_at(ip) {
+            return Hit::Own(key);
+        }
         if let Some((_, (key, _))) = self.keys_at(ip) {
             // A sample names the instruction after the one that it had to wait for.
             return if self.follows_site(ip) == Some(true) { Hit::Probe } else { Hit::Own(key) };
         }
-        if self.place(ip).is_some_and(|(module, ..)| self.modules.is_runtime(module)) {
+        if self.code_at(MappedAddress(ip)).is_some_and(|code| self.modules.is_runtime(code.module)) {
             return Hit::Runtime;
         }
         let mut frames = Unwound::default();
@@ -119,6 +125,7 @@ impl<'a> Space<'a> {
             Some((module, (key, 0))) if callee == Some(module) => Hit::Own(key),
             Some((_, (key, 0))) => Hit::Beyond(key),
             Some((_, (_, import))) => Hit::Own(import),
+            None if self.bodies.exist() => Hit::Unplaced,
             None => Hit::Beyond(0),
         }
     }

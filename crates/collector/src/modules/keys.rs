@@ -7,9 +7,12 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use vesper_kernel::{Pid, proc};
 use vesper_protocol::Plain;
+use vesper_protocol::area::{COLLECTOR_KEY, COMPILER_KEY};
+use vesper_protocol::dotnet::LEAST_MANAGED_KEY;
 use vesper_protocol::message::LoadedObject;
 
 use super::code::Layout;
+use super::managed::ManagedKeys;
 use super::scope::search_order;
 use super::{Function, Modules};
 
@@ -20,11 +23,19 @@ pub struct Callee {
     /// An import from a module with probes. Either its own count its calls already, or it was left out, and a
     /// row of only the calls from other modules would mislead. The control API is hidden too.
     pub is_hidden: bool,
+    /// False also for a resumption of an async method or an iterator.
+    pub is_counted: bool,
+    /// Whether the time from its entry to its return is that of a call in the source.
+    pub is_whole_call: bool,
 }
 
 impl Callee {
     pub fn hidden(function: Function) -> Callee {
-        Callee { function, is_import: false, is_hidden: true }
+        Callee { function, is_import: false, is_hidden: true, is_counted: false, is_whole_call: false }
+    }
+
+    fn shown(function: Function) -> Callee {
+        Callee { function, is_import: false, is_hidden: false, is_counted: true, is_whole_call: true }
     }
 }
 
@@ -40,6 +51,7 @@ struct Admitted {
 #[derive(Clone, Default)]
 pub struct Keys {
     pub layout: Layout,
+    pub managed: ManagedKeys,
     admitted: Vec<Admitted>,
     /// Those of modules whose files could not be read.
     unnamed: Vec<Range<u64>>,
@@ -116,7 +128,19 @@ impl Keys {
         }
     }
 
-    pub fn callee(&self, modules: &Modules, key: u64) -> Option<Callee> {
+    pub fn callee(&self, modules: &Modules, key: u64, callers_key: u32) -> Option<Callee> {
+        match key {
+            COLLECTOR_KEY => Some(Callee::shown(Function::COLLECTOR)),
+            COMPILER_KEY => Some(Callee::shown(Function::COMPILER)),
+            _ if key < u64::from(LEAST_MANAGED_KEY) => self.native_callee(modules, key),
+            _ => {
+                let callee = self.managed.callee(modules, key.try_into().ok()?, callers_key);
+                callee.or(Some(Callee::hidden(Function::TRUNCATED)))
+            }
+        }
+    }
+
+    fn native_callee(&self, modules: &Modules, key: u64) -> Option<Callee> {
         let Some(Admitted { keys, module, scope }) =
             self.admitted.iter().find(|module| module.keys.contains(&key))
         else {
@@ -129,16 +153,14 @@ impl Keys {
         let (account, index) = (modules.account(*module)?, (key - keys.start) as usize);
         let own = |address| Function { module: *module, address };
         if let Some(&address) = account.probed.get(index) {
-            return Some(Callee { function: own(address), is_import: false, is_hidden: false });
+            return Some(Callee::shown(own(address)));
         }
         let import = account.imports.get(index - account.probed.len())?;
         let function = scope.iter().find_map(|&module| modules.export(module, &import.symbol));
         let has_probes =
             |function: Function| self.admitted.iter().any(|other| other.module == function.module);
-        Some(Callee {
-            function: function.unwrap_or(own(import.slot)),
-            is_import: true,
-            is_hidden: function.is_some_and(|it| has_probes(it) || modules.is_runtime(it.module)),
-        })
+        let is_hidden = function.is_some_and(|it| has_probes(it) || modules.is_runtime(it.module));
+        let callee = if is_hidden { Callee::hidden } else { Callee::shown };
+        Some(Callee { is_import: true, ..callee(function.unwrap_or(own(import.slot))) })
     }
 }

@@ -1,7 +1,9 @@
 //! The files that targets have loaded.
 
+mod assemblies;
 mod code;
 mod keys;
+mod managed;
 mod scope;
 
 use std::cell::OnceCell;
@@ -25,6 +27,7 @@ use vesper_symbols::FunctionNames;
 use self::code::Copied;
 pub use self::code::{Hit, Space};
 pub use self::keys::{Callee, Keys};
+pub use self::managed::{Admission, Bodies};
 
 /// `module` is a key of [`Modules`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +39,8 @@ pub struct Function {
 impl Function {
     pub const MORE_PATHS: Function = Function { module: 0, address: 0 };
     pub const TRUNCATED: Function = Function { module: 1, address: 0 };
+    const COLLECTOR: Function = Function { module: 2, address: 0 };
+    const COMPILER: Function = Function { module: 3, address: 0 };
 }
 
 /// Device, inode, size and time of last change.
@@ -53,6 +58,8 @@ struct Entry {
     /// The file with the probes.
     instrumented: Option<Image>,
     copied: OnceCell<Option<Copied>>,
+    /// Those that are chosen in an assembly.
+    methods: Option<Vec<u32>>,
 }
 
 impl Entry {
@@ -70,6 +77,7 @@ impl Entry {
             exports: OnceCell::new(),
             instrumented: None,
             copied: OnceCell::new(),
+            methods: None,
         }
     }
 }
@@ -78,6 +86,7 @@ impl Entry {
 pub struct Modules {
     entries: Vec<Entry>,
     by_file: FxHashMap<Identity, u32>,
+    by_mvid: FxHashMap<[u8; 16], u32>,
     /// By the device and inode of the copy.
     originals: FxHashMap<(u64, u64), (PathBuf, File)>,
     started_unix: i64,
@@ -87,8 +96,10 @@ impl Modules {
     pub fn new() -> Modules {
         let started_unix = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
         let marker = |marker: Marker| ModuleImage::new(ModuleKind::Marker, marker.name().as_bytes(), None);
-        let entries = [Marker::MorePaths, Marker::Truncated].map(|it| Entry::new(marker(it), None)).into();
-        Modules { entries, by_file: FxHashMap::default(), originals: FxHashMap::default(), started_unix }
+        let entries = [Marker::MorePaths, Marker::Truncated, Marker::Collector, Marker::Compiler];
+        let entries = entries.map(|it| Entry::new(marker(it), None)).into();
+        let (by_file, by_mvid, originals) = Default::default();
+        Modules { entries, by_file, by_mvid, originals, started_unix }
     }
 
     pub fn note_copy(&mut self, copy: &Path, original: PathBuf, file: File) {

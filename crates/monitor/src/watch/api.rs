@@ -4,9 +4,12 @@ use vesper_control::Request;
 use vesper_kernel::Pid;
 use vesper_kernel::accounts::Stat;
 use vesper_kernel::proc;
+use vesper_profile::Process;
+use vesper_profile::tool::Tool;
 use vesper_protocol::api::{LONGEST_MARK_TEXT, LONGEST_NAME, Status};
 use vesper_protocol::board::Key;
 use vesper_protocol::message::Kind;
+use vesper_sampler::facts;
 
 use super::Watch;
 use super::marking::{is_mark_id, shorten};
@@ -27,6 +30,9 @@ pub struct Named {
 impl Watch<'_> {
     pub(super) fn serve(&mut self, request: Request) {
         if request.kind == Kind::Join && self.source.has_probes() {
+            if belongs_to_dotnet_build(request.pid) {
+                return;
+            }
             self.meter.meet_if_older(request.pid);
         }
         let Some(request) = self.board.serve(request) else { return };
@@ -89,6 +95,16 @@ impl Watch<'_> {
         let Stat { started_ns, stack_start, .. } = Stat::of(tid.unwrap_or(pid))?;
         Some(Named { pid, tid, started_ns, stack_start })
     }
+}
+
+/// Those have the variables of `vesper env` by chance, and a build server would keep the session waiting for its end.
+fn belongs_to_dotnet_build(pid: Pid) -> bool {
+    let tool = |pid| {
+        let (name, executable) = (proc::name(pid)?, facts::executable(pid));
+        Tool::of_dotnet(&Process { name, executable, arguments: proc::arguments(pid), ..Process::default() })
+    };
+    let is_driven = || proc::Status::of(pid).is_ok_and(|status| tool(status.parent).is_some());
+    tool(pid).is_some_and(|tool| tool == Tool::BuildDriver || is_driven())
 }
 
 fn text_of(bytes: &[u8], most_bytes: usize) -> (String, Status) {

@@ -26,7 +26,7 @@ pub fn step_at(address: Address) -> Step {
     let known = set.0.iter().find_map(|entry| entry.get(address, generation));
     // An address in no module is not kept, since a library may yet be loaded there.
     let step = known.or_else(|| Some(learn(set, &modules::holding(address.inside())?, address)));
-    step.map_or(Step::CUT, Step::unpack)
+    step.map_or_else(Step::outside_modules, Step::unpack)
 }
 
 #[cold]

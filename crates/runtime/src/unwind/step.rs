@@ -94,6 +94,13 @@ impl Step {
     };
     const ROOT: Step = Step { cfa: Cfa::Root, ..Step::CUT };
 
+    /// Managed code has no tables here, but .NET keeps a chain of frame pointers from it to its native caller.
+    pub fn outside_modules() -> Step {
+        let chained =
+            Step { cfa: Cfa::Rbp, offset: 16, saved_fp: SavedFp::FromCfa, fp_offset: -16, ..Step::CUT };
+        if crate::clr::is_present() { chained } else { Step::CUT }
+    }
+
     // One frame with its caller takes less stack than two.
     #[inline(always)]
     pub fn read(module: &Module, address: Address) -> Step {

@@ -5,9 +5,11 @@ use core::mem::offset_of;
 
 use vesper_protocol::area::{Node, TRIAL_CALLS, Thread, WAYS, Word};
 use vesper_protocol::doorbell::Doorbell;
+use vesper_protocol::dotnet::IMPORT;
 use vesper_protocol::probes::Slots;
 
 use crate::callers::Caller;
+use crate::clr;
 use crate::inserted::{MOST_PENDING, Pending};
 use crate::slow::{Probe, Site};
 
@@ -35,6 +37,7 @@ pub struct Locals {
     pub pending: [Pending; MOST_PENDING],
     /// The frame that `_Unwind_Backtrace` is showing to the program.
     pub shown_frame: Word,
+    pub managed: clr::Locals,
 }
 
 /// All zero in a forked child, so that its first probe takes the slow path.
@@ -74,6 +77,7 @@ impl Process {
 global_asm!(
     include_str!("probes.s"),
 include_str!("quick.s"),
+    include_str!("hooks.s"),
     LOCALS_SIZE = const size_of::<Locals>(),
     SHORT_INTERVAL = const offset_of!(Process, short_interval),
 LOCALS_OFFSET = const offset_of!(Process, locals_offset),
@@ -109,6 +113,15 @@ CONTROL_LATER = const Probe::ControlLater as u32,
     ENTER_SLOT = const offset_of!(Slots, enter),
     LEAVE_SLOT = const offset_of!(Slots, leave),
     EXERCISE_KEY = const EXERCISE_KEY,
+    MANAGED_ENTER = const Probe::ManagedEnter as u32,
+    MANAGED_LEAVE = const Probe::ManagedLeave as u32,
+    IMPORT = const IMPORT,
+    TOP = const offset_of!(Locals, managed.top),
+    LIMIT = const offset_of!(Locals, managed.limit),
+    GRAIN_BITS = const clr::GRAIN_BITS,
+    LEAF_BITS = const clr::LEAF_BITS,
+    LEAVES = const clr::LEAVES,
+    probed_code = sym clr::PROBED_CODE,
     slow = sym crate::slow::slow,
 );
 
@@ -125,6 +138,11 @@ unsafe extern "C" {
     pub fn exercise(count: u64, slots: &Slots);
     #[link_name = "vesper_exercise_bare"]
     pub fn exercise_bare(count: u64);
+    #[link_name = "vesper_exercise_hooks"]
+    pub fn exercise_hooks(count: u64);
+    /// Gives `then` the data, and the `rsp` and `rbp` of a site in the caller.
+    #[link_name = "vesper_with_site"]
+    pub fn with_site(data: *mut (), then: extern "C" fn(*mut (), u64, u64));
 }
 
 macro_rules! address {
@@ -152,6 +170,11 @@ macro_rules! slots {
 
 pub fn slots(are_quick: bool) -> Slots {
     if are_quick { slots!("quick") } else { slots!("exact") }
+}
+
+/// For a managed method's entry, and for its end.
+pub fn hooks() -> [u64; 2] {
+    [address!("hook_enter"), address!("hook_leave")]
 }
 
 pub fn quick_probes() -> [u64; 2] {

@@ -205,7 +205,7 @@ routine vesper_control_later
     go_slow {CONTROL_LATER}, 0
     .cfi_endproc
 
-// Calls slow(kind = ecx, argument = r11, the site's rsp and rbp, adaptive = edx). Rust is built here for plain SSE,
+// Calls slow(kind = ecx, argument = r11, the site's rsp and rbp, detail = edx). Rust is built here for plain SSE,
 // which leaves the upper parts of the vector registers alone, and it calls no library routine that would change them.
 routine vesper_slow
     mov [rsp-40], rsi

@@ -86,6 +86,7 @@ routine vesper_quick_\name
     mov [r10 + {CURRENT}], \node
 .endm
 
+// The range ends in `hooks.s`.
 .globl vesper_quick_start, vesper_quick_end
 .hidden vesper_quick_start, vesper_quick_end
 .balign 64
@@ -125,6 +126,3 @@ routine vesper_quick_resume
 9:  end_quick r9
     jmp vesper_adaptive_resume
     .cfi_endproc
-vesper_quick_end:
-
-.purgem routine

@@ -5,6 +5,7 @@ mod untimed;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_profile::{Extremes, PathNode};
 use vesper_protocol::area::{Area, MORE_PATHS_KEY, NO_FRAME, Node, ROOT_KEY, TRUNCATED_KEY};
+use vesper_protocol::dotnet::LEAST_MANAGED_KEY;
 
 use self::untimed::Activity;
 use super::Books;
@@ -51,7 +52,8 @@ enum Kind {
 pub struct Nodes {
     known: Vec<Known>,
     changed: Vec<u32>,
-    callees: FxHashMap<u64, Option<Callee>>,
+    /// By the key and, for a managed one, its caller's.
+    callees: FxHashMap<(u64, u32), Option<Callee>>,
     user_ns_given: u64,
     is_damaged: bool,
     /// Under adaptive timing, gains wait here to be shared.
@@ -142,6 +144,8 @@ impl Nodes {
         let node = &area.nodes[index];
         let key = node.function_key();
         let parent = area.index_of(node.parent.get()).filter(|&parent| parent < index);
+        let callers_key =
+            parent.filter(|_| key >= u64::from(LEAST_MANAGED_KEY)).map_or(0, |it| self.known[it].key);
         let kind = match (key, parent.map(|parent| self.known[parent].kind)) {
             (0, _) | (_, Some(Kind::Unready)) => return,
             (ROOT_KEY, _) => Kind::Root,
@@ -161,7 +165,8 @@ impl Nodes {
                     Kind::Call { path, .. } => path,
                     _ => None,
                 };
-                let callee = *self.callees.entry(key).or_insert_with(|| keys.callee(&books.modules, key));
+                let callee = self.callees.entry((key, callers_key));
+                let callee = *callee.or_insert_with(|| keys.callee(&books.modules, key, callers_key));
                 callee.map_or(Kind::Damaged, |callee| {
                     let location = (!callee.is_hidden).then(|| books.ledger.location(callee.function));
                     let path =
@@ -251,7 +256,7 @@ impl Nodes {
                 uncharged: uncharged.get(&index).copied().unwrap_or_default(),
             };
             let mut figures = measured.figures(area.header, &books.ticks);
-            figures.calls *= u64::from(!callee.is_hidden);
+            figures.calls *= u64::from(callee.is_counted);
             let gained = figures.combine(&known.given, u64::saturating_sub);
             self.user_ns_given = self.user_ns_given.saturating_add(gained.application + gained.probe);
             if self.is_adaptive {
@@ -264,7 +269,7 @@ impl Nodes {
 
             let extremes @ (min, max) = (node.min.get(), node.max.get());
             let are_new = std::mem::replace(&mut known.extremes, extremes) != extremes;
-            if !is_timed || known.sums.calls == 0 || callee.is_hidden {
+            if !is_timed || known.sums.calls == 0 || !callee.is_whole_call {
                 continue;
             }
             if are_new && max != Node::NO_MAX {
@@ -293,7 +298,7 @@ impl Nodes {
             let node = &area.nodes[index];
             let is_beyond_tree = matches!(self.known[parent as usize].kind, Kind::MorePaths { .. });
             let was_timed =
-                sums.calls > 0 && node.is_timed() && node.frame.get() != NO_FRAME && !callee.is_hidden;
+                sums.calls > 0 && node.is_timed() && node.frame.get() != NO_FRAME && callee.is_whole_call;
             let age = node.age(end).filter(|_| was_timed && !is_beyond_tree);
             if let Some(((thread, path), age)) = threads.record(place).zip(path).zip(age) {
                 let max_ns = duration_ns(age as u64, area.header, &books.ticks);

@@ -110,7 +110,7 @@ impl Nodes {
             nodes.iter().zip(&sharers).zip(share(&sharers, &evidence, cost_ns))
         {
             let Kind::Call { path: Some(path), callee } = self.known[index as usize].kind else { continue };
-            if !callee.is_hidden {
+            if callee.is_counted {
                 (figures.calls, figures.untimed) = (sharer.calls, sharer.untimed);
             }
             books.ledger.add(thread, path, figures);

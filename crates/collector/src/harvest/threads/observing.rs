@@ -8,15 +8,27 @@ use super::Threads;
 use crate::harvest::Books;
 use crate::harvest::evidence::Evidence;
 use crate::harvest::tenant::Tenant;
-use crate::modules::{Keys, Space};
+use crate::modules::{Bodies, Keys, Space};
 
 impl Threads {
     /// Looks at what each thread is doing, `since_ns` after the last time. Returns whether any has moved.
-    pub fn observe(&mut self, area: Area, books: &mut Books, keys: &Keys, since_ns: u64) -> bool {
+    pub fn observe(
+        &mut self,
+        area: Area,
+        books: &mut Books,
+        keys: &Keys,
+        bodies: &Bodies,
+        since_ns: u64,
+    ) -> bool {
         let [start, end] = area.header.quick_probes.each_ref().map(|word| word.get());
         let Books { modules, unwinder, unsampled, .. } = books;
-        let space =
-            Space { layout: &keys.layout, modules, quick_probes: start..end, stop: Default::default() };
+        let space = Space {
+            layout: &keys.layout,
+            modules,
+            bodies,
+            quick_probes: start..end,
+            stop: Default::default(),
+        };
         let mut has_moved = false;
         for ((tenant, place), number) in self.tenants.iter_mut().zip(area.threads).zip(0..) {
             let Some(Tenant { observer, tid, is_gone: false, .. }) = tenant else { continue };
