@@ -21,6 +21,10 @@ struct Cli {
 enum Command {
     /// Run a program or attach to one, save a profile, and print its summary
     Record(commands::record::Arguments),
+    /// Choose a target and a method by answering a few questions, and save them in vesper.toml
+    Init,
+    /// Record a target of vesper.toml
+    Run(commands::run::Arguments),
     /// Record any number of processes in the background, and switch recording on and off
     Session(commands::session::Arguments),
     /// Put probes into programs and libraries on disk, list their functions, or undo that
@@ -48,7 +52,8 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error)
-            if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == "record") =>
+            if error.use_stderr()
+                && std::env::args_os().nth(1).is_some_and(|word| word == "record" || word == "run") =>
         {
             let _ = error.print();
             return ExitCode::from(commands::record::OWN_FAILURE);
@@ -57,6 +62,8 @@ fn main() -> ExitCode {
     };
     let result = match cli.command {
         Command::Record(arguments) => return commands::record::run(arguments),
+        Command::Init => commands::init::run(),
+        Command::Run(arguments) => return commands::run::run(arguments),
         Command::Session(arguments) => commands::session::run(arguments),
         Command::Instrument(arguments) => commands::instrument::run(arguments),
         Command::Env(arguments) => commands::env::run(arguments),

@@ -26,6 +26,7 @@ pub struct MeasuringArguments {
     #[arg(long, value_name = "TIME", value_parser = parse_auto_mark)]
     auto_mark: Option<Duration>,
 
+    // A heading that names methods tells `vesper.toml` and the Explorer which of them its options are for.
     #[command(flatten, next_help_heading = "With --method sample")]
     sampling: SamplingArguments,
 
@@ -77,11 +78,12 @@ struct ProbeArguments {
     tree_limit: Option<u16>,
 }
 
+// The wizard shows each line, so it says when to pick the method.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Method {
-    /// Read the stacks at intervals
+    /// Read the stacks at intervals. Start here: it shows where the time goes, and barely slows the program
     Sample,
-    /// Count and time every call, with probes in a copy of the program
+    /// Count and time every call, with probes in a copy of the program. Pick it for exact counts, or for a short run
     Instrument,
 }
 

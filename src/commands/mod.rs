@@ -1,10 +1,12 @@
 pub mod classic;
 pub mod doctor;
 pub mod env;
+pub mod init;
 pub mod instrument;
 pub mod measuring;
 pub mod record;
 pub mod report;
+pub mod run;
 pub mod sdk;
 pub mod selection;
 pub mod session;

@@ -9,6 +9,7 @@ use vesper_render::printable;
 
 pub use self::arguments::Arguments;
 use super::report::print_summary;
+use super::session::shortened;
 
 /// The target's own exit codes stay distinct from Vesper's.
 pub const OWN_FAILURE: u8 = 125;
@@ -22,6 +23,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
 
 fn record(arguments: Arguments) -> anyhow::Result<u8> {
     let (pid, duration) = (arguments.pid, arguments.duration.map(humantime::format_duration));
+    let called_from = arguments.called_from.clone();
     let request = arguments.into_request()?;
     let (is_paused, mut spinner) = (request.is_paused, None);
     let recorded = vesper_monitor::record(request, &mut |step| {
@@ -38,7 +40,8 @@ fn record(arguments: Arguments) -> anyhow::Result<u8> {
     });
     drop(spinner);
     let recorded = recorded?;
-    print_summary(&recorded.profile, &recorded.path);
+    let has_returned = called_from.is_some_and(|folder| std::env::set_current_dir(folder).is_ok());
+    print_summary(&recorded.profile, if has_returned { shortened(&recorded.path) } else { &recorded.path });
     match (recorded.error, recorded.status) {
         (Some(error), _) => Err(error.into()),
         (None, status) => Ok(status.map_or(0, exit_code)),

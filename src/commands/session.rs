@@ -147,7 +147,7 @@ fn listed(targets: &[Target]) -> String {
 }
 
 /// Without the working folder, if it is under that.
-fn shortened(path: &Path) -> &Path {
+pub fn shortened(path: &Path) -> &Path {
     std::env::current_dir().ok().and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path)
 }
 

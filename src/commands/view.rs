@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::Context;
-use vesper_viewer::{Profiles, Server, SourceFolders};
+use vesper_viewer::{Explorer, Profiles, Server, SourceFolders};
 
+use super::record;
 use super::report::working_folder;
 
 #[derive(clap::Args)]
@@ -48,7 +49,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         None => eprintln!("Open that address in a browser on this machine."),
     }
     eprintln!("Ctrl-C stops the viewer.");
-    server.run(&profiles, Default::default(), std::future::pending())?;
+    let explorer =
+        Explorer::new(env::current_dir()?, env::current_exe()?, record::Arguments::as_keys(), &profiles);
+    server.run(&profiles, explorer.routes(), Explorer::interruption())?;
+    explorer.close().iter().for_each(|news| record::say(news));
     Ok(ExitCode::SUCCESS)
 }
 

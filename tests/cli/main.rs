@@ -9,6 +9,8 @@ mod dotnet_instrumenting;
 
 mod instrumenting;
 
+mod projects;
+
 mod recording;
 
 mod reports;

@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use crate::check;
 
@@ -25,6 +27,12 @@ pub fn spawn(life: impl FnOnce(PipeWriter)) -> io::Result<PipeReader> {
     }
     // SAFETY: it ends the child without running the parent's exit handlers.
     unsafe { libc::_exit(0) }
+}
+
+/// The command will lead a session and a group of its own, out of reach of this terminal's keys and its hang-up.
+pub fn leave_terminal(command: &mut Command) {
+    // SAFETY: `setsid` is safe between a fork and an exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
 fn let_go_of_all_but(kept: RawFd) -> io::Result<()> {

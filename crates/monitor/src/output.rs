@@ -5,10 +5,7 @@ use std::path::{Path, PathBuf};
 
 use vesper_profile::Profile;
 
-use crate::RecordError;
-
-/// Leaves room for the number within the longest file name.
-const MAX_STEM_CHARACTERS: usize = 60;
+use crate::{RecordError, Series};
 
 /// The file of a recording. It is claimed before the target starts, so that a bad path costs no run, and
 /// locked, so that no other recording takes it.
@@ -32,30 +29,12 @@ impl Output {
         Ok(Output { path: path.to_owned(), file, is_new: old.is_none() })
     }
 
-    /// `PROGRAM-N.vsp` in the working folder, numbered after the highest that is there.
-    pub fn numbered(program: &str) -> Result<Output, RecordError> {
-        let plain = |character: char| {
-            if character.is_alphanumeric() || "._+-".contains(character) { character } else { '_' }
-        };
-        let name = program.rsplit('/').next().unwrap_or_default().trim_start_matches(['-', '.']);
-        let stem: String = name.chars().take(MAX_STEM_CHARACTERS).map(plain).collect();
-        let stem = if stem.is_empty() { "profile" } else { &stem };
-        let number_of = |entry: fs::DirEntry| {
-            entry
-                .file_name()
-                .to_str()?
-                .strip_prefix(stem)?
-                .strip_prefix('-')?
-                .strip_suffix(".vsp")?
-                .parse::<u32>()
-                .ok()
-        };
-        let mut number = u64::from(
-            fs::read_dir(".").into_iter().flatten().flatten().filter_map(number_of).max().unwrap_or(0),
-        );
+    /// Numbered after the highest that is there.
+    pub fn numbered(series: &Series) -> Result<Output, RecordError> {
+        let mut number = series.last_number();
         loop {
             number += 1;
-            let path = PathBuf::from(format!("{stem}-{number}.vsp"));
+            let path = series.path(number);
             match File::create_new(&path) {
                 Ok(file) if lock(&file) => return Ok(Output { path, file, is_new: true }),
                 Ok(_) => {}

@@ -17,7 +17,7 @@ use crate::output::Output;
 use crate::relay::Relay;
 use crate::root::Root;
 use crate::surroundings::Surroundings;
-use crate::{Measure, RecordError};
+use crate::{Measure, RecordError, Series};
 
 pub enum Subject {
     Command(Vec<OsString>),
@@ -31,10 +31,22 @@ pub struct Request {
     pub duration: Option<Duration>,
     pub program: Option<String>,
     pub output: Option<PathBuf>,
+    /// Names the file where `output` does not. `None` is the program's, in the working folder.
+    pub series: Option<Series>,
     /// Whether the session's switch starts off.
     pub is_paused: bool,
     /// The time between automatic marks: at least [`SHORTEST_AUTO_MARK`](crate::SHORTEST_AUTO_MARK).
     pub auto_mark: Option<Duration>,
+}
+
+impl Request {
+    /// Whether its parts fit together. It looks at no file and no process.
+    pub fn check(&self) -> Result<(), RecordError> {
+        match (&self.subject, &self.measure) {
+            (Subject::Process(_), Measure::Calls(_)) => Err(CollectError::Running.into()),
+            _ => Ok(()),
+        }
+    }
 }
 
 pub enum Progress<'a> {
@@ -62,7 +74,8 @@ pub struct Recorded {
 ///
 /// Call it before the process has other threads or children: it forks, takes over signals, and reaps.
 pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Recorded, RecordError> {
-    let Request { subject, measure, duration, program, output, is_paused, auto_mark } = request;
+    request.check()?;
+    let Request { subject, measure, duration, program, output, series, is_paused, auto_mark } = request;
     let (mut root, command, doors, provider) = match &subject {
         Subject::Command(words) => {
             let surroundings = Surroundings::prepare(measure.selection(), program.clone(), words, progress)?;
@@ -73,9 +86,6 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
             let relay = Relay::new(child.pid(), witness);
             let words = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
             (Root::launched(child, relay, duration), words, doors, surroundings.provider)
-        }
-        Subject::Process(_) if matches!(measure, Measure::Calls(_)) => {
-            return Err(CollectError::Running.into());
         }
         &Subject::Process(id) => {
             let pid = Status::of(id).map_err(|_| SampleError::NoSuchProcess(id))?.pid;
@@ -88,7 +98,9 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
     let name = if run.attached { proc::name(root.pid) } else { run.command.first().cloned() };
     let output = match &output {
         Some(path) => Output::named(path)?,
-        None => Output::numbered(&program.or(name).unwrap_or_default())?,
+        None => {
+            Output::numbered(&series.unwrap_or_else(|| Series::here(&program.or(name).unwrap_or_default())))?
+        }
     };
 
     // Only now, since the output may be named as /dev/stdout. It fails only where there is no /dev/null.

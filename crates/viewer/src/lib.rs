@@ -4,12 +4,14 @@
 //! - [`Profiles`] holds the files that the page may show. Each has a thread in `reader`, on which `answers` turns
 //!   a `question` into a view.
 //! - [`one_file`] puts the page and the likeliest answers into one file.
+//! - The [`Explorer`] shows a project's targets, and starts and steers their recordings.
 //! - The page is the ES modules in `web/`, which `assets` embeds.
 
 #![forbid(unsafe_code)]
 
 mod answers;
 mod assets;
+mod explorer;
 mod failure;
 mod guard;
 mod one_file;
@@ -20,6 +22,7 @@ mod server;
 mod sources;
 
 pub use answers::Scope;
+pub use explorer::Explorer;
 pub use failure::Failure;
 pub use one_file::one_file;
 pub use profiles::{ProfileId, Profiles};

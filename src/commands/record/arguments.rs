@@ -2,7 +2,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use vesper_monitor::{Request, Subject};
+use clap::{Args, FromArgMatches};
+use vesper_monitor::{Request, Series, Subject};
+use vesper_project::Keys;
 
 use crate::commands::measuring::{Measuring, MeasuringArguments, parse_duration};
 
@@ -23,6 +25,14 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
+    /// For `vesper run`: the folder and the name from which the profile's name is made
+    #[arg(long, hide = true, num_args = 2, allow_hyphen_values = true)]
+    series: Vec<PathBuf>,
+
+    /// For `vesper run`: the folder in which the user will type what the summary suggests
+    #[arg(long, hide = true)]
+    pub called_from: Option<PathBuf>,
+
     /// The program to run, and its arguments
     #[arg(trailing_var_arg = true, value_name = "PROGRAM", required_unless_present = "pid")]
     command: Vec<OsString>,
@@ -33,9 +43,18 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn into_request(self) -> anyhow::Result<Request> {
-        let Arguments { pid, duration, output, command, measuring } = self;
+        let Arguments { pid, duration, output, series, called_from: _, command, measuring } = self;
+        let series = series.first().zip(series.last());
+        let series = series.map(|(folder, name)| Series::new(folder, &name.to_string_lossy()));
         let Measuring { measure, program, is_paused, auto_mark } = measuring.into_parts()?;
         let subject = pid.map_or(Subject::Command(command), Subject::Process);
-        Ok(Request { subject, measure, duration, program, output, is_paused, auto_mark })
+        Ok(Request { subject, measure, duration, program, output, series, is_paused, auto_mark })
+    }
+
+    /// The one source of the keys in `vesper.toml`, and of the choices in the wizard and the Explorer.
+    pub fn as_keys() -> Keys {
+        Keys::new(Arguments::augment_args(clap::Command::new("record")), |matches| {
+            Ok(Arguments::from_arg_matches(matches)?.into_request()?.check()?)
+        })
     }
 }

@@ -11,6 +11,7 @@ use super::{Event, Plan, Saved, Session, SessionError, Started, wire};
 use crate::doors::{Doors, session_flag};
 use crate::monitor::{self, Monitor, News};
 use crate::output::Output;
+use crate::series::Series;
 use crate::{Measure, RecordError, SHORTEST_AUTO_MARK};
 
 /// Starts a monitor in the background, and returns once it is ready. It forks, so call it with no other thread.
@@ -60,7 +61,7 @@ pub fn run(plan: Plan, tell: &mut dyn FnMut(Event)) -> Result<Saved, SessionErro
     run.session = Some(name.to_string());
     let output = match &output {
         Some(path) => Output::named(path)?,
-        None => Output::numbered(&name.to_string())?,
+        None => Output::numbered(&Series::here(&name.to_string()))?,
     };
     let output = output.made_absolute();
     let path = output.path().to_owned();
