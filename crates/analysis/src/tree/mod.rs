@@ -153,20 +153,21 @@ impl Tree {
 
     /// Every node's children, heaviest first.
     pub fn children(&self, metric: usize) -> Children {
-        let mut children = self.unsorted_children();
+        let mut children = self.unsorted_children(|_| true);
         for bounds in children.starts.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1) {
             children.nodes[bounds[0]..bounds[1]].sort_by_key(|&node| Reverse(self.inclusive(node)[metric]));
         }
         children
     }
 
-    fn unsorted_children(&self) -> Children {
+    fn unsorted_children(&self, is_wanted: impl Fn(u32) -> bool) -> Children {
+        let wanted = || self.nodes().filter(|&node| is_wanted(node));
         // Each slot counts up to its end, and then down to its start as it is filled.
         let mut starts = vec![0; self.len() + 2];
-        self.nodes.iter().for_each(|&(parent, _)| starts[Children::slot(parent)] += 1);
+        wanted().for_each(|node| starts[Children::slot(self.parent(node))] += 1);
         (1..starts.len()).for_each(|slot| starts[slot] += starts[slot - 1]);
         let mut nodes = vec![0; self.len()];
-        for node in self.nodes().rev() {
+        for node in wanted().rev() {
             let start = &mut starts[Children::slot(self.parent(node))];
             *start -= 1;
             nodes[*start] = node;
@@ -177,7 +178,14 @@ impl Tree {
     /// Adds up the nodes by key, leaving out the roots. A stack counts once toward an inclusive value,
     /// however often the key is on it.
     pub fn tally<K: Copy + Eq + Hash>(&self, key_of: impl Fn(u32) -> Option<K>) -> Vec<Tally<K>> {
-        let children = self.unsorted_children();
+        // The walk jumps about in memory, so it keeps to the branches that have a key.
+        let keys: Vec<Option<K>> =
+            self.nodes().map(|node| self.parent(node).and_then(|_| key_of(node))).collect();
+        let mut leads_to_key: Vec<bool> = keys.iter().map(Option::is_some).collect();
+        for (node, parent) in self.nodes().rev().filter_map(|node| Some((node, self.parent(node)?))) {
+            leads_to_key[parent as usize] |= leads_to_key[node as usize];
+        }
+        let children = self.unsorted_children(|node| leads_to_key[node as usize]);
         let mut tallies: Vec<Tally<K>> = Vec::new();
         let mut positions = FxHashMap::default();
         let mut on_stack: Vec<bool> = Vec::new();
@@ -195,7 +203,7 @@ impl Tree {
                     continue;
                 }
             };
-            if let Some(key) = key_of(node) {
+            if let Some(key) = keys[node as usize] {
                 let position = *positions.entry(key).or_insert_with(|| {
                     tallies.push(Tally { key, inlined: true, figures: Figures::zero(self.metrics) });
                     on_stack.push(false);

@@ -37,6 +37,7 @@ const VIEWS = new Map(
 
 /** Between looks at a file that is still being written. */
 const LIVE_PAUSE_MS = 1500;
+const IDLE_MS = 600;
 
 class ProfilePage {
   /**
@@ -91,6 +92,7 @@ class ProfilePage {
       const shown = await opening.catch((error) => ({ element: errorNotice(error) }));
       if (turn !== this.updates) return;
       await this.show({ key, name, shown }, now);
+      setTimeout(() => this.prepare(ask, key).catch(() => {}), IDLE_MS);
     } else {
       await this.latest.shown?.update?.(now);
     }
@@ -100,6 +102,22 @@ class ProfilePage {
     this.panel.setAttribute("aria-busy", "false");
     const all = now.function && (await ask("functions").catch(() => undefined));
     if (turn === this.updates) this.describe(all, Number(now.function));
+  }
+
+  /**
+   * While the user reads, has the server grow the trees of lines and instructions, which take it longest.
+   * A failure shows when the view itself is opened.
+   * @param {import("./types.js").Context["ask"]} ask
+   * @param {string} key
+   */
+  async prepare(ask, key) {
+    const isIdle = () => this.latest?.key === key && this.panel.ariaBusy === "false" && !this.overview.is_unfinished;
+    /** @type {import("./types.js").Table | false} */
+    const all = isIdle() && (await ask("functions"));
+    const id = all && all.ids.find((id) => all.functions[id].file);
+    if (!all || typeof id !== "number") return;
+    if (isIdle()) await ask("source", { file: all.functions[id].file ?? "" });
+    if (isIdle()) await ask("instructions", { function: String(id) });
   }
 
   /**
