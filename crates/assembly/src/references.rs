@@ -16,8 +16,18 @@ const AGGRESSIVE_INLINING: u32 = 0x0100;
 /// Their methods are the compiler's scaffolding, or take less time than a probe.
 const CHEAP_NAMESPACES: [&str; 3] =
     ["System.Runtime.CompilerServices", "System.Runtime.InteropServices", "System.Runtime.Intrinsics"];
-const CHEAP_TYPES: [&str; 8] =
-    ["Math", "MathF", "Span", "ReadOnlySpan", "Memory", "ReadOnlyMemory", "Nullable", "ValueTuple"];
+const CHEAP_TYPES: [&str; 10] = [
+    "Math",
+    "MathF",
+    "Span",
+    "ReadOnlySpan",
+    "Memory",
+    "ReadOnlyMemory",
+    "Nullable",
+    "ValueTuple",
+    "Interlocked",
+    "Volatile",
+];
 
 /// A method as other assemblies know it: by the hashes of its type's name, and of its own with the number of its
 /// parameters. So it holds for any assembly that the type is forwarded to, and for overloads of one length.
@@ -67,7 +77,7 @@ impl Assembly {
             let (namespace, name) = metadata.type_name(class)?;
             let members = references.0.get(&FxBuildHasher.hash_one((namespace, name)))?;
             let is_cheap = CHEAP_NAMESPACES.iter().any(|cheap| namespace.starts_with(cheap))
-                || namespace == "System" && CHEAP_TYPES.contains(&name.split('`').next()?)
+                || namespace.starts_with("System") && CHEAP_TYPES.contains(&name.split('`').next()?)
                 || is_intrinsic(metadata, class);
             let is_wanted = move |&method: &u32| {
                 self.reference_to(method).is_some_and(|it| members.contains(&it.member))

@@ -21,6 +21,8 @@ use crate::{area, doorbell, loaded, stretches, thread};
 
 /// In seconds.
 const PATIENCE: usize = 10;
+/// The monitor names every method of an assembly before it answers.
+const PATIENCE_FOR_ASSEMBLY: usize = 60;
 
 const UNTRIED: u64 = 0;
 const ALONE: u64 = 1;
@@ -179,9 +181,10 @@ fn ask_of(
     (body, file): (&[u8], Option<&Descriptor>),
     answer: &mut [u8],
 ) -> Option<Reply> {
+    let patience = if question.0 == Kind::Assembly { PATIENCE_FOR_ASSEMBLY } else { PATIENCE };
     let mut is_silent = DOORBELL.is_minder_silent.get() != 0;
     let reply = (!is_silent)
-        .then(|| monitor.ask_noting_silence(question, body, file, answer, PATIENCE, &mut is_silent))?;
+        .then(|| monitor.ask_noting_silence(question, body, file, answer, patience, &mut is_silent))?;
     if is_silent {
         DOORBELL.is_minder_silent.set(1);
     }

@@ -80,7 +80,8 @@ callbacks! {
     48 => fn runtime_thread_resumed() { events::go_on(COLLECTOR_KEY) }
 
     54 => fn exception_thrown() { events::stop_unwinding() }
-    58 => fn exception_search_filter_leave() { events::stop_unwinding() }
+    57 => fn exception_search_filter_enter() { events::enter_filter() }
+    58 => fn exception_search_filter_leave() { events::leave_filter() }
     62 => fn exception_unwind_function_enter(function: FunctionId) { events::unwind_to(function) }
     63 => fn exception_unwind_function_leave() { events::unwound() }
     66 => fn exception_catcher_enter(function: FunctionId) {

@@ -26,13 +26,13 @@ struct Buffers {
     answer: [u8; LONGEST_ANSWER],
 }
 
-fn with_buffers<T>(work: impl FnOnce(&mut Buffers) -> Option<T>) -> Option<T> {
+fn with_buffers<T>(work: impl FnOnce(&mut Buffers) -> T) -> Option<T> {
     let pages = system::map_private(size_of::<Buffers>()).ok()?;
     // SAFETY: the pages are fresh and large enough, zeros are buffers, and nothing keeps them.
     unsafe {
         let result = work(&mut *pages.cast());
         kernel::unmap(pages as u64, size_of::<Buffers>());
-        result
+        Some(result)
     }
 }
 
@@ -74,7 +74,7 @@ fn add(module: ModuleId, buffers: &mut Buffers) -> Option<()> {
 /// Call it exclusively.
 pub fn announce_all(area: Area) {
     for (assembly, image) in Loaded::all() {
-        with_buffers(|buffers| Some(announce(area, assembly, image, false, buffers)));
+        with_buffers(|buffers| announce(area, assembly, image, false, buffers));
     }
 }
 

@@ -52,7 +52,9 @@ pub fn go_on(key: u64) {
 /// method may have frames that were passed over, so those are left with their callers'.
 pub fn unwind_to(function: FunctionId) {
     let key = Method::of(function).filter(|method| method.hooks() == Hooks::Own).map(Method::key);
-    let open = key.and_then(|key| stack::open_calls().enumerate().find(|(_, call)| call.0 == key));
+    let filtered = locals().filtered_frame.get();
+    let calls = stack::open_calls().take_while(|&(_, frame)| filtered == 0 || frame < filtered);
+    let open = key.and_then(|key| calls.enumerate().find(|(_, call)| call.0 == key));
     locals().is_unwinding.set(open.is_some().into());
     if let Some((1.., (_, frame))) = open {
         leave_here(frame - 1);
@@ -64,6 +66,16 @@ pub fn unwound() {
     if let Some((_, frame)) = stack::open_calls().next().filter(|_| locals().is_unwinding.get() != 0) {
         leave_here(frame);
     }
+    stop_unwinding();
+}
+
+/// An exception that a filter throws ends with the filter, whose frame .NET reports as its method's.
+pub fn enter_filter() {
+    locals().filtered_frame.set(stack::open_calls().next().map_or(0, |(_, frame)| frame));
+}
+
+pub fn leave_filter() {
+    locals().filtered_frame.set(0);
     stop_unwinding();
 }
 

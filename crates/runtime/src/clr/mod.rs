@@ -35,6 +35,8 @@ pub struct Locals {
     base: Word,
     /// An exception is unwinding the innermost.
     is_unwinding: Word,
+    /// While an exception filter runs: the frame of the call that threw.
+    filtered_frame: Word,
     /// It is about to compile a method that gets hooks.
     wants_hooks: Word,
 }
