@@ -50,8 +50,10 @@ impl Names<'_> {
             Some(name) => !matches!(name.kind, 'b' | 'g' | 'm' | '$'),
             None if self.state_machines.kickoff_of(method).is_some() => false,
             None => {
-                let class = Generated::read(self.metadata.text(TYPE_NAME, owner)?);
-                class.is_some_and(|class| class.kind == 'c' || class.is_anonymous_type())
+                let class = self.metadata.text(TYPE_NAME, owner)?;
+                class == "<PrivateImplementationDetails>"
+                    || Generated::read(class)
+                        .is_some_and(|class| class.kind == 'c' || class.is_anonymous_type())
                     || self.state_machines.kickoff_of(owner).is_some()
             }
         })
