@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import dotnet_instrumenting
+import dotnet_sampling
 import instrumenting
 import sampling
 import speed
@@ -35,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer"]
-    parts += ["dotnet-instrumenting"]
+    parts += ["dotnet-sampling", "dotnet-instrumenting"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -51,6 +52,8 @@ def main() -> None:
             instrumenting.measure(arguments.rounds)
         if arguments.only in (None, "dotnet-instrumenting"):
             dotnet_instrumenting.measure(arguments.rounds)
+        if arguments.only in (None, "dotnet-sampling"):
+            dotnet_sampling.measure(arguments.rounds)
         if arguments.only in (None, "truth"):
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):

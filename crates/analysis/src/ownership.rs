@@ -70,6 +70,7 @@ pub(crate) fn claim(functions: &mut [Function]) {
         let is_rust_entry = function.name == "main" && rust_programs.contains(&module.id);
         let is_foreign = match module.kind() {
             ModuleKind::Assembly => is_library_method(&function.name),
+            ModuleKind::Generated => !function.file.is_some_and(is_own_script),
             _ => is_rust_entry || is_library(&function.name, function.file),
         };
         if !is_foreign {
@@ -79,11 +80,18 @@ pub(crate) fn claim(functions: &mut [Function]) {
 }
 
 fn is_system(module: &Module) -> bool {
-    matches!(module.kind(), ModuleKind::Vdso | ModuleKind::Generated)
+    module.kind() == ModuleKind::Vdso
         || is_dotnet_system(module.path())
         || module.path.starts_with(b"/lib")
         || module.path.starts_with(b"/usr/lib")
         || module.name().starts_with("ld-linux")
+}
+
+/// Node.js and Python give their own modules a name in place of a path.
+fn is_own_script(file: &str) -> bool {
+    let is_installed =
+        ["/node_modules/", "/lib/python3", "/lib64/python3"].iter().any(|part| file.contains(part));
+    !is_installed && !file.starts_with("node:") && !file.starts_with("<frozen") && !is_library_source(file)
 }
 
 /// What the compiler, its source generators and the control API add to the user's assembly.

@@ -54,7 +54,7 @@ impl<'a> Store<'a> {
 
         let mut names = Update::default();
         let known_notices = self.symbol_notices.len();
-        for ModuleImage { mut module, image, assembly, root, rights, is_probed } in modules {
+        for ModuleImage { mut module, image, assembly, generated, root, rights, is_probed } in modules {
             reading(&module.name());
             if !is_probed && image.as_deref().is_some_and(Account::is_in) {
                 self.symbol_notices.push(Notice::warning(format!(
@@ -65,6 +65,9 @@ impl<'a> Store<'a> {
             }
             let outcome = rights.lend(|| match module.kind() {
                 ModuleKind::Assembly => self.symbolizer.add_assembly(&module, assembly, root.as_deref()),
+                ModuleKind::Generated => {
+                    self.symbolizer.add_generated(&module, generated.unwrap_or_default())
+                }
                 _ => self.symbolizer.add_module(&module, image, root.as_deref()),
             });
             if is_probed {

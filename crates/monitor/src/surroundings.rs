@@ -12,6 +12,8 @@ use crate::{Progress, RecordError};
 pub struct Surroundings {
     /// `None` under sampling.
     pub provider: Option<Provider>,
+    /// What makes the program name the code that it generates.
+    naming: Vec<(OsString, OsString)>,
 }
 
 impl Surroundings {
@@ -27,7 +29,7 @@ impl Surroundings {
             provider.prepare(command, &mut |step| progress(Progress::Instrumenting(step)))?;
         }
         progress(Progress::Launching(provider.as_ref().and_then(Provider::doubt)));
-        Ok(Surroundings { provider })
+        Ok(Surroundings { provider, naming: vesper_sampler::variables(command) })
     }
 
     /// Under sampling only the API needs them, so a runtime that cannot be installed is left out.
@@ -38,7 +40,11 @@ impl Surroundings {
             None => {
                 let runtime = vesper_instrumenter::cached_runtime().ok();
                 let runtime = runtime.map(|path| (name(RUNTIME_VARIABLE), path.into()));
-                runtime.into_iter().chain([(name(MONITOR_VARIABLE), address.into())]).collect()
+                runtime
+                    .into_iter()
+                    .chain([(name(MONITOR_VARIABLE), address.into())])
+                    .chain(self.naming.clone())
+                    .collect()
             }
         };
         variables.push((name(SESSION_VARIABLE), session.to_string().into()));

@@ -92,10 +92,14 @@ pub enum Marker {
     Collector,
     /// The .NET runtime's JIT compiler, beneath the code that waited for it.
     Compiler,
+    /// Any other work of the .NET runtime or its host, which have no symbols.
+    Runtime,
+    /// The few instructions through which the .NET runtime sends a call on.
+    Stub,
 }
 
 impl Marker {
-    pub const ALL: [Marker; 8] = [
+    pub const ALL: [Marker; 10] = [
         Marker::Truncated,
         Marker::Kernel,
         Marker::WaitingForCore,
@@ -104,6 +108,8 @@ impl Marker {
         Marker::MorePaths,
         Marker::Collector,
         Marker::Compiler,
+        Marker::Runtime,
+        Marker::Stub,
     ];
 
     pub fn name(self) -> &'static str {
@@ -116,6 +122,8 @@ impl Marker {
             Marker::MorePaths => "[more call paths]",
             Marker::Collector => "[garbage collection]",
             Marker::Compiler => "[JIT compilation]",
+            Marker::Runtime => "[.NET runtime]",
+            Marker::Stub => "[.NET stub]",
         }
     }
 }

@@ -17,6 +17,7 @@
 mod code;
 mod dotnet;
 mod file;
+mod generated;
 mod managed;
 mod mark;
 mod process;
@@ -33,6 +34,7 @@ pub use dotnet::is_dotnet_system;
 pub use file::{
     Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
 };
+pub use generated::{GeneratedFunction, GeneratedFunctions};
 pub use managed::ManagedAddress;
 pub use mark::{Mark, Usage};
 pub use process::{Process, Thread};

@@ -223,7 +223,7 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
         ),
         Caveat::Anonymous { weight } => format!(
             "{} is in code that no file backs, such as a JIT compiler's, and has no names. For the functions \
-             of a script, use its runtime's own profiler.",
+             of a script, have its runtime write a perf map, as PYTHONPERFSUPPORT=1 and node --perf-basic-prof do.",
             whole_percent(*weight, report.totals[report.lead.metric])
         ),
         Caveat::Idle { weight } if is_instrumented => format!(

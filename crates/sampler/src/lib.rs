@@ -9,7 +9,8 @@
 //!
 //! Each process that is added is the root of a `family`, which has events and a tracer of its own.
 //! The recorder keeps the processes and threads (`tasks`) and their executable mappings (`code`), unwinds,
-//! and sums call paths by time (`tally`, `grid`) where the `switches` are on.
+//! and sums call paths by time (`tally`, `grid`) where the `switches` are on. `generated` names and leaves
+//! the frames of JIT compilers' code.
 //! [`machine`] finds out what is allowed here.
 
 #![forbid(unsafe_code)]
@@ -21,6 +22,7 @@ pub mod cpus;
 mod cut;
 mod error;
 mod family;
+mod generated;
 mod grid;
 mod live_memory;
 pub mod machine;
@@ -37,6 +39,7 @@ mod wall;
 
 pub use code::{ModuleImage, find};
 pub use error::SampleError;
+pub use generated::named::variables;
 pub use recorder::Batch;
 pub use sampler::{RootChange, Sampler, Target};
 pub use settings::{Event, Mechanism, Settings};

@@ -8,6 +8,8 @@ use vesper_unwind::{Cut, Frame, Memory, Registers, Unwinder, Unwound};
 use crate::code::{AddressMap, LoadedFiles, ModuleImage, Modules, Space};
 use crate::cut::{self, Reach};
 use crate::family::FamilyId;
+use crate::generated::dotnet::{self, Assemblies};
+use crate::generated::{Context, GeneratedCode};
 use crate::live_memory::LiveMemory;
 use crate::switches::Switches;
 use crate::tally::{Tally, Weight};
@@ -39,7 +41,10 @@ pub struct Recorder {
     pub samples_lost: u64,
     /// The last stack that was unwound.
     pub unwound: Unwound,
+    /// Its frames as the profile shows them.
+    shown: Vec<Frame>,
     modules: Modules,
+    assemblies: Assemblies,
     unwinder: Unwinder,
     tally: Tally,
     /// For processes whose mappings no one reports. `None` when perf does.
@@ -59,7 +64,9 @@ impl Recorder {
             tasks: Tasks::default(),
             switches: Switches::new(switchboard, origin_ns),
             samples_lost: 0,
+            shown: Vec::new(),
             modules: Modules::new(),
+            assemblies: Assemblies::default(),
             unwinder: Unwinder::default(),
             tally: Tally::default(),
             loaded: (!mappings_are_reported).then(FxHashMap::default),
@@ -132,6 +139,38 @@ impl Recorder {
         if let Some(process) = self.tasks.process(pid) {
             process.map.insert(self.modules.region(tid, mapping, &mut process.rights));
         }
+        self.note_mappings(pid, std::slice::from_ref(mapping));
+    }
+
+    fn note_mappings(&mut self, pid: Pid, mappings: &[Mapping]) {
+        self.with_code(pid, 0, |code, mut context, _, _| {
+            for mapping in mappings {
+                if let Some(region) = context.map.find(mapping.range.start) {
+                    code.note_mapping(mapping, region.module, &mut context);
+                }
+            }
+        });
+    }
+
+    fn with_code<T>(
+        &mut self,
+        pid: Pid,
+        time: u64,
+        work: impl for<'a> FnOnce(&'a mut GeneratedCode, Context<'a>, &mut Unwinder, &mut Unwound) -> T,
+    ) -> Option<T> {
+        let (process, mut notices) = (self.tasks.process(pid)?, Vec::new());
+        let context = Context {
+            pid,
+            time_ns: self.origin_ns + time,
+            map: &process.map,
+            rights: &process.rights,
+            modules: &mut self.modules,
+            assemblies: &mut self.assemblies,
+            notices: &mut notices,
+        };
+        let result = work(&mut process.generated, context, &mut self.unwinder, &mut self.unwound);
+        notices.into_iter().for_each(|notice| self.notice(notice));
+        Some(result)
     }
 
     pub fn reload_mappings(&mut self, pid: Pid, tid: Pid) {
@@ -148,6 +187,7 @@ impl Recorder {
         if let Some(process) = self.tasks.process(pid) {
             (process.map, process.rights) = (map, rights);
         }
+        self.note_mappings(pid, &mappings);
     }
 
     pub fn mapped_modules(&self, pid: Pid) -> impl Iterator<Item = &Module> {
@@ -156,43 +196,54 @@ impl Recorder {
     }
 
     /// Leaves the frames for [`Recorder::intern`].
-    pub fn unwind(&mut self, pid: Pid, registers: Registers, memory: &mut impl Memory) -> Result<(), Cut> {
+    pub fn unwind(
+        &mut self,
+        pid: Pid,
+        time: u64,
+        registers: Registers,
+        memory: &mut impl Memory,
+    ) -> Result<(), Cut> {
         self.unwound.clear();
-        let map = self.tasks.map(pid).ok_or(Cut::Unmapped)?;
-        self.unwinder.unwind(registers, &Space::new(map, &self.modules), memory, &mut self.unwound)
+        let outcome = self.with_code(pid, time, |code, context, unwinder, unwound| {
+            unwinder.unwind(registers, &mut Space::new(code, context), memory, unwound)
+        });
+        outcome.unwrap_or(Err(Cut::Unmapped))
     }
 
     /// For a thread that is stopped or blocked.
     pub fn unwind_in_place(&mut self, pid: Pid, tid: Pid, registers: Registers) -> Result<(), Cut> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let mut memory = LiveMemory::new(tid, &mut buffer);
-        let mut outcome = self.unwind(pid, registers, &mut memory);
+        let mut outcome = self.unwind(pid, self.now(), registers, &mut memory);
         let is_current = |files: &LoadedFiles| {
             outcome != Err(Cut::Unmapped) && files.still_hold(tid, &self.unwound.frames)
         };
         if self.loaded.as_ref().is_some_and(|loaded| !loaded.get(&pid).is_some_and(is_current)) {
             self.reload_mappings(pid, tid);
-            outcome = self.unwind(pid, registers, &mut memory);
+            outcome = self.unwind(pid, self.now(), registers, &mut memory);
         }
         self.buffer = buffer;
         outcome
     }
 
     pub fn intern(&mut self, outcome: Result<(), Cut>, reach: Reach) -> Stack {
-        let root = outcome.is_err().then(|| Recorder::marker_frame(Marker::Truncated));
-        let path = self.tally.path(root.into_iter().chain(self.unwound.frames.iter().rev().copied()));
+        self.shown.clear();
+        self.shown.extend(outcome.is_err().then(|| Modules::marker_frame(Marker::Truncated)));
+        dotnet::present(
+            self.unwound.frames.iter().rev().copied(),
+            &self.modules,
+            &self.assemblies,
+            &mut self.shown,
+        );
+        let path = self.tally.path(self.shown.iter().copied());
         let reach = if outcome == Err(Cut::OutOfReach) { reach } else { Reach::default() };
         Stack { path, cut: outcome.err().map(|cut| (cut, reach)) }
     }
 
     /// A marker beneath a stack, or alone.
     pub fn marked(&mut self, stack: Option<Stack>, marker: Marker) -> Stack {
-        let path = self.tally.child(stack.map(|stack| stack.path), Recorder::marker_frame(marker));
+        let path = self.tally.child(stack.map(|stack| stack.path), Modules::marker_frame(marker));
         Stack { path, cut: stack.and_then(|stack| stack.cut) }
-    }
-
-    fn marker_frame(marker: Marker) -> Frame {
-        Frame { module: Modules::marker(marker), address: 0, is_call: false }
     }
 
     /// Charges a stack that has just been read.

@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use vesper_profile::GeneratedFunction;
+
 /// What is known about one address.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Description {
@@ -26,6 +28,12 @@ pub(crate) struct Position {
 }
 
 impl Description {
+    pub fn generated(GeneratedFunction { name, file, line }: GeneratedFunction, start: u64) -> Description {
+        let mut description = Description::name_only(&name, Some(start));
+        description.frames[0].declared = Position { file: file.map(Arc::from), line };
+        description
+    }
+
     pub fn name_only(name: &str, start: Option<u64>) -> Description {
         Description { start, frames: vec![SourceFrame::name_only(name)], instruction: None, inlined_at: 0 }
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use vesper_assembly::Assembly;
 use vesper_image::Image;
-use vesper_profile::{Location, Module, ModuleKind, Notice, SymbolSource, Symbols, is_dotnet_system};
+use vesper_profile::{
+    GeneratedFunctions, Location, Module, ModuleKind, Notice, SymbolSource, Symbols, is_dotnet_system,
+};
 
 use crate::catalog::Catalog;
 use crate::description::{Description, placeholder};
@@ -32,6 +34,7 @@ pub struct ModuleOutcome {
 enum Known {
     Code(Box<ModuleSymbols>),
     Managed(Box<ManagedSymbols>),
+    Generated(GeneratedFunctions),
     Marker(String),
     NameOnly(String),
 }
@@ -102,6 +105,12 @@ impl Symbolizer {
         }
     }
 
+    /// For a module of kind `Generated`.
+    pub fn add_generated(&mut self, module: &Module, functions: GeneratedFunctions) -> ModuleOutcome {
+        self.modules.insert(module.id, Known::Generated(functions));
+        ModuleOutcome { source: SymbolSource::SymbolTable, is_package: false, notices: Vec::new() }
+    }
+
     /// Has the module's functions say at how many places they are inlined. It takes a pass over all of the
     /// module's DWARF, so it is for probed modules only. Call it before any of their locations is described.
     pub fn count_inlining(&mut self, module_id: u32) {
@@ -120,6 +129,10 @@ impl Symbolizer {
             let description = match self.modules.get_mut(&location.module) {
                 Some(Known::Code(symbols)) => symbols.describe(location, &mut disassembler),
                 Some(Known::Managed(symbols)) => symbols.describe(location),
+                Some(Known::Generated(functions)) => Description::generated(
+                    functions.get(location.address).unwrap_or_default(),
+                    location.address,
+                ),
                 Some(Known::Marker(name)) => Description::name_only(name, Some(0)),
                 Some(Known::NameOnly(name)) => nameless(name),
                 None => nameless("[unknown]"),

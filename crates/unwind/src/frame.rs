@@ -3,7 +3,7 @@ use vesper_image::MappedAddress;
 use crate::{Register, Registers};
 
 /// Where a frame is executing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CodeAddress {
     /// The innermost frame, or one that a signal interrupted.
     InstructionPointer(MappedAddress),
@@ -11,6 +11,16 @@ pub enum CodeAddress {
 }
 
 impl CodeAddress {
+    pub fn is_call(self) -> bool {
+        matches!(self, CodeAddress::ReturnAddress(_))
+    }
+
+    /// The instruction that runs next.
+    pub(crate) fn next(self) -> u64 {
+        let (CodeAddress::InstructionPointer(address) | CodeAddress::ReturnAddress(address)) = self;
+        address.0
+    }
+
     /// A byte of the instruction in progress. A call can be the last instruction of its function, so the
     /// return address itself may belong to the next one.
     pub fn lookup(self) -> MappedAddress {

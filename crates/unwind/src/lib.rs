@@ -6,12 +6,13 @@
 //! something that looks like a return address: stale frames pass every check of that kind.
 //!
 //! `rule` picks the way out of a frame, `step` applies a row of an unwind table, and `x86_64` holds all
-//! that is known of the instruction set.
+//! that is known of the instruction set. For a JIT compiler's code, the address space gives the [`Exit`] itself.
 
 #![forbid(unsafe_code)]
 
 mod expression;
 mod frame;
+mod generated;
 mod rule;
 mod step;
 mod target;
@@ -19,6 +20,7 @@ mod unwinder;
 mod x86_64;
 
 pub use frame::{CodeAddress, Cut, Frame, Unwound};
+pub use generated::{Exit, Generated};
 pub use target::{AddressSpace, Code, Memory, StackCopy};
 pub use unwinder::Unwinder;
-pub use x86_64::{Register, Registers};
+pub use x86_64::{CodeSlice, Register, Registers, direct_calls, references};

@@ -1,5 +1,7 @@
 use vesper_image::{Image, MappedAddress};
 
+use crate::{CodeAddress, Generated};
+
 /// What lies at a mapped address.
 #[derive(Clone, Copy)]
 pub struct Code<'a> {
@@ -12,6 +14,11 @@ pub struct Code<'a> {
 
 pub trait AddressSpace {
     fn code_at(&self, address: MappedAddress) -> Option<Code<'_>>;
+
+    /// Asked where there is no image, and with `is_in_image` where the image has no unwind entry.
+    fn generated_at(&mut self, _address: CodeAddress, _is_in_image: bool) -> Option<Generated> {
+        None
+    }
 }
 
 pub trait Memory {

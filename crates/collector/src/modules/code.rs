@@ -119,7 +119,7 @@ impl<'a> Space<'a> {
         let mut frames = Unwound::default();
         self.stop.set(None);
         // It ends with a cut, at copied code or before.
-        let _ = unwinder.unwind(registers, self, &mut stack, &mut frames);
+        let _ = unwinder.unwind(registers, &mut &*self, &mut stack, &mut frames);
         let callee = frames.frames.last().map(|frame| frame.module);
         match self.stop.get().and_then(|inside_call| self.keys_at(inside_call + 1)) {
             Some((module, (key, 0))) if callee == Some(module) => Hit::Own(key),
@@ -131,7 +131,7 @@ impl<'a> Space<'a> {
     }
 }
 
-impl AddressSpace for Space<'_> {
+impl AddressSpace for &Space<'_> {
     fn code_at(&self, address: MappedAddress) -> Option<Code<'_>> {
         self.stop.set(Some(address.0));
         let (module, image, address) = self.place(address.0).filter(|_| self.keys_at(address.0).is_none())?;

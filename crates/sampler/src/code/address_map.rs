@@ -1,10 +1,4 @@
-use std::cell::Cell;
 use std::ops::Range;
-
-use vesper_image::MappedAddress;
-use vesper_unwind::{AddressSpace, Code};
-
-use super::Modules;
 
 /// An executable mapping.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,38 +35,20 @@ impl AddressMap {
         self.regions.get(index).filter(|region| region.range.start <= address)
     }
 
+    /// Whether the address is in code that no ELF file describes.
+    pub fn is_generated(&self, address: u64) -> bool {
+        self.find(address).is_some_and(|region| region.bias.is_none())
+    }
+
+    /// Where the unbroken run of executable memory around an address begins.
+    pub fn start_of_run(&self, address: u64) -> u64 {
+        let below = &self.regions[..self.regions.partition_point(|region| region.range.start <= address)];
+        let run = below.chunk_by(|one, next| one.range.end == next.range.start).next_back();
+        run.map_or(address, |run| run[0].range.start)
+    }
+
     pub fn regions(&self) -> &[Region] {
         &self.regions
-    }
-}
-
-/// An address map as the unwinder asks of it.
-pub struct Space<'a> {
-    map: &'a AddressMap,
-    modules: &'a Modules,
-    last: Cell<Option<&'a Region>>,
-}
-
-impl<'a> Space<'a> {
-    pub fn new(map: &'a AddressMap, modules: &'a Modules) -> Space<'a> {
-        Space { map, modules, last: Cell::new(None) }
-    }
-}
-
-impl AddressSpace for Space<'_> {
-    #[inline]
-    fn code_at(&self, MappedAddress(address): MappedAddress) -> Option<Code<'_>> {
-        let region = self
-            .last
-            .get()
-            .filter(|last| last.range.contains(&address))
-            .or_else(|| self.map.find(address))?;
-        self.last.set(Some(region));
-        Some(Code {
-            module: region.module,
-            address: region.bias.map_or(0, |bias| address.wrapping_sub(bias)),
-            image: self.modules.image(region.module),
-        })
     }
 }
 

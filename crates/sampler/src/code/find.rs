@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use vesper_kernel::proc::{self, Mapping};
@@ -12,10 +12,22 @@ use vesper_kernel::{Pid, memory};
 
 const DELETED: &[u8] = b" (deleted)";
 const MAX_REBUILT_IMAGE: u64 = 1 << 30;
-const HEADER_LENGTH: usize = 1024;
+pub const HEADER_LENGTH: usize = 1024;
 
 pub fn original_path(mapping: &Mapping) -> &[u8] {
     mapping.path.strip_suffix(DELETED).unwrap_or(&mapping.path)
+}
+
+pub fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+}
+
+/// Enough to tell what kind of file it is.
+pub fn start_of(file: &File) -> Vec<u8> {
+    let mut start = vec![0; HEADER_LENGTH];
+    let length = file.read_at(&mut start, 0).unwrap_or(0);
+    start.truncate(length);
+    start
 }
 
 /// Opens the very file that is mapped. `since_unix` is a time before the mapping was seen.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use vesper_assembly::Assembly;
 use vesper_image::Image;
 use vesper_kernel::rights::Rights;
-use vesper_profile::{Module, ModuleKind};
+use vesper_profile::{GeneratedFunctions, Module, ModuleKind};
 
 /// What can be read while the targets wait.
 const QUICK_COPY_BYTES: u64 = 4 << 20;
@@ -16,6 +16,8 @@ pub struct ModuleImage {
     pub image: Option<Arc<Image>>,
     /// In place of the image, for a module of that kind.
     pub assembly: Option<Arc<Assembly>>,
+    /// The names, for a module of generated code.
+    pub generated: Option<GeneratedFunctions>,
     /// The root of the target's files, when they are not the ones that Vesper sees.
     pub root: Option<PathBuf>,
     /// For opening its debug files.
@@ -40,6 +42,7 @@ impl ModuleImage {
             module,
             image: image.map(Arc::new),
             assembly: None,
+            generated: None,
             root: None,
             rights: Rights::default(),
             is_probed: false,

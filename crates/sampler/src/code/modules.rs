@@ -1,19 +1,26 @@
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustc_hash::FxHashMap;
+use vesper_assembly::{Assembly, is_assembly};
 use vesper_image::{FileOffset, Image, ImageError};
 use vesper_kernel::proc::{self, Mapping};
 use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, descriptors, memory};
-use vesper_profile::{Marker, Module, ModuleKind};
+use vesper_profile::{GeneratedFunction, GeneratedFunctions, Marker, Module, ModuleKind};
+use vesper_unwind::Frame;
 
 use super::{ModuleImage, Region, find};
+use crate::generated::dotnet::{Role, is_code_heap};
+use crate::generated::named::is_jitdump;
 
 struct Entry {
     described: ModuleImage,
     problem: Option<String>,
+    role: Option<Role>,
 }
 
 /// Device, inode and path.
@@ -22,10 +29,11 @@ type Identity = ((u32, u32), u64, Vec<u8>);
 struct Opened {
     key: u32,
     /// Kept open, so that its inode number is not reused and an overwrite in place is noticed.
-    file: Option<(Stamp, File)>,
+    file: Option<(FileStamp, File)>,
 }
 
-type Stamp = (u64, i64, i64);
+/// Changes when a file is overwritten.
+pub type FileStamp = (u64, i64, i64);
 
 /// Every build of every file that a target has mapped. A key is an index here; only modules that appear
 /// in a stack get an id in the profile.
@@ -34,10 +42,13 @@ pub struct Modules {
     by_inode: FxHashMap<Identity, Opened>,
     /// By path and build id: a fresh copy of the same build is the same module.
     by_build: FxHashMap<(Vec<u8>, Vec<u8>), u32>,
+    generated: GeneratedFunctions,
+    generated_addresses: FxHashMap<GeneratedFunction, u64>,
     started_unix: i64,
 }
 
 const VDSO: u32 = Marker::ALL.len() as u32;
+const GENERATED: u32 = VDSO + 1;
 
 impl Modules {
     pub fn new() -> Modules {
@@ -46,21 +57,57 @@ impl Modules {
             entries: Vec::new(),
             by_inode: FxHashMap::default(),
             by_build: FxHashMap::default(),
+            generated: GeneratedFunctions::default(),
+            generated_addresses: FxHashMap::default(),
             started_unix,
         };
         for marker in Marker::ALL {
-            modules.add(ModuleKind::Marker, marker.name().as_bytes(), None);
+            modules.add(ModuleImage::new(ModuleKind::Marker, marker.name().as_bytes(), None));
         }
-        modules.add(
-            ModuleKind::Vdso,
-            b"[vdso]",
-            memory::own_vdso().and_then(|bytes| Image::from_bytes(bytes).ok()),
-        );
+        let vdso = memory::own_vdso().and_then(|bytes| Image::from_bytes(bytes).ok());
+        modules.add(ModuleImage::new(ModuleKind::Vdso, b"[vdso]", vdso));
+        let generated = Some(modules.generated.clone());
+        modules.add(ModuleImage {
+            generated,
+            ..ModuleImage::new(ModuleKind::Generated, b"[generated code]", None)
+        });
         modules
     }
 
     pub fn marker(marker: Marker) -> u32 {
         Marker::ALL.iter().take_while(|&&other| other != marker).count() as u32
+    }
+
+    pub fn marker_frame(marker: Marker) -> Frame {
+        Frame { module: Modules::marker(marker), address: 0, is_call: false }
+    }
+
+    /// Stands for all the code of that name.
+    pub fn generated_frame(&mut self, function: GeneratedFunction) -> Frame {
+        let address =
+            self.generated_addresses.entry(function).or_insert_with_key(|it| self.generated.add(it.clone()));
+        Frame { module: GENERATED, address: *address, is_call: false }
+    }
+
+    /// For a native module of .NET's own.
+    #[inline]
+    pub fn role(&self, key: u32) -> Option<&Role> {
+        self.entries[key as usize].role.as_ref()
+    }
+
+    pub fn open(&self, rights: &Rights, tid: Pid, mapping: &Mapping) -> Option<File> {
+        find::mapped_file_as(rights, tid, mapping, self.started_unix)
+    }
+
+    pub fn add_assembly(&mut self, path: &[u8], assembly: Arc<Assembly>, tid: Pid, rights: &Rights) -> u32 {
+        let mut described = ModuleImage::new(ModuleKind::Assembly, path, None);
+        described.module.build_id = assembly.mvid().to_vec();
+        self.add(ModuleImage {
+            assembly: Some(assembly),
+            root: other_root(tid),
+            rights: rights.clone(),
+            ..described
+        })
     }
 
     #[inline]
@@ -86,14 +133,21 @@ impl Modules {
     pub fn region(&mut self, tid: Pid, mapping: &Mapping, rights: &mut Rights) -> Region {
         const FOUR_GIGABYTES: u64 = 1 << 32;
         let range = mapping.range.clone();
+        let anonymous =
+            Region { range: range.clone(), module: Modules::marker(Marker::Anonymous), bias: None };
         let (module, offset) = match mapping.inode {
             // A vDSO in low memory is the 32-bit one.
             _ if mapping.is_vdso() && range.start >= FOUR_GIGABYTES => (VDSO, 0),
-            0 => return Region { range, module: Modules::marker(Marker::Anonymous), bias: None },
+            0 => return anonymous,
+            _ if is_code_heap(mapping) || is_jitdump(mapping) => return anonymous,
             _ => (self.key_of_file(tid, mapping, rights), mapping.offset),
         };
         // A mapping starts on a page boundary, which may be before its segment does.
         let own_address = self.image(module).and_then(|image| image.mapping_address(FileOffset(offset)));
+        // An assembly, or one that is bundled in a program.
+        if module == anonymous.module || own_address.is_none() && self.role(module).is_some() {
+            return anonymous;
+        }
         let bias = range.start.wrapping_sub(own_address.map_or(offset, |address| address.0));
         Region { range, module, bias: Some(bias) }
     }
@@ -105,7 +159,12 @@ impl Modules {
             return opened.key;
         }
         rights.refresh(tid);
-        let file = find::mapped_file_as(rights, tid, mapping, self.started_unix);
+        let file = self.open(rights, tid, mapping);
+        if file.as_ref().is_some_and(|file| is_assembly(&find::start_of(file))) {
+            let key = Modules::marker(Marker::Anonymous);
+            self.by_inode.insert(identity, Opened { key, file: file.map(|file| (stamp(&file), file)) });
+            return key;
+        }
         let image = match file.as_ref().and_then(|file| file.try_clone().ok()) {
             Some(file) => Some(Image::open(file)),
             None => find::rebuilt_from_memory(tid, mapping).map(Image::from_bytes),
@@ -120,24 +179,26 @@ impl Modules {
             None => Some("its file is unreadable, or was gone before Vesper could open it".to_owned()),
         };
         let kind = if problem.is_some() { ModuleKind::Unreadable } else { ModuleKind::File };
-        let key = self.add(kind, &identity.2, image.and_then(Result::ok));
+        let key = self.add(ModuleImage::new(kind, &identity.2, image.and_then(Result::ok)));
         let entry = &mut self.entries[key as usize];
-        entry.described.root = proc::has_other_mounts(tid).then(|| proc::path(tid, "root"));
+        entry.described.root = other_root(tid);
         entry.described.rights =
             if *rights == Rights::default() { Rights::for_file(tid, file.as_ref()) } else { rights.clone() };
+        entry.role = entry.described.image.as_ref().and_then(|image| Role::of(&identity.2, image));
         entry.problem = problem;
         self.by_inode.insert(identity, Opened { key, file: file.map(|file| (stamp(&file), file)) });
         key
     }
 
-    fn add(&mut self, kind: ModuleKind, path: &[u8], image: Option<Image>) -> u32 {
-        let described = ModuleImage::new(kind, path, image);
+    fn add(&mut self, described: ModuleImage) -> u32 {
         let next = self.entries.len() as u32;
         let key = match &described.module.build_id[..] {
             [] => next,
-            build_id => *self.by_build.entry((path.to_vec(), build_id.to_vec())).or_insert(next),
+            build_id => {
+                *self.by_build.entry((described.module.path.clone(), build_id.to_vec())).or_insert(next)
+            }
         };
-        let entry = Entry { described, problem: None };
+        let entry = Entry { described, problem: None, role: None };
         match self.entries.get_mut(key as usize) {
             Some(earlier_copy) => *earlier_copy = entry,
             None => self.entries.push(entry),
@@ -146,7 +207,11 @@ impl Modules {
     }
 }
 
-fn stamp(file: &File) -> Stamp {
+fn other_root(tid: Pid) -> Option<PathBuf> {
+    proc::has_other_mounts(tid).then(|| proc::path(tid, "root"))
+}
+
+pub fn stamp(file: &File) -> FileStamp {
     file.metadata()
         .map(|metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
         .unwrap_or_default()

@@ -113,7 +113,7 @@ recorder.tasks.exec(pid, name, time);
         };
         let (registers, start) = x86_64::from_perf(values);
         let (outcome, reach) =
-            match recorder.unwind(pid, registers, &mut StackCopy { start, bytes: sample.stack }) {
+            match recorder.unwind(pid, time, registers, &mut StackCopy { start, bytes: sample.stack }) {
                 Err(Cut::OutOfReach) if deep.complete_copy(tid, time, recorder) => (Ok(()), Reach::default()),
                 Err(Cut::OutOfReach) => {
                     if self.fills_holes {

@@ -16,6 +16,7 @@ use self::kin::Held;
 pub use self::table::Table;
 use crate::code::AddressMap;
 use crate::family::FamilyId;
+use crate::generated::GeneratedCode;
 
 /// How long after a process's end its last counts and its exit status may still arrive.
 const SETTLING_NS: u64 = 100_000_000;
@@ -23,6 +24,7 @@ const SETTLING_NS: u64 = 100_000_000;
 pub struct LiveProcess {
     record: u32,
     pub map: AddressMap,
+    pub generated: GeneratedCode,
     /// The last that it, or its parent, was seen with.
     pub rights: Rights,
     family: Option<FamilyId>,
@@ -98,7 +100,7 @@ impl Tasks {
         self.start_process(pid, parent, time);
         let Some(process) = self.live_processes.get_mut(&pid) else { return };
         process.matters = true;
-        process.map = AddressMap::default();
+        (process.map, process.generated) = Default::default();
         process.cpu_before = CpuTime::of(pid);
         process.adopted = true;
         let record = self.processes.edit(process.record);
@@ -111,7 +113,7 @@ impl Tasks {
     /// A copy of its parent, if that is known.
     pub fn start_process(&mut self, pid: Pid, parent: Pid, time: u64) {
         self.settle(pid);
-        let (mut record, mut map, mut family, mut rights) = Default::default();
+        let (mut record, mut map, mut generated, mut family, mut rights) = Default::default();
         if let Some(parent) = self.live_processes.get_mut(&parent) {
             parent.matters = true;
             let Process { name, executable, arguments, .. } =
@@ -119,6 +121,7 @@ impl Tasks {
             record =
                 Process { parent: Some(parent.record), name, executable, arguments, ..Process::default() };
             (map, family, rights) = (parent.map.clone(), parent.family, parent.rights.clone());
+            generated = parent.generated.inherited(pid);
         }
         let record = self.processes.push(|id| Process { id, pid, start_ns: time, ..record });
         let (cpu_before, handle) =
@@ -126,6 +129,7 @@ impl Tasks {
         let process = LiveProcess {
             record,
             map,
+            generated,
             rights,
             family,
             is_awaited: false,
@@ -195,6 +199,7 @@ impl Tasks {
                 self.processes.push(|id| Process { id, pid, parent, start_ns: time, ..Process::default() });
         }
         (process.matters, process.threads, process.map) = (true, 1, AddressMap::default());
+        process.generated.exec();
         let record = self.processes.edit(process.record);
         (record.name, record.executable, record.arguments) = (name.clone(), None, Vec::new());
         let start_ns = record.start_ns;
@@ -233,7 +238,13 @@ impl Tasks {
             record.arguments = arguments;
         }
         complete_name(record);
-        !record.arguments.is_empty()
+        let is_learnt = !record.arguments.is_empty();
+        if let Some((process, program)) =
+            self.live_processes.get_mut(&pid).zip(record.executable.as_ref().filter(|_| is_learnt))
+        {
+            process.generated.note_program(pid, program);
+        }
+        is_learnt
     }
 
     pub fn rename_thread(&mut self, tid: Pid, name: String) {

@@ -22,6 +22,26 @@ impl MachineCode for ImageCode<'_> {
     }
 }
 
+/// Code that has been copied from `start` onwards.
+#[derive(Clone, Copy)]
+pub struct CodeSlice<'a> {
+    pub start: u64,
+    pub bytes: &'a [u8],
+}
+
+impl CodeSlice<'_> {
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        address.wrapping_sub(self.start) < self.bytes.len() as u64
+    }
+}
+
+impl MachineCode for CodeSlice<'_> {
+    fn bytes(&self, address: u64, length: usize) -> Vec<u8> {
+        let rest = self.bytes.get(address.wrapping_sub(self.start) as usize..).unwrap_or_default();
+        rest[..length.min(rest.len())].to_vec()
+    }
+}
+
 pub fn decoder(bytes: &[u8], address: u64) -> Decoder<'_> {
     Decoder::with_ip(64, bytes, address, DecoderOptions::NONE)
 }

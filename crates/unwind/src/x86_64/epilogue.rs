@@ -54,13 +54,17 @@ struct Walk {
 }
 
 pub fn row_from_epilogue(code: &impl MachineCode, address: u64, after_call: bool) -> Option<UnwindRow> {
-    let start = |base| Sum { base, offset: 0 };
-    let mut walks = VecDeque::from([Walk {
-        address,
-        registers: TRACKED.map(|(_, register)| Value::Sum(start(register))),
-        stores: Vec::new(),
-        calls: Vec::from_iter(after_call.then_some(start(Register::SP))),
-    }]);
+    walk_out(code, address, after_call, false)
+}
+
+/// A stub has no switch and no cold part, so every jump out of the code that is at hand is a tail call.
+pub fn row_from_stub(code: &impl MachineCode, address: u64, after_call: bool) -> Option<UnwindRow> {
+    // One that pushes words for a helper never returns by itself, but is mostly caught before it has begun.
+    walk_out(code, address, after_call, true).or_else(|| Walk::new(address, after_call).leave(0))
+}
+
+fn walk_out(code: &impl MachineCode, address: u64, after_call: bool, is_stub: bool) -> Option<UnwindRow> {
+    let mut walks = VecDeque::from([Walk::new(address, after_call)]);
     let mut seen = HashSet::new();
     while let Some(mut walk) = walks.pop_front().filter(|_| seen.len() < MAX_INSTRUCTIONS) {
         let Some(instruction) = code.instruction(walk.address).filter(|_| seen.insert(walk.address)) else {
@@ -70,6 +74,10 @@ pub fn row_from_epilogue(code: &impl MachineCode, address: u64, after_call: bool
         let branch = || Walk { address: instruction.near_branch_target(), ..walk.clone() };
         let row = match instruction.flow_control() {
             FlowControl::Return => walk.leave(0),
+            FlowControl::IndirectBranch if is_stub => walk.leave(0),
+            FlowControl::UnconditionalBranch if is_stub && code.bytes(branch().address, 1).is_empty() => {
+                walk.leave(0)
+            }
             FlowControl::IndirectBranch if instruction.is_ip_rel_memory_operand() => {
                 walk.leave(words_for_resolver(code, &instruction))
             }
@@ -107,6 +115,16 @@ fn words_for_resolver(code: &impl MachineCode, jump: &Instruction) -> i64 {
 }
 
 impl Walk {
+    fn new(address: u64, after_call: bool) -> Walk {
+        let start = |base| Sum { base, offset: 0 };
+        Walk {
+            address,
+            registers: TRACKED.map(|(_, register)| Value::Sum(start(register))),
+            stores: Vec::new(),
+            calls: Vec::from_iter(after_call.then_some(start(Register::SP))),
+        }
+    }
+
     fn get(&self, register: Iced) -> Value {
         TRACKED.iter().position(|(iced, _)| *iced == register).map_or(Value::Unknown, |i| self.registers[i])
     }

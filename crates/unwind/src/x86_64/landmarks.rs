@@ -2,6 +2,7 @@
 
 use iced_x86::{FlowControl, Instruction, Mnemonic};
 
+use super::CodeSlice;
 use super::code::{MachineCode, decoder};
 use crate::{Cut, Memory, Register, Registers};
 
@@ -82,5 +83,27 @@ fn calls_ending_at(code: &impl MachineCode, address: u64) -> impl Iterator<Item 
     let readings = (2..=8).filter_map(move |length| code.instruction(address.checked_sub(length)?));
     readings.filter(move |instruction| {
         instruction.mnemonic() == Mnemonic::Call && instruction.next_ip() == address
+    })
+}
+
+/// The place and the target of whatever reads as a direct call. Nothing is decoded, so some are other bytes.
+pub fn direct_calls(code: CodeSlice<'_>) -> impl Iterator<Item = (u64, u64)> {
+    relative_operands(code, |&[opcode]| opcode == 0xe8)
+}
+
+/// The places that take the address of `target`.
+pub fn references(code: CodeSlice<'_>, target: u64) -> impl Iterator<Item = u64> {
+    let loads = relative_operands(code, |&[opcode, operands]| opcode == 0x8d && operands & 0xc7 == 0x05);
+    loads.filter_map(move |(place, address)| (address == target).then_some(place))
+}
+
+fn relative_operands<const N: usize>(
+    code: CodeSlice<'_>,
+    is_opcode: impl Fn(&[u8; N]) -> bool,
+) -> impl Iterator<Item = (u64, u64)> {
+    code.bytes.windows(N + 4).zip(code.start..).filter_map(move |(bytes, place)| {
+        bytes.first_chunk().filter(|opcode| is_opcode(opcode))?;
+        let distance = i32::from_le_bytes(*bytes.last_chunk()?);
+        Some((place, (place + bytes.len() as u64).wrapping_add_signed(distance.into())))
     })
 }

@@ -1,0 +1,37 @@
+// A JIT compiler of two functions, which it announces in a jitdump.
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+static int dump;
+
+static void emit(char *place, const char *name, const char *code, uint64_t size) {
+    memcpy(place, code, size);
+    uint64_t record[] = {(56 + strlen(name) + 1 + size) << 32, 0, 0, (uint64_t)place, (uint64_t)place, size, 0};
+    if (write(dump, record, sizeof record) < 0 || write(dump, name, strlen(name) + 1) < 0 || write(dump, code, size) < 0) _exit(1);
+}
+
+int main(void) {
+    char path[32];
+    sprintf(path, "jit-%d.dump", getpid());
+    dump = open(path, O_RDWR | O_CREAT, 0600);
+    uint32_t header[10] = {0x4a695444, 1, sizeof header, 62};
+    if (write(dump, header, sizeof header) < 0) return 1;
+    mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump, 0);
+
+    char *code = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    // push rbp; mov rbp, rsp; call leaf; pop rbp; ret
+    emit(code, "outer", "\x55\x48\x89\xe5\xe8\x07\0\0\0\x5d\xc3", 11);
+    // again: dec rdi; jnz again; ret
+    emit(code + 16, "leaf", "\x48\xff\xcf\x75\xfb\xc3", 6);
+    // Each new mapping covers the functions, and must not erase their names.
+    while (clock() < CLOCKS_PER_SEC / 3) {
+        mprotect(code, 8192, PROT_READ | PROT_EXEC);
+        ((void (*)(long))code)(20000000);
+        mprotect(code, 8192, PROT_READ | PROT_EXEC | PROT_WRITE);
+    }
+}
