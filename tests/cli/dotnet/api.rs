@@ -30,10 +30,12 @@ fn the_calls_steer_a_recording_and_do_nothing_without_one() {
     fs::write(scratch.path("libvesper.so"), "no library").unwrap();
 
     let alone = finish(scratch.command("dotnet").arg("control.dll")).success().stdout;
-    assert!(
-        alone.lines().all(|line| ["ErrorModeNever", "ErrorNoSupport"].contains(&line))
-            && alone.lines().count() == 10,
-        "{alone}"
+    // Where the machine has a runtime installed, that looks at the level first.
+    let statuses = words(&alone).replace("ErrorLevelDoesNotExist", "ErrorModeNever");
+    let three = ["ErrorModeNever"; 3].join(" ");
+    assert_eq!(
+        statuses,
+        format!("ErrorModeNever {three} ErrorNoSupport {three} ErrorNoSupport ErrorModeNever")
     );
 
     fs::create_dir(scratch.path("symbols")).unwrap();
