@@ -117,7 +117,7 @@ test("the method and the properties are saved among the user's comments", async 
   await dialog.getByLabel("env").fill("SHOP=corner shop");
   await dialog.getByLabel("frequency").fill("often");
   await press(dialog, "Save");
-  await dialog.getByRole("alert").getByText('`frequency` cannot be "often"').waitFor();
+  await dialog.getByRole("alert").getByText('frequency cannot be "often"').waitFor();
   await dialog.getByLabel("frequency").fill("500");
   write(`${saved()}# Typed meanwhile.\r\n`);
   await press(dialog, "Save");
@@ -130,5 +130,5 @@ test("the method and the properties are saved among the user's comments", async 
   await page.getByRole("row", { name: "till-1.vsp instrument" }).waitFor();
   await see(card, "Saved");
   write(toml.replace("frequency", "frequncy"));
-  await page.getByRole("alert").getByText("line 5: a target has no key `frequncy`. Did you mean `frequency`?").waitFor();
+  await page.getByRole("alert").getByText("line 5: a target has no key frequncy. Did you mean frequency?").waitFor();
 });
