@@ -35,10 +35,21 @@ enum Command {
     Report(commands::report::Arguments),
     /// Show profiles in a web page, and launch the targets of vesper.toml from it
     View(commands::view::Arguments),
+    /// Write a profile for pprof, the Firefox Profiler, speedscope, Perfetto or KCachegrind, or as a flame graph
+    Export(commands::export::Arguments),
+    /// Make a profile of a perf.data file, a pprof file or folded stacks
+    Import(commands::import::Arguments),
     /// Apply symbols that were found after a profile was recorded
     Symbolize(commands::symbolize::Arguments),
     /// Write the headers, library, Rust crate and C# source of the control API
     Sdk(commands::sdk::Arguments),
+    /// Print the script by which a shell completes Vesper's commands
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    ManPages {
+        #[arg(value_name = "DIR")]
+        folder: std::path::PathBuf,
+    },
     /// Say what works on this machine, why not, and the remedy
     Doctor,
     /// Run VSPerfCmd, VSPerfMon, VSInstr, VSPerfReport or VSPerfCLREnv, or install links with those names
@@ -46,7 +57,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    if let Some(code) = commands::classic::run_if_linked() {
+    if let Some(code) = commands::classic::run_if_linked().or_else(commands::cargo::run_if_linked) {
         return code;
     }
     let cli = match Cli::try_parse() {
@@ -69,8 +80,12 @@ fn main() -> ExitCode {
         Command::Env(arguments) => commands::env::run(arguments),
         Command::Report(arguments) => commands::report::run(arguments),
         Command::View(arguments) => commands::view::run(arguments),
+        Command::Export(arguments) => commands::export::run(arguments),
+        Command::Import(arguments) => commands::import::run(arguments),
         Command::Symbolize(arguments) => commands::symbolize::run(arguments),
         Command::Sdk(arguments) => commands::sdk::run(arguments),
+        Command::Completions { shell } => commands::manual::completions(shell),
+        Command::ManPages { folder } => commands::manual::man_pages(&folder),
         Command::Doctor => commands::doctor::run(),
         Command::Classic(arguments) => commands::classic::run(arguments),
     };

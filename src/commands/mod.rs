@@ -1,8 +1,12 @@
+pub mod cargo;
 pub mod classic;
 pub mod doctor;
 pub mod env;
+pub mod export;
+pub mod import;
 pub mod init;
 pub mod instrument;
+pub mod manual;
 pub mod measuring;
 pub mod record;
 pub mod report;

@@ -58,6 +58,7 @@ pub fn show_progress(spinner: &mut Option<crate::progress::Progress>, step: Prog
     match step {
         Progress::Instrumenting(step) => show(printable(step).into_owned()),
         Progress::ReadingSymbols(module) => show(format!("reading the symbols of {}", printable(module))),
+        Progress::Fetching(what) => show(format!("{}; Ctrl-C skips that", printable(what))),
         Progress::Launching(doubt) => {
             *spinner = None;
             doubt.into_iter().for_each(|doubt| say(&format!("so far, {doubt}")));

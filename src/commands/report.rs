@@ -1,7 +1,8 @@
 //! `vesper report`, and the summary that `record` prints.
 
 mod arguments;
-mod newest;
+mod filters;
+pub mod newest;
 mod output;
 
 use std::io::{self, Write};
@@ -16,7 +17,8 @@ use vesper_viewer::SourceFolders;
 
 pub use arguments::Arguments;
 use arguments::{Format, ViewName};
-use output::Output;
+pub use filters::Filters;
+pub use output::Output;
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     // An error can quote names from the profile.
@@ -60,7 +62,7 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
         return write_page(arguments, &file, &opened);
     }
     let analysis = Analysis::new(&opened.profile);
-    let selection = analysis.select(&arguments.filter()?, arguments.metric.as_deref())?;
+    let selection = analysis.select(&arguments.filters.filter()?, arguments.metric.as_deref())?;
     let report = selection.report(view(&selection, arguments)?, opened.damage.as_ref());
 
     let mut options = Options {
@@ -70,7 +72,7 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
         invocation: Invocation {
             is_newest: newest::is_newest(&file),
             file,
-            filters: arguments.filter_flags(),
+            filters: arguments.filters.flags(),
         },
         ..Options::default()
     };
@@ -98,8 +100,8 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
 
 fn write_page(arguments: &Arguments, file: &Path, opened: &Opened) -> anyhow::Result<()> {
     let scope = vesper_viewer::Scope {
-        filter: arguments.filter()?,
-        flags: arguments.filter_flags(),
+        filter: arguments.filters.filter()?,
+        flags: arguments.filters.flags(),
         metric: arguments.metric.clone(),
     };
     let folders = SourceFolders::new(working_folder(), &arguments.source_path)?;
@@ -131,6 +133,6 @@ pub fn working_folder() -> Option<PathBuf> {
     std::env::current_dir().ok()
 }
 
-fn warn(warning: &str) {
+pub fn warn(warning: &str) {
     _ = writeln!(io::stderr(), "vesper: warning: {}", printable(warning));
 }

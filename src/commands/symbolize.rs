@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anstream::{eprintln, println};
 use anyhow::{Context, bail};
+use vesper_debuginfod::Downloads;
 use vesper_profile::{Module, Opened, Profile, SymbolSource};
 use vesper_render::printable;
 use vesper_symbols::{ModuleReport, Verdict};
@@ -42,7 +43,7 @@ pub fn run(Arguments { file, symbol_paths, output }: Arguments) -> anyhow::Resul
     }
 
     let progress = Progress::new();
-    let reports = vesper_symbols::improve(&mut profile, symbol_paths, |module| {
+    let reports = improve_and_fetch(&mut profile, symbol_paths, &progress, |module| {
         progress.show(format!("Reading the symbols of {}", printable(&module.name())));
     });
     let improved = reports.iter().any(|report| matches!(report.verdict, Verdict::Improved { .. }));
@@ -60,6 +61,9 @@ pub fn run(Arguments { file, symbol_paths, output }: Arguments) -> anyhow::Resul
             eprintln!("vesper: warning: {}", printable(&notice.text));
         }
     }
+    for notice in profile.quality.notices.iter().filter(|notice| Downloads::gave(notice)) {
+        eprintln!("vesper: warning: {}", printable(&notice.text));
+    }
     match destination {
         Some(path) => println!("Saved {}.", path.display()),
         None => println!("No better symbols were found, so {} is unchanged.", file.display()),
@@ -67,7 +71,39 @@ pub fn run(Arguments { file, symbol_paths, output }: Arguments) -> anyhow::Resul
     Ok(ExitCode::SUCCESS)
 }
 
-fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
+/// Servers are asked only for what is not found on this machine.
+fn improve_and_fetch(
+    profile: &mut Profile,
+    mut symbol_paths: Vec<PathBuf>,
+    progress: &Progress,
+    on_module: impl Fn(&Module),
+) -> Vec<ModuleReport> {
+    let mut reports = vesper_symbols::improve(profile, symbol_paths.clone(), &on_module);
+    let Some(cache) = fetch_debug_files(profile, progress) else { return reports };
+    symbol_paths.push(cache);
+    for (report, later) in reports.iter_mut().zip(vesper_symbols::improve(profile, symbol_paths, &on_module))
+    {
+        if matches!(later.verdict, Verdict::Improved { .. }) {
+            *report = ModuleReport { before: report.before, ..later };
+        }
+    }
+    reports
+}
+
+/// The cache, if it now has a debug file that the profile could use. Why a server failed becomes a notice.
+pub fn fetch_debug_files(profile: &mut Profile, progress: &Progress) -> Option<PathBuf> {
+    let mut downloads = Downloads::from_environment()?;
+    profile.modules.iter().for_each(|module| _ = downloads.request(module));
+    downloads.wait(|what| {
+        progress.show(printable(what));
+        true
+    });
+    profile.quality.notices.retain(|notice| !Downloads::gave(notice));
+    profile.quality.notices.extend(downloads.notices());
+    downloads.cache().filter(|_| !downloads.fetched().is_empty())
+}
+
+pub fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
     if !path.exists() {
         File::create_new(path)?;
     }
@@ -102,7 +138,7 @@ fn contents(source: SymbolSource) -> &'static str {
 }
 
 fn build(module: &Module) -> String {
-    let hex: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = vesper_profile::hex(&module.build_id);
     if hex.is_empty() {
         "the recorded build, which has no build id".to_owned()
     } else {

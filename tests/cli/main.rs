@@ -7,8 +7,11 @@ mod classic;
 mod dotnet;
 mod dotnet_instrumenting;
 
+mod installing;
+
 mod instrumenting;
 
+mod interchange;
 mod projects;
 
 mod recording;

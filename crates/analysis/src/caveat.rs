@@ -130,6 +130,11 @@ impl Selection<'_> {
         caveats
     }
 
+    /// It came from a file that had the names, and did not say how many stacks were read.
+    pub(crate) fn is_named_import(&self) -> bool {
+        self.profile.run.imported_from.is_some() && self.profile.quality.samples_taken == 0
+    }
+
     fn recorded_nothing(&self) -> bool {
         let (run, quality) = (&self.profile.run, &self.profile.quality);
         let is_explained = quality.notices.iter().any(|notice| notice.kind() == NoticeKind::Warning);
@@ -154,7 +159,9 @@ impl Selection<'_> {
                 caveats.push(Caveat::NothingSampled { cpu_ns: times.and_then(Times::cpu_ns) })
             }
             0 => {}
-            stacks if stacks < ENOUGH_STACKS => caveats.push(Caveat::FewSamples { stacks }),
+            stacks if stacks < ENOUGH_STACKS && !self.is_named_import() => {
+                caveats.push(Caveat::FewSamples { stacks })
+            }
             _ => {}
         }
         caveats
@@ -192,6 +199,7 @@ impl Selection<'_> {
     /// What the summary's lists lack, or rank in a way of their own. `functions` are this selection's.
     pub(crate) fn list_caveats(&self, functions: &[Row], own_code: &[OwnRow], idle: u64) -> Vec<Caveat> {
         let for_symbols = match own_code.first().map(|own| own.row.function) {
+            _ if self.is_named_import() => None,
             None => self.nameless(functions),
             Some(function) if function.is_managed() => (function.module)
                 .filter(|module| module.symbols() < SymbolSource::DebugInfo)

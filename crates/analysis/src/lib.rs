@@ -48,5 +48,6 @@ pub use views::lines::LineRow;
 pub use views::marks::{MarkRow, Marks};
 pub use views::modules::ModuleRow;
 pub use views::processes::{ProcessRow, ThreadRow};
+pub use views::stacks::{Charge, StackFrame, Stacks};
 pub use views::summary::{Hidden, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow};
 pub use views::timeline::{Lane, Timeline};

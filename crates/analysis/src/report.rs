@@ -150,7 +150,7 @@ impl<'a> Selection<'a> {
             range: self.range,
             just_my_code: self.filter.just_my_code,
             trust: Trust {
-                stacks: if self.is_instrumented() { 0 } else { self.stacks_read() },
+                stacks: if self.is_instrumented() || self.is_named_import() { 0 } else { self.stacks_read() },
                 truncated_samples: self.truncated_samples(),
                 slowdown: self.slowdown(),
                 cut_short,

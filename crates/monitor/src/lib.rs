@@ -10,6 +10,8 @@
 //! | `surroundings` | The copies and the variables that a launched program gets |
 //! | `root`, `relay` | The one target of `record`, and the signals that are meant for it |
 //! | `marks`, `meter` | The limits on marks, and the usage that each carries |
+//! | `rotation` | The closed parts of a long session |
+//! | `fetching` | Debug files from servers |
 //! | `names` | The names that targets give through the API |
 //! | `processes` | Those that a command names |
 //! | `emptiness` | Why a profile has no figures |
@@ -20,6 +22,7 @@ mod desk;
 mod doors;
 mod emptiness;
 mod error;
+mod fetching;
 mod marks;
 mod meter;
 mod monitor;
@@ -29,6 +32,7 @@ mod processes;
 mod record;
 mod relay;
 mod root;
+mod rotation;
 mod series;
 pub mod session;
 mod source;
@@ -39,5 +43,6 @@ mod watch;
 pub use error::RecordError;
 pub use marks::SHORTEST_AUTO_MARK;
 pub use record::{Progress, Recorded, Request, Subject, record};
+pub use rotation::{Rotation, SHORTEST_PART};
 pub use series::Series;
 pub use source::Measure;

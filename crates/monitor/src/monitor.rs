@@ -16,7 +16,7 @@ use crate::root::Root;
 use crate::session::{Event, Saved, SessionError, wire};
 use crate::store::Store;
 use crate::watch::{self, Message, Start, Watched};
-use crate::{Measure, RecordError, relay};
+use crate::{Measure, RecordError, Rotation, relay};
 
 pub struct Monitor<'a> {
     pub doors: Doors,
@@ -26,6 +26,7 @@ pub struct Monitor<'a> {
     pub output: Output,
     pub is_paused: bool,
     pub auto_mark: Option<Duration>,
+    pub rotation: Option<Rotation>,
     pub notices: Vec<Notice>,
     /// For `record`.
     pub root: Option<&'a mut Root>,
@@ -36,6 +37,8 @@ pub enum News<'a> {
     Target(Event),
     /// Only once the target has no more use for the terminal.
     ReadingSymbols(&'a str),
+    /// Likewise: the download that is being waited for.
+    Fetching(&'a str),
 }
 
 pub struct Closed {
@@ -49,12 +52,24 @@ pub struct Closed {
 impl Monitor<'_> {
     /// `tell` is called on this thread.
     pub fn run(self, signals: &SignalQueue, tell: &mut dyn FnMut(News)) -> Result<Closed, RecordError> {
-        let Monitor { doors, measure, provider, run, output, is_paused, auto_mark, notices, root } = self;
+        let Monitor { doors, measure, provider, run, output, is_paused, auto_mark, rotation, notices, root } =
+            self;
         let (messages, receiver) = mpsc::channel();
         let file = absolute(output.path().to_owned());
-        let start =
-            Start { doors, measure, provider, run, file, is_paused, auto_mark, notices, root, messages };
-        let mut store = Store::new(&output);
+        let start = Start {
+            doors,
+            measure,
+            provider,
+            run,
+            file,
+            is_paused,
+            auto_mark,
+            rotation,
+            notices,
+            root,
+            messages,
+        };
+        let mut store = Store::new(&output, rotation);
         let (watched, stored) = std::thread::scope(|scope| {
             let watching = scope.spawn(|| watch::watch(start, signals));
             let stored = receive(receiver, &mut store, tell);
@@ -67,11 +82,20 @@ impl Monitor<'_> {
                 return Err(error);
             }
         };
+        let is_terminal_free = *stored.as_ref().unwrap_or(&false);
+        // While a launched program runs on, the terminal and the signals are still its own.
+        store.await_downloads(|what| {
+            !is_terminal_free || {
+                tell(News::Fetching(what));
+                !std::iter::from_fn(|| signals.receive())
+                    .any(|received| relay::asks_to_detach(received.signal))
+            }
+        });
         let (profile, written) = store.close();
         let path = output.path().to_owned();
         // The lock goes before `stop` returns.
         drop(output);
-        let closed = stored.and_then(|()| match written {
+        let closed = stored.and_then(|_| match written {
             Ok(()) => Ok(Closed { profile, path, error, why_empty }),
             Err(cause) => match (output::rescue(&profile), RecordError::Output { path, cause }) {
                 (Ok(path), error) => Ok(Closed { profile, path, error: Some(error), why_empty }),
@@ -125,6 +149,7 @@ pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String
         started_unix_ns: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
         cores: rustix::thread::sched_getaffinity(root).map_or(0, |cores| cores.count()),
         kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
+        host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
         vesper_version: env!("CARGO_PKG_VERSION").to_owned(),
         ..Run::default()
     }
@@ -134,11 +159,12 @@ fn absolute(path: PathBuf) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
+/// Whether the target has left the terminal.
 fn receive(
     messages: Receiver<Message>,
     store: &mut Store,
     tell: &mut dyn FnMut(News),
-) -> Result<(), RecordError> {
+) -> Result<bool, RecordError> {
     let mut waiting = VecDeque::new();
     let mut terminal_is_free = false;
     while let Some(message) = waiting.pop_front().or_else(|| messages.recv().ok()) {
@@ -153,7 +179,8 @@ fn receive(
                     tell(News::ReadingSymbols(module));
                 }
             })?,
+            Message::Seam { time_ns, usage } => store.close_part(time_ns, usage)?,
         }
     }
-    Ok(())
+    Ok(terminal_is_free)
 }

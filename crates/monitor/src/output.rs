@@ -1,5 +1,5 @@
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -56,6 +56,7 @@ impl Output {
     pub fn begin(&self) -> io::Result<&File> {
         if self.is_regular() {
             self.file.set_len(0)?;
+            (&self.file).rewind()?;
         }
         Ok(&self.file)
     }

@@ -59,6 +59,8 @@ pub enum Progress<'a> {
     Started { session: &'a str, notices: &'a [Notice] },
     /// Only once the target has no more use for the terminal.
     ReadingSymbols(&'a str),
+    /// Likewise: the download that is being waited for.
+    Fetching(&'a str),
 }
 
 pub struct Recorded {
@@ -115,12 +117,14 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
         output,
         is_paused,
         auto_mark,
+        rotation: None,
         notices,
         root: Some(&mut root),
     };
     let closed = monitor.run(&signals, &mut |news| match news {
         News::Started(notices) => progress(Progress::Started { session, notices }),
         News::ReadingSymbols(module) => progress(Progress::ReadingSymbols(module)),
+        News::Fetching(what) => progress(Progress::Fetching(what)),
         News::Target(_) => {}
     });
     let status = root.await_end(&signals);

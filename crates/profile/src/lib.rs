@@ -20,6 +20,7 @@ mod file;
 mod generated;
 mod managed;
 mod mark;
+mod part;
 mod process;
 mod profile;
 mod quality;
@@ -29,7 +30,7 @@ mod symbols;
 pub mod tool;
 mod update;
 
-pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource};
+pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource, hex};
 pub use dotnet::is_dotnet_system;
 pub use file::{
     Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
@@ -37,6 +38,7 @@ pub use file::{
 pub use generated::{GeneratedFunction, GeneratedFunctions};
 pub use managed::ManagedAddress;
 pub use mark::{Mark, Usage};
+pub use part::Seam;
 pub use process::{Process, Thread};
 pub use profile::Profile;
 pub use quality::{CutStacks, Notice, NoticeKind, ProbedModule, Quality, Unprobed};

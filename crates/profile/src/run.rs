@@ -45,12 +45,26 @@ pub struct Run {
     /// Some of the run was switched off, so the slices do not account for its wall or CPU time.
     #[prost(bool, tag = "17")]
     pub was_switched: bool,
+    /// The name of the machine that it ran on.
+    #[prost(string, optional, tag = "30")]
+    pub host: Option<String>,
+    /// The other tool's format that it was made from, such as `pprof`.
+    #[prost(string, optional, tag = "31")]
+    pub imported_from: Option<String>,
+    /// Its number, from 1, in a session that closes a profile every so often.
+    #[prost(uint32, optional, tag = "32")]
+    pub part: Option<u32>,
 }
 
 impl Run {
     /// Whether a thread gets samples while it is blocked.
     pub fn counts_waiting(&self) -> bool {
         self.sampling.as_ref().is_some_and(|sampling| sampling.event == "wall")
+    }
+
+    /// An imported run may have no such column, and weigh its stacks in other ways only.
+    pub fn counts_samples(&self) -> bool {
+        self.metrics.iter().any(|metric| metric.name == Metric::SAMPLES)
     }
 
     /// The column that counts samples.

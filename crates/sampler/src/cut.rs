@@ -1,3 +1,6 @@
+use std::collections::BTreeMap;
+
+use vesper_profile::CutStacks;
 use vesper_unwind::Cut;
 
 /// Why a thread's stack was not read past the kernel's copy.
@@ -37,4 +40,13 @@ pub fn reason(cut: Cut, reach: Reach, module: impl FnOnce(u32) -> String) -> Str
         (Cut::NullReturnAddress, _) => "they end in a null return address, as a coroutine's may".to_owned(),
         (Cut::TooDeep, _) => "they were over a million frames deep".to_owned(),
     }
+}
+
+/// One for each reason, the commonest first.
+pub fn summed(samples_by_reason: impl Iterator<Item = (String, u64)>) -> Vec<CutStacks> {
+    let mut sums = BTreeMap::<String, u64>::new();
+    samples_by_reason.for_each(|(reason, samples)| *sums.entry(reason).or_default() += samples);
+    let mut cuts: Vec<_> = sums.into_iter().map(|(reason, samples)| CutStacks { reason, samples }).collect();
+    cuts.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
+    cuts
 }

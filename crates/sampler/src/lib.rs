@@ -11,7 +11,7 @@
 //! The recorder keeps the processes and threads (`tasks`) and their executable mappings (`code`), unwinds,
 //! and sums call paths by time (`tally`, `grid`) where the `switches` are on. `generated` names and leaves
 //! the frames of JIT compilers' code.
-//! [`machine`] finds out what is allowed here.
+//! [`machine`] finds out what is allowed here, and [`saved`] replays a `perf.data` file.
 
 #![forbid(unsafe_code)]
 
@@ -29,6 +29,7 @@ pub mod machine;
 mod perf;
 mod recorder;
 mod sampler;
+pub mod saved;
 mod settings;
 mod source;
 mod switches;

@@ -315,14 +315,9 @@ impl Recorder {
     }
 
     fn cut_stacks(&self) -> Vec<CutStacks> {
-        let mut by_reason = std::collections::BTreeMap::<String, u64>::new();
-        for (&(cut, reach), samples) in &self.cuts {
-            let reason = cut::reason(cut, reach, |key| self.modules.module(key).name().into_owned());
-            *by_reason.entry(reason).or_default() += samples;
-        }
-        let mut cuts: Vec<_> =
-            by_reason.into_iter().map(|(reason, samples)| CutStacks { reason, samples }).collect();
-        cuts.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
-        cuts
+        let name = |key| self.modules.module(key).name().into_owned();
+        cut::summed(
+            self.cuts.iter().map(|(&(cut, reach), &samples)| (cut::reason(cut, reach, name), samples)),
+        )
     }
 }

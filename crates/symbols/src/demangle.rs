@@ -33,7 +33,7 @@ pub(crate) fn source_name(symbol: &[u8]) -> String {
 }
 
 /// `None` for a name that is not mangled.
-pub(crate) fn demangle(symbol: &str) -> Option<String> {
+pub fn demangle(symbol: &str) -> Option<String> {
     let symbol = without_clone_suffixes(symbol);
     // A legacy Rust name is also a valid C++ one, so Rust goes first, but only with the hash that marks it.
     if (symbol.starts_with("_R") || ends_with_rust_hash(symbol))

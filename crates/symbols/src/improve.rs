@@ -1,8 +1,10 @@
 //! Applies symbols to a finished profile.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use vesper_image::Image;
 use vesper_profile::{
     Function, Location, LocationKind, Module, ModuleKind, Notice, Profile, SymbolSource, Symbols,
 };
@@ -47,6 +49,20 @@ pub enum Verdict {
 pub fn improve(
     profile: &mut Profile,
     symbol_paths: Vec<PathBuf>,
+    on_module: impl FnMut(&Module),
+) -> Vec<ModuleReport> {
+    improve_some(profile, symbol_paths, None, on_module)
+}
+
+/// As [`improve`], for only the modules with these ids, whose own files are open already.
+pub fn improve_opened(profile: &mut Profile, symbol_paths: Vec<PathBuf>, images: &HashMap<u32, Arc<Image>>) {
+    improve_some(profile, symbol_paths, Some(images), |_| {});
+}
+
+fn improve_some(
+    profile: &mut Profile,
+    symbol_paths: Vec<PathBuf>,
+    only: Option<&HashMap<u32, Arc<Image>>>,
     mut on_module: impl FnMut(&Module),
 ) -> Vec<ModuleReport> {
     let paths = SymbolPaths::new(symbol_paths).with_log();
@@ -61,11 +77,15 @@ pub fn improve(
         if matches!(module.kind(), ModuleKind::Marker | ModuleKind::Generated) || sites.is_empty() {
             continue;
         }
+        let opened = only.and_then(|images| images.get(&module.id).cloned());
+        if only.is_some() && opened.is_none() {
+            continue;
+        }
         on_module(module);
         let mut probed = profile.quality.probed_modules.iter();
         let is_probed =
             probed.any(|probed| Path::new(&probed.path) == Path::new(&*module.path().to_string_lossy()));
-        let report = improve_module(module, is_probed, sites, &paths);
+        let report = improve_module(module, opened, is_probed, sites, &paths);
         if matches!(report.verdict, Verdict::Improved { .. }) {
             profile.quality.notices.retain(|notice| notice.module != Some(module.id));
             profile.quality.notices.extend(report.notices.iter().cloned());
@@ -88,6 +108,7 @@ enum Found {
 
 fn improve_module(
     module: &mut Module,
+    opened: Option<Arc<Image>>,
     is_probed: bool,
     sites: Vec<(&Location, &mut Description)>,
     paths: &SymbolPaths,
@@ -108,8 +129,13 @@ fn improve_module(
         ModuleKind::Assembly => (search.assembly()).map(|assembly| {
             Found::Managed(Box::new(ManagedSymbols::load(Arc::new(assembly), &search, &mut problems)))
         }),
-        _ => ModuleSymbols::load(search.binary().map(Arc::new), &search, Extent::Everything, &mut problems)
-            .map(|symbols| Found::Native(Box::new(symbols))),
+        _ => ModuleSymbols::load(
+            opened.or_else(|| search.binary().map(Arc::new)),
+            &search,
+            Extent::Everything,
+            &mut problems,
+        )
+        .map(|symbols| Found::Native(Box::new(symbols))),
     };
     report.notices = problems.iter().map(|problem| problem.notice(module)).collect();
     report.attempts = paths.take_log();

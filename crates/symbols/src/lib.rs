@@ -43,7 +43,8 @@ mod symbolizer;
 mod tests;
 mod x86;
 
-pub use improve::{ModuleReport, Verdict, improve};
+pub use demangle::demangle;
+pub use improve::{ModuleReport, Verdict, improve, improve_opened};
 pub use names::FunctionNames;
 pub use package::is_nuget_package;
 pub use search::Attempt;

@@ -111,6 +111,11 @@ impl Symbolizer {
         ModuleOutcome { source: SymbolSource::SymbolTable, is_package: false, notices: Vec::new() }
     }
 
+    /// The file of a module that perf recorded.
+    pub fn find_profiled_file(&self, module: &Module) -> Option<Image> {
+        Search { paths: &self.paths, module, root: None }.profiled_file()
+    }
+
     /// Has the module's functions say at how many places they are inlined. It takes a pass over all of the
     /// module's DWARF, so it is for probed modules only. Call it before any of their locations is described.
     pub fn count_inlining(&mut self, module_id: u32) {

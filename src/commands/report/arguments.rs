@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::ValueEnum;
-use vesper_analysis::{Bound, CallFigure, Extent, Filter, MarkName, Report, TreeOptions};
+use vesper_analysis::{CallFigure, Extent, Report, TreeOptions};
 use vesper_spec::Spec;
+
+use super::Filters;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,21 +55,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "fold", help_heading = "Trees")]
     no_fold: bool,
 
-    /// Hide library functions, and charge their work to your code that called them
-    #[arg(long, help_heading = "Filters")]
-    just_my_code: bool,
-    /// Only this process, or those of this name; can be repeated
-    #[arg(long, value_name = "PID|NAME", help_heading = "Filters")]
-    process: Vec<String>,
-    /// Only this thread, or those of this name; can be repeated
-    #[arg(long, value_name = "TID|NAME", help_heading = "Filters")]
-    thread: Vec<String>,
-    /// Only from this time in the run, such as 1.5s or 200ms, or from a mark: mark:1, or mark:1#3 for the third with that id
-    #[arg(long, value_name = "TIME|mark:ID[#N]", help_heading = "Filters")]
-    from: Option<String>,
-    /// Only up to this time or mark; without #N, the first mark with that id after --from
-    #[arg(long, value_name = "TIME|mark:ID[#N]", help_heading = "Filters")]
-    to: Option<String>,
+    #[command(flatten)]
+    pub filters: Filters,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -126,8 +115,12 @@ impl Arguments {
             ("--program", self.program.is_some(), &[Summary]),
             ("--source-path", !self.source_path.is_empty(), &[Lines]),
             ("--limit", self.limit.is_some() && self.view == HotPath, &[CallTree]),
-            ("--just-my-code", self.just_my_code && matches!(self.view, Processes | Marks), &by_function),
-            ("--thread", !self.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
+            (
+                "--just-my-code",
+                self.filters.just_my_code && matches!(self.view, Processes | Marks),
+                &by_function,
+            ),
+            ("--thread", !self.filters.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
             ("--metric", self.metric.is_some() && self.view == Marks, &[Functions, Processes]),
         ];
         if is_page {
@@ -171,7 +164,7 @@ impl Arguments {
                 "This view goes by total elapsed time. For functions by the time of one call, use --view functions.",
             ),
             (
-                self.view == ViewName::Summary && self.just_my_code && report.probed.calls.is_none(),
+                self.view == ViewName::Summary && self.filters.just_my_code && report.probed.calls.is_none(),
                 "--just-my-code changes nothing in the summary, which already leads with your code.",
             ),
         ];
@@ -211,34 +204,6 @@ impl Arguments {
             ..TreeOptions::default()
         }
     }
-
-    pub fn filter(&self) -> anyhow::Result<Filter> {
-        let end = |flag, text: &Option<String>| {
-            text.as_deref().map(|text| bound(text).context(format!("{flag} {text}"))).transpose()
-        };
-        Ok(Filter {
-            processes: self.process.clone(),
-            threads: self.thread.clone(),
-            from: end("--from", &self.from)?,
-            to: end("--to", &self.to)?,
-            just_my_code: self.just_my_code,
-            ..Filter::default()
-        })
-    }
-
-    /// The filters as they were typed, for a suggested command to repeat.
-    pub fn filter_flags(&self) -> Vec<(&'static str, String)> {
-        let flags = [
-            ("--process", &self.process[..]),
-            ("--thread", &self.thread),
-            ("--from", self.from.as_slice()),
-            ("--to", self.to.as_slice()),
-        ];
-        flags
-            .iter()
-            .flat_map(|&(flag, values)| values.iter().map(move |value| (flag, value.clone())))
-            .collect()
-    }
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -246,18 +211,4 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     number
         .filter(|number| (0.0..=100.0).contains(number))
         .ok_or("give a percentage from 0 to 100, such as 0.5")
-}
-
-fn bound(text: &str) -> anyhow::Result<Bound> {
-    if text.starts_with(MarkName::PREFIX) {
-        return MarkName::parse(text).map(Bound::Mark).context(
-            "that is not a mark. Give its id, as in mark:1, or mark:1#3 for the third with that id. `--view marks` \
-             lists them.",
-        );
-    }
-    let seconds = text.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
-    let time = seconds.or_else(|| humantime::parse_duration(text).ok());
-    let time =
-        time.context("that is not a time. Give one from the start of the run, such as 1.5s or 200ms, or a mark, such as mark:1.")?;
-    Ok(Bound::Time(time.as_nanos().try_into().unwrap_or(u64::MAX)))
 }

@@ -1,8 +1,10 @@
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use vesper_monitor::session::{Plan, Sampling, Scope, Which};
+use vesper_monitor::{Rotation, SHORTEST_PART};
 use vesper_sampler::{Event, Rate};
 
 use crate::commands::measuring::{Measuring, MeasuringArguments, parse_duration};
@@ -95,6 +97,14 @@ pub struct Start {
     #[arg(long = "user", value_name = "NAME")]
     users: Vec<String>,
 
+    /// Close a profile this often, such as 60s, as FILE.000001.vsp and so on
+    #[arg(long, value_name = "TIME", value_parser = parse_rotate)]
+    rotate: Option<Duration>,
+
+    /// Delete the oldest closed profiles beyond this number
+    #[arg(long, value_name = "N", default_value = "10", requires = "rotate")]
+    keep: NonZeroUsize,
+
     #[command(flatten)]
     measuring: MeasuringArguments,
 }
@@ -135,7 +145,17 @@ pub enum Format {
 impl Start {
     pub fn into_plan(self, name: Option<String>) -> anyhow::Result<Plan> {
         let Measuring { measure, program, is_paused, auto_mark } = self.measuring.into_parts()?;
-        Ok(Plan { name, measure, program, output: self.output, is_paused, users: self.users, auto_mark })
+        let rotation = self.rotate.map(|every| Rotation { every, keep: self.keep });
+        Ok(Plan {
+            name,
+            measure,
+            program,
+            output: self.output,
+            is_paused,
+            users: self.users,
+            auto_mark,
+            rotation,
+        })
     }
 }
 
@@ -149,5 +169,12 @@ impl Choice {
 impl Whose {
     pub fn scope(&self) -> Scope {
         self.pid.map(Scope::Process).or(self.tid.map(Scope::Thread)).unwrap_or(Scope::Session)
+    }
+}
+
+fn parse_rotate(text: &str) -> Result<Duration, String> {
+    match parse_duration(text)? {
+        every if every < SHORTEST_PART => Err(format!("it must be {SHORTEST_PART:?} or more")),
+        every => Ok(every),
     }
 }

@@ -2,6 +2,7 @@ mod lifetime;
 mod marks;
 mod permissions;
 mod recordings;
+mod rotation;
 mod switches;
 mod targets;
 

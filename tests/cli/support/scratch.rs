@@ -104,6 +104,9 @@ impl Scratch {
         for variable in ["XDG_CACHE_HOME", "XDG_DATA_HOME", "VESPER_CACHE_DIR", "VESPER_CACHE_LIMIT"] {
             command.env_remove(variable);
         }
+        for variable in ["DEBUGINFOD_URLS", "DEBUGINFOD_CACHE_PATH"] {
+            command.env_remove(variable);
+        }
         command
     }
 

@@ -3,6 +3,7 @@
 
 mod debug_files;
 mod languages;
+mod servers;
 mod symbolize;
 
 use crate::support::{Report, Scratch};

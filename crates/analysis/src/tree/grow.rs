@@ -1,7 +1,7 @@
 //! From the profile's paths of locations to a tree of functions, lines or instructions.
 
 use rustc_hash::FxHashMap;
-use vesper_profile::PathNode;
+use vesper_profile::{PathNode, Slice};
 
 use super::{Place, Step, Tree};
 use crate::catalog::Frame;
@@ -19,6 +19,15 @@ pub(crate) enum Grain {
 impl Tree {
     /// The tree of a selection's samples, with a root for each program.
     pub fn grow(selection: &Selection, grain: Grain) -> Tree {
+        Tree::grow_placing(selection, grain, |_, _, _| {})
+    }
+
+    /// `placed` is told the node that each row of each slice is charged to.
+    pub fn grow_placing<'a>(
+        selection: &Selection<'a>,
+        grain: Grain,
+        mut placed: impl FnMut(&'a Slice, usize, u32),
+    ) -> Tree {
         let Selection { profile, catalog, .. } = selection;
         let mut tree = Tree::new(selection.metrics());
         let mut grown = Grown { latest: vec![None; profile.paths.len()], displaced: FxHashMap::default() };
@@ -46,6 +55,7 @@ impl Tree {
             if selection.filter.just_my_code && is_root(selection.function(tree.step(node))) {
                 node = tree.child(Some(node), Step::of(catalog.other_code));
             }
+            placed(slice, row, node);
             let sums = tree.exclusive_mut(node).iter_mut();
             sums.zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
         }

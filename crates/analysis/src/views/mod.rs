@@ -8,5 +8,6 @@ pub mod marks;
 pub mod modules;
 pub mod processes;
 mod reshape;
+pub mod stacks;
 pub mod summary;
 pub mod timeline;

@@ -50,6 +50,7 @@ fn plan(line: &Line<Key>, method: Method, notes: &mut Vec<String>) -> Result<Pla
         is_paused: line.has(Key::GlobalOff),
         users: line.all(Key::User).map(user).collect::<Result<_, _>>()?,
         auto_mark: win_counter::auto_mark(line, notes)?,
+        rotation: None,
     })
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use vesper_kernel::Pid;
 use vesper_sampler::{Event, Rate};
 
-use crate::Measure;
+use crate::{Measure, Rotation};
 
 /// A session to start.
 pub struct Plan {
@@ -27,6 +27,7 @@ pub struct Plan {
     pub users: Vec<String>,
     /// The time between automatic marks.
     pub auto_mark: Option<Duration>,
+    pub rotation: Option<Rotation>,
 }
 
 /// What the first launch or attach may choose in place of the session's own event and rate.

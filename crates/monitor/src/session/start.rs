@@ -42,7 +42,7 @@ pub fn start(mut plan: Plan) -> Result<Started, SessionError> {
 /// Is the monitor, until a stop or a signal. Call it with no other thread or child: it takes over signals, and reaps.
 pub fn run(plan: Plan, tell: &mut dyn FnMut(Event)) -> Result<Saved, SessionError> {
     vesper_control::clean_up_stale();
-    let Plan { name, measure, program, output, is_paused, users, auto_mark } = plan;
+    let Plan { name, measure, program, output, is_paused, users, auto_mark, rotation } = plan;
     if auto_mark.is_some_and(|period| period < SHORTEST_AUTO_MARK) {
         return Err(SessionError::Invalid(format!(
             "automatic marks must be {SHORTEST_AUTO_MARK:?} or more apart"
@@ -63,11 +63,26 @@ pub fn run(plan: Plan, tell: &mut dyn FnMut(Event)) -> Result<Saved, SessionErro
         Some(path) => Output::named(path)?,
         None => Output::numbered(&Series::here(&name.to_string()))?,
     };
+    if rotation.is_some() && !output.path().is_file() {
+        return Err(SessionError::Invalid(
+            "--rotate saves beside the output, which must be a regular file".into(),
+        ));
+    }
     let output = output.made_absolute();
     let path = output.path().to_owned();
     let notices = Vec::from_iter(doubt);
-    let monitor =
-        Monitor { doors, measure, provider, run, output, is_paused, auto_mark, notices, root: None };
+    let monitor = Monitor {
+        doors,
+        measure,
+        provider,
+        run,
+        output,
+        is_paused,
+        auto_mark,
+        rotation,
+        notices,
+        root: None,
+    };
     let closed = monitor.run(&signals, &mut |news| match news {
         News::Started(notices) => tell(Event::Ready(Started {
             name: name.to_string(),
@@ -76,7 +91,7 @@ pub fn run(plan: Plan, tell: &mut dyn FnMut(Event)) -> Result<Saved, SessionErro
             warnings: notices.iter().map(|notice| notice.text.clone()).collect(),
         })),
         News::Target(event) => tell(event),
-        News::ReadingSymbols(_) => {}
+        News::ReadingSymbols(_) | News::Fetching(_) => {}
     });
     signals.release();
     Ok(closed?.saved())

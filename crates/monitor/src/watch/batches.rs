@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::mpsc::Sender;
 
 use vesper_kernel::users;
-use vesper_profile::{Mark, Notice, Quality, Run, Update};
+use vesper_profile::{Mark, Notice, Quality, Run, Update, Usage};
 use vesper_sampler::Batch;
 
 use super::Watch;
@@ -22,6 +22,11 @@ const MOST_REFUSED_USERS: usize = 5;
 pub enum Message {
     Started(Vec<Notice>),
     Batch(Box<Batch>),
+    /// The batches so far make a part, and the later ones hold nothing that those do.
+    Seam {
+        time_ns: u64,
+        usage: Usage,
+    },
     Name(Given),
     Target(Event),
     /// The target has ended or been left, so the terminal is free.

@@ -19,7 +19,7 @@ use crate::meter::Meter;
 use crate::root::Root;
 use crate::session::wire::Description;
 use crate::source::Source;
-use crate::{Measure, RecordError};
+use crate::{Measure, RecordError, Rotation};
 
 pub struct Start<'a> {
     pub doors: Doors,
@@ -29,6 +29,7 @@ pub struct Start<'a> {
     pub file: PathBuf,
     pub is_paused: bool,
     pub auto_mark: Option<Duration>,
+    pub rotation: Option<Rotation>,
     pub notices: Vec<Notice>,
     pub root: Option<&'a mut Root>,
     pub messages: Sender<Message>,
@@ -36,8 +37,19 @@ pub struct Start<'a> {
 
 impl<'a> Watch<'a> {
     pub(super) fn begin(start: Start<'a>) -> Result<Watch<'a>, RecordError> {
-        let Start { doors, measure, provider, mut run, file, is_paused, auto_mark, notices, root, messages } =
-            start;
+        let Start {
+            doors,
+            measure,
+            provider,
+            mut run,
+            file,
+            is_paused,
+            auto_mark,
+            rotation,
+            notices,
+            root,
+            messages,
+        } = start;
         let description = Description {
             address: doors.targets.address(),
             program: run.program.clone(),
@@ -78,6 +90,8 @@ impl<'a> Watch<'a> {
             refused_users: BTreeMap::new(),
             batches: Batches::new(messages),
             marks: Marks::new(auto_mark),
+            rotation,
+            next_seam_ns: rotation.map_or(u64::MAX, |rotation| rotation.next_after(0)),
             meter: Meter::new(),
             last_usage: None,
             named: HashSet::new(),

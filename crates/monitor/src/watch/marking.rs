@@ -2,7 +2,7 @@ use vesper_kernel::Pid;
 use vesper_profile::{Mark, Usage};
 use vesper_protocol::api::LONGEST_MARK_TEXT;
 
-use super::Watch;
+use super::{Message, Watch};
 use crate::marks::{MOST_CUTS, MOST_MARKS};
 use crate::session::{Outcome, SessionError};
 
@@ -69,6 +69,17 @@ impl Watch<'_> {
                 usage,
             });
         }
+    }
+
+    /// Ends the slices as a mark does, so that each sample and call falls on one side.
+    pub(super) fn rotate_if_due(&mut self, now_ns: u64) {
+        let Some(rotation) = self.rotation.filter(|_| now_ns >= self.next_seam_ns) else { return };
+        self.update_records();
+        let time_ns = self.source.cut().unwrap_or(now_ns);
+        let usage = self.usage(true);
+        self.flush();
+        self.batches.tell(Message::Seam { time_ns, usage });
+        self.next_seam_ns = rotation.next_after(time_ns);
     }
 
     /// So that a process's last CPU time falls before the mark that follows its end.

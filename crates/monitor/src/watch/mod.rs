@@ -30,7 +30,6 @@ use self::batches::Batches;
 pub use self::batches::Message;
 pub use self::begin::Start;
 pub use self::end::Watched;
-use crate::RecordError;
 use crate::desk::Caller;
 use crate::doors::Doors;
 use crate::emptiness::History;
@@ -40,6 +39,7 @@ use crate::relay::asks_to_detach;
 use crate::root::Root;
 use crate::session::wire::Description;
 use crate::source::Source;
+use crate::{RecordError, Rotation};
 
 /// The switchboard must be tended this often.
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
@@ -65,6 +65,8 @@ struct Watch<'a> {
     refused_users: BTreeMap<u32, String>,
     batches: Batches,
     marks: Marks,
+    rotation: Option<Rotation>,
+    next_seam_ns: u64,
     meter: Meter,
     last_usage: marking::LastUsage,
     named: HashSet<Named>,
@@ -106,6 +108,7 @@ impl Watch<'_> {
         if self.has_started && !self.is_ending {
             self.mark_if_due(now);
             self.flush_if_due(now);
+            self.rotate_if_due(now);
         }
     }
 
@@ -132,7 +135,8 @@ impl Watch<'_> {
 
     fn sleep(&self, signals: &SignalQueue) {
         let deadline = self.root.as_ref().map_or(u64::MAX, |root| root.deadline_ns());
-        let until = deadline.min(self.marks.next_automatic_ns()).saturating_sub(self.now_ns());
+        let until =
+            deadline.min(self.marks.next_automatic_ns()).min(self.next_seam_ns).saturating_sub(self.now_ns());
         let timeout = self.source.timeout().min(Duration::from_nanos(until)).min(LONGEST_SLEEP);
         let doors = self.doors.targets.descriptors().chain(self.doors.commands.descriptors());
         let descriptors = self.source.descriptors().into_iter().chain(doors).chain([signals.as_fd()]);

@@ -138,9 +138,7 @@ fn modules<'r>(rows: &'r [ModuleRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
     Sheet::new(rows.len())
         .with("module", move |i| &*rows[i].name)
         .with("path", move |i| rows[i].module.map(|module| module.path().to_string_lossy()))
-        .with("build_id", move |i| {
-            build_id(i).map(|id| id.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
-        })
+        .with("build_id", move |i| build_id(i).map(|id| vesper_profile::hex(id)))
         .with("symbols", move |i| {
             rows[i].module.map(|module| match module.symbols() {
                 SymbolSource::None => "none",

@@ -53,6 +53,7 @@ fn run(report: &Report) -> Value {
     joined([
         json!({"command": run.command, "attached": run.attached}),
         json!({"session": run.session, "name": run.name, "was_switched": run.was_switched}),
+        json!({"host": run.host, "imported_from": run.imported_from, "part": run.part}),
         of_method,
         json!({
             "started_unix_ns": run.started_unix_ns,

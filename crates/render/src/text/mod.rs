@@ -97,6 +97,7 @@ impl Text<'_> {
                 format!("{samples}, {whole} of CPU time")
             }
             Some(sampling) if sampling.event == "cpu" => format!("{samples}, {whole} of user CPU time"),
+            _ if !run.counts_samples() || run.metrics.len() == 1 && run.sampling.is_none() => whole,
             _ => format!("{samples}, {whole}"),
         };
         scope.push_str(if run.was_switched { ", while switched on" } else { "" });

@@ -1,6 +1,7 @@
 //! Where the files that belong to a module are looked for.
 
 mod managed;
+mod profiled;
 
 use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
@@ -186,6 +187,10 @@ impl Search<'_> {
             // A file with the module's bare name may well be the script that starts it.
             Err(ImageError::NotElf) if path.ends_with(self.file_name("")) => return Ok(None),
             Err(_) if !path.is_file() => return Ok(None),
+            // A debuginfod cache's note that no server has the file.
+            Err(_) if path.ends_with("debuginfo") && path.metadata().is_ok_and(|it| it.len() == 0) => {
+                return Ok(None);
+            }
             Err(error) => return Err(unreadable(error)),
         };
         if image.sections().is_empty() && !path.ends_with(self.file_name("")) {
@@ -208,7 +213,7 @@ impl Search<'_> {
 
     /// In the layout of `.build-id` folders, with this suffix, and of a debuginfod cache, with this name.
     fn by_build_id(&self, build_id: &[u8], suffix: &str, cached_name: &str) -> Vec<PathBuf> {
-        let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = vesper_profile::hex(build_id);
         let Some((first, rest)) = hex.split_at_checked(2) else { return Vec::new() };
         let relative = format!(".build-id/{first}/{rest}{suffix}");
         (self.paths.joined(&relative))

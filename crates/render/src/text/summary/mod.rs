@@ -87,6 +87,7 @@ impl Text<'_> {
         };
         let mut context = Vec::from_iter(launcher.map(|launcher| format!("under {launcher}")));
         context.push(format!("in session {session}"));
+        context.extend(self.report.profile.run.part.map(|number| format!("part {number}")));
         context.extend(self.report.profile.run.name.as_ref().map(|name| format!("named {name}")));
         context.extend(self.filters());
         let name = Cell::text(name).styled(BOLD).fitted(self.page.width);
@@ -97,6 +98,9 @@ impl Text<'_> {
         let (times, run) = (summary.times, &self.report.profile.run);
         if summary.process.is_none() {
             return vec![format!("wall {}", duration(run.duration_ns))];
+        }
+        if run.imported_from.is_some() && run.duration_ns == 0 {
+            return Vec::new();
         }
         // The kernel gives these times only for whole processes.
         let is_part = self.report.range.is_some()

@@ -59,6 +59,18 @@ impl Text<'_> {
 
     pub(super) fn quality_line(&mut self) {
         let (profile, trust) = (self.report.profile, &self.report.trust);
+        // Those formats do not tell how many stacks were read, lost or cut.
+        if let Some(format) =
+            profile.run.imported_from.as_ref().filter(|_| profile.quality.samples_taken == 0)
+        {
+            let total = named_amount(&profile.run, 0, self.report.totals[0]);
+            return self.page.labelled(
+                "Quality",
+                LABEL_WIDTH,
+                &format!("{total}, imported from {format}"),
+                PLAIN,
+            );
+        }
         let of_what = match profile.run.sampling.as_ref().map(|sampling| &*sampling.event) {
             None | Some("cpu") => String::new(),
             Some("wall") => " of wall time".to_owned(),
@@ -85,6 +97,8 @@ impl Text<'_> {
         }
         match trust.truncated_samples {
             0 if trust.stacks == 0 => {}
+            // perf's frame pointers can skip a caller without a sign.
+            0 if profile.run.imported_from.is_some() => {}
             0 => facts.push("all stacks whole".to_owned()),
             cut => facts.push(format!("{} [truncated]", whole_percent(cut, advice::samples(self.report)))),
         }

@@ -1,0 +1,103 @@
+//! A selection's stacks, in another tool's format.
+
+mod callgrind;
+mod chrome;
+mod firefox;
+mod flame_graph;
+mod folded;
+mod measure;
+mod pprof;
+mod speedscope;
+mod subject;
+
+use std::io::{self, Write};
+
+use vesper_analysis::Selection;
+use vesper_profile::Damage;
+
+use self::subject::Subject;
+
+/// For the formats that spell out each stack, whose size grows with the square of a recursion's depth.
+const MOST_FRAMES: u64 = 200_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Pprof,
+    Firefox,
+    Speedscope,
+    Chrome,
+    Folded,
+    Callgrind,
+    Svg,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error(transparent)]
+    Analysis(#[from] vesper_analysis::Error),
+    #[error(
+        "that metric describes single calls, and does not add up along a stack. Use one that does, such as \
+         elapsed or calls."
+    )]
+    PerCall,
+    #[error(
+        "this format spells out every stack, and these come to over 200 million frames. Use --format firefox or \
+         callgrind, or narrow the profile with --thread, --from and --to."
+    )]
+    TooManyFrames,
+    #[error("there is nothing to draw. {0}")]
+    NothingToDraw(String),
+}
+
+/// An export that has passed its checks, so that a refusal leaves an older output whole.
+pub struct Export<'a> {
+    subject: Subject<'a>,
+    format: Format,
+}
+
+impl<'a> Export<'a> {
+    /// `labels` go on each sample of a pprof file, beside or in place of the usual ones.
+    pub fn new(
+        selection: &Selection<'a>,
+        damage: Option<&Damage>,
+        format: Format,
+        labels: Vec<(String, String)>,
+    ) -> Result<Export<'a>, ExportError> {
+        let subject = Subject::new(selection, damage, format, labels)?;
+        let spelt = match format {
+            Format::Firefox | Format::Callgrind => 0,
+            Format::Speedscope | Format::Chrome => {
+                subject.frames_in(subject.weighed().map(|(it, _)| it.node))
+            }
+            Format::Pprof => {
+                subject.frames_in(subject.by_thread_and_node().into_keys().map(|(_, node)| node))
+            }
+            Format::Folded | Format::Svg => subject.frames_in(subject.leaves().map(|(node, _)| node)),
+        };
+        if spelt > MOST_FRAMES {
+            return Err(ExportError::TooManyFrames);
+        }
+        if format == Format::Svg && subject.weighed().next().is_none() {
+            return Err(ExportError::NothingToDraw(subject.warnings.join(" ")));
+        }
+        Ok(Export { subject, format })
+    }
+
+    /// What a reader of the figures should know. The file has them too, where its format has a place.
+    pub fn warnings(&self) -> &[String] {
+        &self.subject.warnings
+    }
+
+    pub fn write(&self, output: &mut dyn Write) -> io::Result<()> {
+        let write = match self.format {
+            Format::Pprof => pprof::write,
+            Format::Firefox => firefox::write,
+            Format::Speedscope => speedscope::write,
+            Format::Chrome => chrome::write,
+            Format::Folded => folded::write,
+            Format::Callgrind => callgrind::write,
+            Format::Svg => flame_graph::write,
+        };
+        write(&self.subject, output)
+    }
+}

@@ -1,0 +1,30 @@
+use super::{SAMPLES, costs, export, readers};
+use crate::support::{Scratch, have};
+
+#[test]
+fn the_profiles_of_gos_runtime_have_the_figures_that_pprof_shows() {
+    if !have(&["go"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.tool("go", &["run", &Scratch::source("interchange/profiled.go")]);
+    scratch.tool("sh", &["-c", "gzip -dc < cpu.pprof > plain"]);
+    let expected = readers::pprof(&scratch, "cpu.pprof", "ns", &[]);
+    assert!(expected["main.count"].0 > 0);
+    for file in ["cpu.pprof", "plain"] {
+        scratch.vesper(&["import", file]).success();
+        let functions = scratch.report("functions", &[]);
+        assert_eq!(costs(&functions, SAMPLES, functions.0["run"]["period_ns"].as_u64().unwrap()), expected);
+    }
+    let lines = scratch.report("lines", &["--function", "main.count"]);
+    assert!(lines.rows().iter().all(|row| row["file"] == Scratch::source("interchange/profiled.go")));
+
+    scratch.vesper(&["import", "heap.pprof"]).success();
+    let functions = scratch.report("functions", &[]);
+    let in_use = readers::pprof(&scratch, "heap.pprof", "bytes", &[]);
+    assert!(in_use["main.hoard"].0 > 20 << 20);
+    assert_eq!(costs(&functions, ["exclusive_inuse_space", "inclusive_inuse_space"], 1), in_use);
+    assert!(functions.row("main.hoard")["estimated"].to_string().contains("exclusive_alloc_space"));
+    assert!(export(&scratch, "pprof", &[]).contains("These figures are estimates"));
+    assert_eq!(readers::pprof(&scratch, "pprof", "bytes", &[]), in_use);
+}
