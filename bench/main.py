@@ -10,6 +10,7 @@ from pathlib import Path
 import dotnet_instrumenting
 import dotnet_sampling
 import instrumenting
+import memory
 import sampling
 import speed
 import switching
@@ -37,6 +38,7 @@ def main() -> None:
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer"]
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
+    parts += ["memory"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -54,6 +56,8 @@ def main() -> None:
             dotnet_instrumenting.measure(arguments.rounds)
         if arguments.only in (None, "dotnet-sampling"):
             dotnet_sampling.measure(arguments.rounds)
+        if arguments.only in (None, "memory"):
+            memory.measure(arguments.rounds)
         if arguments.only in (None, "truth"):
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):

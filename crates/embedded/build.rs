@@ -15,6 +15,12 @@ fn main() {
         .args(["-Clink-arg=-lc", "-Clink-arg=-Wl,-z,nodelete,-e,vesper_entries"]));
     run(&mut library("auditor", "libvesper-audit.so", &out));
 
+    let hooks = "heap_hooks_x86_64.s";
+    println!("cargo::rerun-if-changed={hooks}");
+    let mut cc = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    let flags = ["-shared", "-nostdlib", "-s", "-Wl,-z,now,-z,initfirst,--eh-frame-hdr", hooks, "-o"];
+    run(cc.args(flags).arg(out.join("libvesper-heap.so")));
+
     // This needs no 32-bit library or header.
     let source = "idle_auditor_i386.s";
     println!("cargo::rerun-if-changed={source}");

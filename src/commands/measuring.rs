@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use vesper_collector::Counter;
+use vesper_collector::{Counter, HookSettings};
 use vesper_monitor::{Measure, SHORTEST_AUTO_MARK};
 use vesper_sampler::{Event, Mechanism, Rate};
 
@@ -51,7 +51,8 @@ struct SamplingArguments {
     #[arg(long, value_name = "HZ", conflicts_with = "period")]
     frequency: Option<u64>,
 
-    /// Events between samples, or nanoseconds for cpu and wall [default: 11 page faults, 1 system call]
+    /// Events between samples, or nanoseconds for cpu and wall [default: 11 page faults, 1 system call]. With
+    /// --method memory, the bytes between samples [default: record every allocation]
     #[arg(long, value_name = "N")]
     period: Option<u64>,
 
@@ -73,7 +74,7 @@ struct ProbeArguments {
     #[arg(long = "counter", value_name = "COUNTER", value_delimiter = ',')]
     counters: Vec<Counter>,
 
-    /// The most memory for the call paths of one process, in MiB [default: 256]
+    /// The most memory for the call paths of one process, in MiB [default: 256, or 1024 with --method memory]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384))]
     tree_limit: Option<u16>,
 }
@@ -85,6 +86,8 @@ enum Method {
     Sample,
     /// Count and time every call, with probes in a copy of the program. Pick it for exact counts, or for a short run
     Instrument,
+    /// Record every allocation with its stack, and what stays live
+    Memory,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -129,6 +132,7 @@ impl MeasuringArguments {
         let measure = match method {
             Method::Sample if probes.is_default() => sampling.into_measure()?,
             Method::Instrument if sampling.is_default() => probes.into_measure()?,
+            Method::Memory => memory(sampling, probes)?,
             Method::Sample => anyhow::bail!(
                 "--include, --exclude, --include-small, --module, --timing, --counter and --tree-limit are about \
                  probes. Add --method instrument, or leave them out"
@@ -140,6 +144,21 @@ impl MeasuringArguments {
         };
         Ok(Measuring { measure, program, is_paused: paused, auto_mark })
     }
+}
+
+fn memory(mut sampling: SamplingArguments, mut probes: ProbeArguments) -> anyhow::Result<Measure> {
+    let (period, tree_limit) = (sampling.period.take(), probes.tree_limit.take());
+    anyhow::ensure!(
+        sampling.is_default() && probes.is_default(),
+        "of the options for sampling and for probes, --method memory takes only --period and --tree-limit"
+    );
+    anyhow::ensure!(
+        period.is_none_or(|bytes| (1..=HookSettings::LONGEST_PERIOD).contains(&bytes)),
+        "with --method memory, --period is a number of bytes from 1 to {}, such as 524288",
+        HookSettings::LONGEST_PERIOD
+    );
+    let tree_limit = tree_limit.map_or(HookSettings::DEFAULT_TREE_LIMIT, |mib| usize::from(mib) << 20);
+    Ok(Measure::Memory(HookSettings { period, tree_limit }))
 }
 
 impl SamplingArguments {

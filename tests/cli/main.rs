@@ -12,6 +12,8 @@ mod installing;
 mod instrumenting;
 
 mod interchange;
+mod memory;
+
 mod projects;
 
 mod recording;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use vesper_profile::{Marker, Module, ModuleKind, Profile};
 use vesper_spec::Outline;
 
-use crate::ownership;
+use crate::{heap, ownership};
 
 /// What a row can stand for: a function, or something that takes a function's place in a stack.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub struct Function<'p> {
     /// For a probed function, the places where it is also inlined, and so not counted.
     pub inlined_at: u32,
     nameless: bool,
+    /// In a memory profile, it stands between the code that allocates and `malloc`.
+    pub(crate) is_allocator: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +34,7 @@ pub enum FunctionKind {
     Marker(Marker),
     /// With Just My Code, all that is left of a stack that has none of the user's code.
     OtherCode,
-    /// The root of the call tree: all processes of one name.
+    /// The root of the call tree: all processes of one name. In the allocations view, a type or a size.
     Program,
 }
 
@@ -79,6 +81,8 @@ pub(crate) struct Catalog<'p> {
     pub functions: Vec<Function<'p>>,
     /// For each process, the function that stands for its program.
     pub programs: Vec<u32>,
+    /// The same for each class of allocations, in rising order.
+    pub classes: Vec<u32>,
     pub other_code: u32,
     frames: Vec<Frame>,
     /// Location `i` has the frames from `starts[i]` to `starts[i + 1]`.
@@ -87,18 +91,30 @@ pub(crate) struct Catalog<'p> {
 
 impl<'p> Catalog<'p> {
     pub fn new(profile: &'p Profile) -> Catalog<'p> {
-        let mut catalog =
-            Catalog { functions: vec![], programs: vec![], other_code: 0, frames: vec![], starts: vec![0] };
+        let mut catalog = Catalog {
+            functions: vec![],
+            programs: vec![],
+            classes: vec![],
+            other_code: 0,
+            frames: vec![],
+            starts: vec![0],
+        };
         for function in &profile.symbols.functions {
             let file = function.file.map(|file| profile.symbols.files[file as usize].as_str());
             let module = &profile.modules[function.module as usize];
             let id = catalog.add_code(Cow::from(&function.name), module, file, function.line);
             catalog.functions[id as usize].inlined_at = function.inlined_at;
+            catalog.functions[id as usize].is_allocator =
+                profile.run.is_memory() && heap::is_allocator(&function.name);
         }
         catalog.add_frames(profile);
         ownership::claim(&mut catalog.functions);
 
         catalog.other_code = catalog.add("[other code]".into(), FunctionKind::OtherCode);
+        for class in &profile.heap.classes {
+            let root = catalog.add(heap::class_name(class).into(), FunctionKind::Program);
+            catalog.classes.push(root);
+        }
         let mut by_name = FxHashMap::default();
         for process in &profile.processes {
             let new = || catalog.add(Cow::from(&process.name), FunctionKind::Program);
@@ -168,6 +184,7 @@ impl<'p> Catalog<'p> {
             enclosing: None,
             inlined_at: 0,
             nameless: false,
+            is_allocator: false,
         });
         id
     }

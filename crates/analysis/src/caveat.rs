@@ -86,6 +86,12 @@ pub enum Caveat {
         wanted: String,
         known: Vec<String>,
     },
+    /// A memory profile has no allocations.
+    NothingAllocated,
+    /// More was mapped than the heap ever held, so there may be an allocator that has no hooks.
+    MuchMapped {
+        bytes: u64,
+    },
     /// Just My Code found none.
     NoOwnCode,
     /// An instrumented run has no calls.
@@ -120,8 +126,13 @@ impl Selection<'_> {
         if self.recorded_nothing() {
             return vec![Caveat::NothingRecorded];
         }
-        let mut caveats =
-            if self.is_instrumented() { self.probe_caveats() } else { self.sample_caveats(times) };
+        let mut caveats = if self.is_instrumented() {
+            self.probe_caveats()
+        } else if self.profile.run.is_memory() {
+            self.heap_caveats()
+        } else {
+            self.sample_caveats(times)
+        };
         caveats.extend(self.window.into_iter().flat_map(|window| window.caveats()));
         let has_own_code = || self.function_tree().steps().any(|step| self.function(step).is_mine());
         if self.filter.just_my_code && self.total() > 0 && !has_own_code() {

@@ -3,6 +3,10 @@ use crate::MarkName;
 /// A request that this profile cannot answer. The names in it come from the target, unescaped.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
+    #[error(
+        "the {view} view needs a profile of allocations, and this one's method is {method}. Record with --method memory"
+    )]
+    NotMemory { view: &'static str, method: &'static str },
     #[error("no sampled function matches `{spec}`. {}", or_else(near, "`--view functions` lists them all."))]
     NoFunction { spec: String, near: Vec<String> },
     #[error(

@@ -18,6 +18,7 @@ mod field;
 mod figures;
 mod filter;
 mod focus;
+mod heap;
 mod ownership;
 mod probe_caveats;
 mod report;
@@ -40,14 +41,19 @@ pub use figures::{Extent, Figures, Lead, Row};
 pub use filter::{Filter, Neighbours};
 pub use report::{CutShort, Report, Trust, View};
 pub use selection::{Analysis, Selection};
+pub use views::allocations::Allocations;
 pub use views::call_tree::{CallTree, TreeOptions, TreeRow};
 pub use views::caller_callee::{CallRow, CallerCallee, Edge, Role};
+pub use views::heap_sizes::HeapPoint;
 pub use views::hot_path::{Heat, HotPath};
 pub use views::instructions::InstructionRow;
+pub use views::lifetimes::{ClassRow, Died};
 pub use views::lines::LineRow;
 pub use views::marks::{MarkRow, Marks};
 pub use views::modules::ModuleRow;
 pub use views::processes::{ProcessRow, ThreadRow};
 pub use views::stacks::{Charge, StackFrame, Stacks};
-pub use views::summary::{Hidden, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow};
+pub use views::summary::{
+    HeapList, HeapSummary, Hidden, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow,
+};
 pub use views::timeline::{Lane, Timeline};

@@ -2,8 +2,8 @@ use vesper_profile::{Damage, Profile, Slice};
 
 use crate::figures::share;
 use crate::{
-    CallTree, CallerCallee, Caveat, Field, Function, HotPath, InstructionRow, Lead, LineRow, Marks,
-    ModuleRow, Probed, ProcessRow, Row, Selection, Summary, TimeRange,
+    Allocations, CallTree, CallerCallee, Caveat, ClassRow, Field, Function, HotPath, InstructionRow, Lead,
+    LineRow, Marks, ModuleRow, Probed, ProcessRow, Row, Selection, Summary, TimeRange,
 };
 
 /// A view, with all that is needed to show it.
@@ -19,6 +19,7 @@ pub struct Report<'a> {
     pub lead: Lead,
     /// The range that a time filter came to, once it was snapped to slices.
     pub range: Option<TimeRange>,
+    pub ends_at_mark: bool,
     pub just_my_code: bool,
     pub trust: Trust,
 }
@@ -35,6 +36,8 @@ pub enum View<'a> {
     Instructions(Vec<InstructionRow<'a>>),
     Processes(Vec<ProcessRow<'a>>),
     Marks(Marks<'a>),
+    Allocations(Allocations<'a>),
+    Lifetimes(Vec<ClassRow<'a>>),
 }
 
 impl<'a> View<'a> {
@@ -50,6 +53,8 @@ impl<'a> View<'a> {
             View::Instructions(_) => "instructions",
             View::Processes(_) => "processes",
             View::Marks(_) => "marks",
+            View::Allocations(_) => "allocations",
+            View::Lifetimes(_) => "lifetimes",
         }
     }
 
@@ -65,12 +70,14 @@ impl<'a> View<'a> {
                 .flat_map(|lists| lists.most_called.iter().chain(&lists.most_work).chain(&lists.longest))
                 .collect(),
             View::Functions(rows) => rows.iter().collect(),
-            View::CallTree(tree) => tree.rows.iter().map(|node| &node.row).collect(),
+            View::CallTree(tree) | View::Allocations(Allocations { tree, .. }) => {
+                tree.rows.iter().map(|node| &node.row).collect()
+            }
             View::HotPath(hot) => hot.path.iter().chain(&hot.branches).collect(),
             View::CallerCallee(calls) => calls.rows.iter().map(|call| &call.row).collect(),
             View::Lines(lines) => lines.iter().map(|line| &line.row).collect(),
             View::Instructions(instructions) => instructions.iter().map(|at| &at.row).collect(),
-            View::Modules(_) | View::Processes(_) | View::Marks(_) => Vec::new(),
+            View::Modules(_) | View::Processes(_) | View::Marks(_) | View::Lifetimes(_) => Vec::new(),
         }
     }
 }
@@ -140,6 +147,7 @@ impl<'a> Selection<'a> {
             read_ns: self.profile.slices.iter().map(Slice::end_ns).max().unwrap_or(0),
             count_read: self.count_in_run(),
         });
+        let run = &self.profile.run;
         Report {
             profile: self.profile,
             view,
@@ -148,9 +156,17 @@ impl<'a> Selection<'a> {
             probed: self.probed,
             lead: self.lead,
             range: self.range,
+            ends_at_mark: self.ends_at_mark(),
             just_my_code: self.filter.just_my_code,
             trust: Trust {
-                stacks: if self.is_instrumented() || self.is_named_import() { 0 } else { self.stacks_read() },
+                stacks: if self.is_instrumented()
+                    || self.is_named_import()
+                    || run.is_memory() && run.period_bytes.is_none()
+                {
+                    0
+                } else {
+                    self.stacks_read()
+                },
                 truncated_samples: self.truncated_samples(),
                 slowdown: self.slowdown(),
                 cut_short,

@@ -77,7 +77,7 @@ pub struct Selection<'a> {
     pub(crate) by_thread: Vec<Vec<u64>>,
     pub(crate) totals: Vec<u64>,
     /// One for each [`Grain`], grown when it is first needed.
-    trees: Rc<[OnceCell<Tree>; 3]>,
+    trees: Rc<[OnceCell<Tree>; 4]>,
 }
 
 impl<'a> Selection<'a> {
@@ -137,8 +137,7 @@ impl<'a> Selection<'a> {
 
     /// Each chosen row of each chosen slice.
     pub(crate) fn samples(&self) -> impl Iterator<Item = (&'a Slice, usize)> {
-        let slices =
-            self.profile.slices.iter().filter(|slice| self.range.is_none_or(|range| range.holds(slice)));
+        let slices = self.profile.slices.iter().filter(|slice| self.holds(slice));
         slices.flat_map(move |slice| {
             let rows = (0..slice.threads.len()).filter(move |&row| self.threads[slice.threads[row] as usize]);
             rows.map(move |row| (slice, row))

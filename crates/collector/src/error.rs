@@ -26,6 +26,11 @@ pub enum CollectError {
         "a running process cannot be given probes. Launch it with `vesper record --method instrument -- PROGRAM`, or sample it"
     )]
     Running,
+    #[error(
+        "a running process cannot be given hooks. Launch it with `vesper record --method memory -- PROGRAM`, with \
+         --paused to choose the moment"
+    )]
+    RunningUnhooked,
     #[error("cannot listen for instrumented processes: {0}")]
     System(#[from] io::Error),
 }

@@ -152,6 +152,7 @@ impl Ledger {
             threads: rows.iter().map(|((thread, _), _)| *thread).collect(),
             paths: rows.iter().map(|((_, path), _)| *path).collect(),
             columns: self.columns.iter().copied().map(column).collect(),
+            ..Slice::default()
         }));
     }
 

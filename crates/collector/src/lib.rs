@@ -10,6 +10,7 @@
 //! | `harvest` | One process's shared memory: its threads, its nodes, their figures, and the estimates for untimed calls |
 //! | `ticks` | The time stamp counter's rate, and the times of the kernel's timer interrupts |
 //! | `ledger` | Call paths, and their figures by slice of time |
+//! | `hooked` | The [`HookCollector`], for processes that have hooks on the C library in place of probes |
 //! | `shortfalls`, `losses` | What the profile lacks, and why |
 
 #![forbid(unsafe_code)]
@@ -19,6 +20,7 @@ mod collector;
 mod copies;
 mod error;
 mod harvest;
+mod hooked;
 mod ledger;
 mod losses;
 mod modules;
@@ -28,4 +30,5 @@ mod ticks;
 
 pub use collector::{Collector, Finished};
 pub use error::CollectError;
+pub use hooked::{HookCollector, HookSettings};
 pub use settings::{Counter, Settings};

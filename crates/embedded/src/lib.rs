@@ -8,3 +8,5 @@ pub static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper.
 pub static AUDITOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper-audit.so"));
 /// Stands in for the auditor in 32-bit programs, whose loader would complain of the real one.
 pub static IDLE_AUDITOR_I386: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/idle-auditor-i386.so"));
+/// `libvesper-heap.so`, which leads the allocator's functions to the runtime.
+pub static HEAP_HOOKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper-heap.so"));

@@ -13,6 +13,7 @@
 //! | `copier`, `cache` | The copies |
 //! | `trusted_folder`, `install` | Where the runtime and the auditor may be loaded from |
 //! | `environment` | The variables that make a program ask for copies |
+//! | `preload` | The libraries that put hooks into a program |
 //! | [`dotnet`] | The same choices for .NET programs |
 
 #![forbid(unsafe_code)]
@@ -31,6 +32,7 @@ mod libraries;
 mod module_name;
 pub mod on_disk;
 mod original;
+mod preload;
 mod provider;
 mod role;
 mod selection;
@@ -40,6 +42,7 @@ pub use cache::cached_runtime;
 pub use environment::{environment, prepare_auditor};
 pub use error::InstrumentError;
 pub use insertion::{Insertion, Position, Side};
+pub use preload::Preload;
 pub use provider::{Decision, Provider, why_unsuitable};
 pub use role::{Launched, Role};
 pub use selection::Selection;

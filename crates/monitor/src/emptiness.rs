@@ -19,6 +19,7 @@ pub struct History {
 
 pub struct Circumstances<'a> {
     pub has_probes: bool,
+    pub has_hooks: bool,
     /// As against `record`, whose summary explains a program that was simply too short.
     pub is_named: bool,
     pub was_ever_on: bool,
@@ -55,6 +56,9 @@ impl History {
                 "only processes of the user {user} tried to join, and were refused. Admit them with `vesper session \
                  start{flag} --method instrument --user {user}`, as root"
             ),
+            _ if !self.had_targets && facts.has_hooks => {
+                format!("nothing was launched. After the start, type `vesper session launch{flag} -- PROGRAM`")
+            }
             _ if !self.had_targets && !facts.has_probes => format!(
                 "nothing was attached or launched. After the start, type `vesper session attach{flag} PID` or \
                  `vesper session launch{flag} -- PROGRAM`"
@@ -94,6 +98,7 @@ impl History {
                 )
             }
             _ if !facts.is_named && self.hindrance.is_none() => return None,
+            _ if facts.has_hooks => "no hook was called while recording was on".to_owned(),
             _ if facts.has_probes => format!(
                 "no function with probes ran while recording was on. Give the program work between `vesper session \
                  on{flag}` and the stop; `vesper session status{flag}` shows who has probes"

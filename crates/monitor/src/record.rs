@@ -44,6 +44,7 @@ impl Request {
     pub fn check(&self) -> Result<(), RecordError> {
         match (&self.subject, &self.measure) {
             (Subject::Process(_), Measure::Calls(_)) => Err(CollectError::Running.into()),
+            (Subject::Process(_), Measure::Memory(_)) => Err(CollectError::RunningUnhooked.into()),
             _ => Ok(()),
         }
     }
@@ -80,7 +81,13 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
     let Request { subject, measure, duration, program, output, series, is_paused, auto_mark } = request;
     let (mut root, command, doors, provider) = match &subject {
         Subject::Command(words) => {
-            let surroundings = Surroundings::prepare(measure.selection(), program.clone(), words, progress)?;
+            let surroundings = Surroundings::prepare(
+                measure.selection(),
+                measure.hooks(),
+                program.clone(),
+                words,
+                progress,
+            )?;
             let witness = Witness::start()?;
             let doors = Doors::private()?;
             let child =

@@ -1,23 +1,30 @@
-//! What the figures come from, under either method.
+//! What the figures come from, under any method.
 
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use vesper_collector::{CollectError, Collector};
+use vesper_collector::{CollectError, Collector, Finished, HookCollector, HookSettings};
 use vesper_instrumenter::Selection;
 use vesper_kernel::Pid;
 use vesper_profile::{Notice, Quality, Update};
 use vesper_sampler::{Batch, RootChange, Sampler};
 
+use crate::surroundings::Hooks;
+
 pub enum Measure {
     Samples(vesper_sampler::Settings),
     Calls(vesper_collector::Settings),
+    Memory(HookSettings),
 }
 
 impl Measure {
+    pub(crate) fn hooks(&self) -> Option<Hooks> {
+        matches!(self, Measure::Memory(_)).then_some(Hooks::Heap)
+    }
+
     pub(crate) fn selection(&self) -> Option<Selection> {
         match self {
-            Measure::Samples(_) => None,
+            Measure::Samples(_) | Measure::Memory(_) => None,
             Measure::Calls(settings) => Some(settings.selection().clone()),
         }
     }
@@ -28,6 +35,7 @@ pub enum Source {
     Waiting(vesper_sampler::Settings),
     Samples(Box<Sampler>),
     Probes(Box<Collector>),
+    Hooks(Box<HookCollector>),
 }
 
 pub struct Last {
@@ -44,13 +52,19 @@ macro_rules! either {
             Source::Waiting(_) => $waiting,
             Source::Samples($inner) => $call,
             Source::Probes($inner) => $call,
+            Source::Hooks($inner) => $call,
         }
     };
 }
 
 impl Source {
+    /// Or hooks. Either way, targets join and record for themselves.
     pub fn has_probes(&self) -> bool {
-        matches!(self, Source::Probes(_))
+        matches!(self, Source::Probes(_) | Source::Hooks(_))
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        matches!(self, Source::Hooks(_))
     }
 
     pub fn notices(&self) -> &[Notice] {
@@ -99,16 +113,15 @@ impl Source {
                 let (batch, running, changes) = sampler.finish();
                 Last { batch, running, changes, error: None }
             }
-            Source::Probes(collector) => {
-                let finished = collector.finish();
-                Last {
-                    batch: finished.batch,
-                    running: finished.running,
-                    changes: Vec::new(),
-                    error: finished.error,
-                }
-            }
+            Source::Probes(collector) => collector.finish().into(),
+            Source::Hooks(collector) => collector.finish().into(),
         }
+    }
+}
+
+impl From<Finished> for Last {
+    fn from(Finished { batch, running, error }: Finished) -> Last {
+        Last { batch, running, changes: Vec::new(), error }
     }
 }
 

@@ -1,12 +1,19 @@
 use std::ffi::{CStr, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+use serde::{Deserialize, Serialize};
 use vesper_control::SessionName;
-use vesper_instrumenter::{Provider, Selection};
+use vesper_instrumenter::{Preload, Provider, Selection};
 use vesper_protocol::message::{MONITOR_VARIABLE, SESSION_VARIABLE};
 use vesper_protocol::probes::RUNTIME_VARIABLE;
 
 use crate::{Progress, RecordError};
+
+/// Which of the C library's functions are hooked.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Hooks {
+    Heap,
+}
 
 /// What must be ready before a program is launched.
 pub struct Surroundings {
@@ -14,12 +21,14 @@ pub struct Surroundings {
     pub provider: Option<Provider>,
     /// What makes the program name the code that it generates.
     naming: Vec<(OsString, OsString)>,
+    preload: Option<Preload>,
 }
 
 impl Surroundings {
     /// With a selection it instruments the command's program, so that a mistake is found before anything runs.
     pub fn prepare(
         selection: Option<Selection>,
+        hooks: Option<Hooks>,
         program: Option<String>,
         command: &[OsString],
         progress: &mut dyn FnMut(Progress),
@@ -29,7 +38,9 @@ impl Surroundings {
             provider.prepare(command, &mut |step| progress(Progress::Instrumenting(step)))?;
         }
         progress(Progress::Launching(provider.as_ref().and_then(Provider::doubt)));
-        Ok(Surroundings { provider, naming: vesper_sampler::variables(command) })
+        let naming = if hooks.is_none() { vesper_sampler::variables(command) } else { Vec::new() };
+        let preload = hooks.map(|Hooks::Heap| Preload::heap()).transpose()?;
+        Ok(Surroundings { provider, naming, preload })
     }
 
     /// Under sampling only the API needs them, so a runtime that cannot be installed is left out.
@@ -47,6 +58,7 @@ impl Surroundings {
                     .collect()
             }
         };
+        variables.extend(self.preload.iter().flat_map(|it| it.variables(|name| std::env::var_os(name))));
         variables.push((name(SESSION_VARIABLE), session.to_string().into()));
         variables
     }

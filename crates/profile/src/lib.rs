@@ -6,6 +6,7 @@
 //! - [`Process`] and [`Thread`] say who ran.
 //! - A [`PathNode`] is a [`Location`] in a [`Module`] under its caller's node.
 //! - A [`Slice`] holds the values that paths gained during one stretch of time.
+//! - In a memory profile, [`Heap`] has the classes of what was allocated, and the heap's size over time.
 //! - A [`Mark`] names a moment, and may end the slices there.
 //! - [`Symbols`] turns locations into functions, files and lines.
 //!
@@ -18,6 +19,7 @@ mod code;
 mod dotnet;
 mod file;
 mod generated;
+mod heap;
 mod managed;
 mod mark;
 mod part;
@@ -36,6 +38,7 @@ pub use file::{
     Damage, FORMAT_VERSION, Opened, ReadError, Writer, looks_like_profile, open, read, save, write,
 };
 pub use generated::{GeneratedFunction, GeneratedFunctions};
+pub use heap::{Class, ClassKind, Deaths, Generation, Heap, HeapMetric, HeapSize};
 pub use managed::ManagedAddress;
 pub use mark::{Mark, Usage};
 pub use part::Seam;

@@ -1,5 +1,7 @@
 use crate::mark::Cutter;
-use crate::{Extremes, Location, Mark, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread};
+use crate::{
+    Extremes, Heap, Location, Mark, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread,
+};
 
 /// A whole recording.
 ///
@@ -21,6 +23,7 @@ pub struct Profile {
     /// In the order in which they arrived, which need not be that of time.
     pub marks: Vec<Mark>,
     pub symbols: Symbols,
+    pub heap: Heap,
     /// Of all values, so that an update that would overflow a total can be refused.
     pub(crate) sum: u64,
     pub(crate) cutter: Cutter,

@@ -54,6 +54,9 @@ pub struct Run {
     /// Its number, from 1, in a session that closes a profile every so often.
     #[prost(uint32, optional, tag = "32")]
     pub part: Option<u32>,
+    /// The mean distance between samples, where allocations were sampled.
+    #[prost(uint64, optional, tag = "20")]
+    pub period_bytes: Option<u64>,
 }
 
 impl Run {
@@ -67,9 +70,14 @@ impl Run {
         self.metrics.iter().any(|metric| metric.name == Metric::SAMPLES)
     }
 
-    /// The column that counts samples.
+    pub fn is_memory(&self) -> bool {
+        self.method() == Method::Memory
+    }
+
+    /// The column that counts samples, or allocations.
     pub fn samples_metric(&self) -> usize {
-        self.metrics.iter().position(|metric| metric.name == Metric::SAMPLES).unwrap_or(0)
+        let name = if self.is_memory() { crate::HeapMetric::Allocations.name() } else { Metric::SAMPLES };
+        self.metrics.iter().position(|metric| metric.name == name).unwrap_or(0)
     }
 }
 
@@ -78,6 +86,7 @@ impl Run {
 pub enum Method {
     Sample = 0,
     Instrument = 1,
+    Memory = 2,
 }
 
 impl Method {
@@ -85,6 +94,7 @@ impl Method {
         match self {
             Method::Sample => "sample",
             Method::Instrument => "instrument",
+            Method::Memory => "memory",
         }
     }
 }

@@ -1,6 +1,6 @@
 use crate::{
-    Extremes, Location, Mark, Method, Module, ModuleKind, PathNode, Process, Profile, Quality, Run, Slice,
-    Symbols, Thread,
+    Extremes, Heap, HeapMetric, Location, Mark, Method, Module, ModuleKind, PathNode, Process, Profile,
+    Quality, Run, Slice, Symbols, Thread,
 };
 
 /// What changed in a profile.
@@ -21,6 +21,7 @@ pub struct Update {
     /// One that cuts shortens the slices that straddle it, in this update and in earlier ones.
     pub marks: Vec<Mark>,
     pub symbols: Symbols,
+    pub heap: Heap,
 }
 
 /// An update that does not fit the profile. It names the table at fault.
@@ -48,6 +49,9 @@ impl Profile {
         self.extremes.extend(update.extremes);
         self.cutter.cut(&mut self.slices, &update.marks);
         self.marks.extend(update.marks);
+        self.heap.classes.extend(update.heap.classes);
+        self.heap.sizes.extend(update.heap.sizes);
+        self.heap.deaths.extend(update.heap.deaths);
         self.symbols.files.extend(update.symbols.files);
         self.symbols.functions.extend(update.symbols.functions);
         self.symbols.sites.extend(update.symbols.sites);
@@ -67,6 +71,10 @@ impl Profile {
         let same_columns = self.slices.is_empty() || run.metrics.len() == self.run.metrics.len();
         require("settings", Method::try_from(run.method).is_ok() && !run.metrics.is_empty() && same_columns)?;
 
+        let has_heap_metrics =
+            run.metrics.iter().map(|it| &*it.name).eq(HeapMetric::ALL.map(HeapMetric::name));
+        require("settings", run.method() != Method::Memory || has_heap_metrics)?;
+
         let processes = grown(&self.processes, &update.processes, |process| process.id, "processes")?;
         let threads = grown(&self.threads, &update.threads, |thread| thread.id, "threads")?;
         let modules = grown(&self.modules, &update.modules, |module| module.id, "modules")?;
@@ -82,9 +90,18 @@ impl Profile {
         };
         require("call paths", update.paths.iter().zip(self.paths.len()..).all(path_fits))?;
 
+        let (heap, classes) = (&update.heap, self.heap.classes.len() + update.heap.classes.len());
+        require("heap sizes", heap.sizes.iter().all(|size| within(size.process, processes)))?;
+        require(
+            "lifetimes",
+            heap.deaths.iter().all(|of| within(of.process, processes) && within(of.class, classes)),
+        )?;
+
         let slice_fits = |slice: &Slice| {
             let rows = slice.paths.len();
             slice.threads.len() == rows
+                && (slice.classes.is_empty() || slice.classes.len() == rows)
+                && slice.classes.iter().all(|&class| within(class, classes))
                 && slice.columns.len() == run.metrics.len()
                 && slice.columns.iter().all(|column| column.values.len() == rows)
                 && slice.threads.iter().all(|&thread| within(thread, threads))

@@ -1,7 +1,7 @@
 use toml_edit::{Table, Value};
 use vesper_analysis::Field;
 use vesper_collector::Counter;
-use vesper_profile::{Method, Metric, Run};
+use vesper_profile::{HeapMetric, Method, Metric, Run};
 use vesper_spec::Spec;
 
 use crate::error::{Fault, nearest};
@@ -79,9 +79,8 @@ impl Budget {
 
 /// A test holds this against the fields of a profile of each method.
 fn check_metric(name: &str) -> Result<(), String> {
-    let counts =
-        [Metric::SAMPLES, Metric::EVENTS, "allocations", "bytes", "live_bytes", "contentions", Metric::CALLS];
-    let metrics = counts.map(Metric::count).to_vec();
+    let counts = [Metric::SAMPLES, Metric::EVENTS, "contentions", Metric::CALLS];
+    let metrics = [counts.map(Metric::count).to_vec(), HeapMetric::metrics(false)].concat();
     let known = Field::all(&Run { method: Method::Instrument.into(), metrics, ..Run::default() });
     let mut known: Vec<String> = known.into_iter().map(|field| field.name).collect();
     known.extend(["inclusive_blocked_ns", "exclusive_blocked_ns"].map(str::to_owned));

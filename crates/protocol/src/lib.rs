@@ -2,6 +2,7 @@
 //!
 //! - [`probes`]: how an instrumented file calls the runtime.
 //! - [`area`]: the memory that a process records in.
+//! - [`tallies`]: the memory that its hooks record in.
 //! - [`switch`], [`board`] and [`doorbell`]: the on/off rule, a session's switches, and a process's gate.
 //! - [`api`]: the numbers of the control API.
 //! - [`message`]: what the runtime and the auditor say to the monitor.
@@ -20,6 +21,7 @@ pub mod message;
 mod plain;
 pub mod probes;
 pub mod switch;
+pub mod tallies;
 mod word;
 
 pub use plain::Plain;

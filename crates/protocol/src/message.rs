@@ -55,10 +55,15 @@ pub enum Kind {
     /// From a runtime that is .NET's profiler, with an assembly's file and a
     /// [`LoadedAssembly`](crate::dotnet::LoadedAssembly).
     Assembly = 11,
+    /// From a runtime with hooks. The value is its latest load, and the body is a byte: 1 after an `exec`, else 0.
+    /// The answer brings the [`Tallies`](crate::tallies::Tallies), and its value is their size.
+    Tallies = 20,
+    /// From the same, when a library that was loaded late first appears in a stack. The value is that load's number.
+    Load = 21,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 11] = [
+    pub const ALL: [Kind; 13] = [
         Kind::Program,
         Kind::Library,
         Kind::CopyUnused,
@@ -70,6 +75,8 @@ impl Kind {
         Kind::Mark,
         Kind::Name,
         Kind::Assembly,
+        Kind::Tallies,
+        Kind::Load,
     ];
 }
 

@@ -3,7 +3,7 @@
 use vesper_analysis::{Caveat, CutShort, Report, View};
 use vesper_profile::{Damage, Marker, NoticeKind, Profile};
 
-use crate::quantity::{counted, duration, fine_duration, moment, whole_percent};
+use crate::quantity::{bytes, counted, duration, fine_duration, moment, whole_percent};
 use crate::{printable, probe_advice, slowdown};
 
 /// Of the samples. With fewer cut stacks, the commonest reason is enough.
@@ -43,7 +43,12 @@ pub(crate) fn is_empty(report: &Report) -> bool {
 
 /// The recorder's reasons for an empty profile, which only the summary shows otherwise.
 fn notices_if_empty(report: &Report) -> impl Iterator<Item = String> {
-    let notices = if is_empty(report) { &report.profile.quality.notices[..] } else { &[] };
+    // In a memory profile they tell of allocations that every view lacks.
+    let notices = if is_empty(report) || report.profile.run.is_memory() {
+        &report.profile.quality.notices[..]
+    } else {
+        &[]
+    };
     notices.iter().filter(|notice| notice.kind() == NoticeKind::Warning).map(|notice| notice.text.clone())
 }
 
@@ -56,7 +61,13 @@ pub(crate) fn samples(report: &Report) -> u64 {
 }
 
 pub(crate) fn damage(report: &Report, cut: &CutShort) -> String {
-    let noun = if report.probed.calls.is_some() { "call" } else { "sample" };
+    let noun = if report.probed.calls.is_some() {
+        "call"
+    } else if report.profile.run.is_memory() {
+        "allocation"
+    } else {
+        "sample"
+    };
     let samples = counted(cut.count_read, noun);
     let extent = match report.profile.run.duration_ns {
         _ if cut.damage == Damage::TrailingBytes => format!("The whole run was read ({samples})"),
@@ -66,7 +77,13 @@ pub(crate) fn damage(report: &Report, cut: &CutShort) -> String {
         }
         _ => format!("The first {} of the run was read ({samples})", duration(cut.read_ns)),
     };
-    format!("{extent}, as {}.", cut.damage)
+    let lacks_live = report.profile.run.is_memory() && cut.damage != Damage::TrailingBytes;
+    let live = if lacks_live {
+        " What was live at the end and at the peak is written last, and may be missing."
+    } else {
+        ""
+    };
+    format!("{extent}, as {}.{live}", cut.damage)
 }
 
 pub(crate) fn cut_stacks(report: &Report) -> Option<String> {
@@ -127,7 +144,19 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
         Caveat::FilteredOut => format!(
             "The run has {}, but none in the chosen processes, threads and time. `--view processes` shows who \
              ran when.",
-            if is_instrumented { "calls" } else { "samples" }
+            if is_instrumented {
+                "calls"
+            } else if profile.run.is_memory() {
+                "allocations"
+            } else {
+                "samples"
+            }
+        ),
+        Caveat::NothingAllocated => "No allocation was recorded.".to_owned(),
+        Caveat::MuchMapped { bytes: mapped } => format!(
+            "It mapped more ({}) than its heap ever held. Blocks that an allocator or a collector of its own cuts \
+             from that are not counted. `--metric mapped_bytes` shows who maps.",
+            bytes(*mapped)
         ),
         Caveat::NothingCalled => probe_advice::nothing_called(profile),
         Caveat::NothingRecorded => nothing_recorded(profile),
@@ -248,7 +277,8 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
 }
 
 fn more_often(profile: &Profile) -> &'static str {
-    let is_clock = profile.run.sampling.as_ref().is_none_or(|sampling| sampling.period_ns.is_some());
+    let is_clock = !profile.run.is_memory()
+        && profile.run.sampling.as_ref().is_none_or(|sampling| sampling.period_ns.is_some());
     if is_clock { "a higher `--frequency`" } else { "a shorter `--period`" }
 }
 

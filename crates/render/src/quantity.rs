@@ -105,7 +105,7 @@ pub(crate) fn amount_title(run: &Run, metric: usize) -> &str {
 /// An amount that can stand in a sentence: `1.20 s`, `300 page-faults`.
 pub(crate) fn named_amount(run: &Run, metric: usize, value: u64) -> String {
     match amount_title(run, metric) {
-        "time" => amount(run, metric, value),
+        "time" | "bytes" => amount(run, metric, value),
         title => format!("{} {title}", amount(run, metric, value)),
     }
 }

@@ -56,7 +56,7 @@ static AT_LOAD: extern "C" fn() = {
 
 /// Only an initialiser can be the first to call it, since the library's own does.
 #[inline]
-fn first() -> &'static Entries {
+pub fn first() -> &'static Entries {
     // SAFETY: it is null, or the entries of a library that is never unloaded.
     unsafe { (FIRST.get() as *const Entries).as_ref() }.unwrap_or_else(find_first)
 }

@@ -77,6 +77,11 @@ pub fn redirect(hooks: &[Hook]) {
     LOADS_SEEN.set(if is_any_found { redirect_all(hooks) } else { loads });
 }
 
+/// For hooks that are put in once, so that [`redirect`] still finds every object new.
+pub fn redirect_once(hooks: &[Hook]) {
+    redirect_all(hooks);
+}
+
 /// Returns how many objects the process has loaded in all.
 fn redirect_all(hooks: &[Hook]) -> u64 {
     let mut loads = 0;

@@ -20,6 +20,7 @@
 //! | `demotion` | Ceasing to time a path, under `--timing adaptive` |
 //! | `calibration` | The probes' own cost |
 //! | `clr` | .NET's profiler: the same calls and trees for managed code |
+//! | `hooked`, `heap` | What hooks on the C library share, and those of `--method memory` |
 //! | `backtrace`, `locking` | Wrappers, put in by `got`, that keep the copies out of backtraces and the area out of `mlockall` |
 //!
 //! All that a probe reaches is free of locks and allocation, and may be entered again by a signal handler
@@ -43,6 +44,8 @@ mod doorbell;
 mod environment;
 mod exports;
 mod got;
+mod heap;
+mod hooked;
 mod inserted;
 mod kernel;
 mod loaded;

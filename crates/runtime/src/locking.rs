@@ -8,7 +8,7 @@ use vesper_bare::system::{self, Errno};
 use vesper_protocol::area::Word;
 
 use crate::got::Hook;
-use crate::{area, kernel, session};
+use crate::{area, hooked, kernel, session};
 
 const MLOCK: usize = 149;
 const MUNLOCKALL: usize = 152;
@@ -28,7 +28,10 @@ pub fn hook() -> Hook {
 
 unsafe extern "C" fn mlockall(flags: c_int) -> c_int {
     // SAFETY: it is the C library's function of the same type.
-    let real = unsafe { core::mem::transmute::<u64, extern "C" fn(c_int) -> c_int>(MLOCKALL.get()) };
+    lock_all(flags, unsafe { core::mem::transmute::<u64, extern "C" fn(c_int) -> c_int>(MLOCKALL.get()) })
+}
+
+pub fn lock_all(flags: c_int, real: extern "C" fn(c_int) -> c_int) -> c_int {
     let is_plain = flags & MCL_CURRENT != 0 && flags & !(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
     if !is_plain || !session::has_ever_joined() {
         return real(flags);
@@ -44,7 +47,8 @@ unsafe extern "C" fn mlockall(flags: c_int) -> c_int {
 }
 
 fn lock(mapping: Range<u64>, at_once: bool) -> Result<(), Errno> {
-    if area::is_area(mapping.start) || session::is_board(mapping.start) || mapping.start >= KERNEL_HALF {
+    let is_shared = |start| area::is_area(start) || session::is_board(start) || hooked::is_tallies(start);
+    if is_shared(mapping.start) || mapping.start >= KERNEL_HALF {
         return Ok(());
     }
     let (start, size) = (mapping.start as usize, (mapping.end - mapping.start) as usize);

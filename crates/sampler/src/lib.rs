@@ -38,12 +38,13 @@ mod tasks;
 mod trace;
 mod wall;
 
-pub use code::{ModuleImage, find};
+pub use code::{AddressMap, ModuleImage, Modules, find};
 pub use error::SampleError;
 pub use generated::named::variables;
 pub use recorder::Batch;
 pub use sampler::{RootChange, Sampler, Target};
 pub use settings::{Event, Mechanism, Settings};
+pub use tally::Tally;
 pub use tasks::{Table, facts};
 pub use trace::x86_64::from_perf;
 pub use vesper_kernel::perf::Rate;

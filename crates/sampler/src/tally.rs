@@ -100,6 +100,7 @@ impl Tally {
                 threads: rows.iter().map(|((_, thread, _), _)| *thread).collect(),
                 paths: rows.iter().map(|((_, _, path), _)| *path).collect(),
                 columns: events.into_iter().chain([column(|weight| weight.samples)]).collect(),
+                ..Slice::default()
             }
         };
         let update = Update {

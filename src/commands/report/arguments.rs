@@ -81,6 +81,10 @@ pub enum ViewName {
     Processes,
     /// Marks, with the CPU, memory and I/O used between them
     Marks,
+    /// Under --method memory: each type or size, with the call paths that allocated it
+    Allocations,
+    /// Under --method memory: how long each type or size lived
+    Lifetimes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -108,16 +112,16 @@ impl Arguments {
             ("--function", self.function.is_some(), &by_function),
             ("--root", self.root.is_some(), &[CallTree, HotPath]),
             ("--invert", self.invert, &[CallTree]),
-            ("--trim", self.trim.is_some(), &[CallTree]),
-            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree]),
-            ("--fold", self.fold.is_some(), &[CallTree]),
-            ("--no-fold", self.no_fold && self.view != HotPath, &[CallTree]),
+            ("--trim", self.trim.is_some(), &[CallTree, Allocations]),
+            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree, Allocations]),
+            ("--fold", self.fold.is_some(), &[CallTree, Allocations]),
+            ("--no-fold", self.no_fold && self.view != HotPath, &[CallTree, Allocations]),
             ("--program", self.program.is_some(), &[Summary]),
             ("--source-path", !self.source_path.is_empty(), &[Lines]),
             ("--limit", self.limit.is_some() && self.view == HotPath, &[CallTree]),
             (
                 "--just-my-code",
-                self.filters.just_my_code && matches!(self.view, Processes | Marks),
+                self.filters.just_my_code && matches!(self.view, Processes | Marks | Lifetimes),
                 &by_function,
             ),
             ("--thread", !self.filters.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
@@ -178,10 +182,10 @@ impl Arguments {
             (Some(limit), _) => Some(limit),
             (None, _) if self.format != Format::Text => None,
             (None, ViewName::Summary | ViewName::HotPath) => None,
-            (None, ViewName::CallTree) => (!self.no_trim).then_some(200),
+            (None, ViewName::CallTree | ViewName::Allocations) => (!self.no_trim).then_some(200),
             (None, ViewName::Lines) if self.function.is_none() => Some(15),
             (None, ViewName::CallerCallee) => Some(15),
-            (None, ViewName::Functions | ViewName::Modules) => Some(30),
+            (None, ViewName::Functions | ViewName::Modules | ViewName::Lifetimes) => Some(30),
             (None, ViewName::Lines | ViewName::Instructions | ViewName::Processes | ViewName::Marks) => {
                 Some(50)
             }

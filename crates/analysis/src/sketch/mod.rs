@@ -108,6 +108,7 @@ impl Sketch {
             threads: vec![self.update.threads.len() as u32 - 1],
             paths: vec![path],
             columns: vec![Column { values: vec![count] }],
+            ..Slice::default()
         });
         self.spend(count, count, 0)
     }

@@ -11,6 +11,8 @@ use crate::{Function, FunctionKind, Selection};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Grain {
     Functions,
+    /// The same, with a root for each class of allocations.
+    Classes,
     Lines,
     /// One step for each location, named after the innermost function there.
     Instructions,
@@ -36,7 +38,10 @@ impl Tree {
         let calls_mine = calls_mine(selection);
         tree.index.reserve(profile.paths.len());
         for (slice, row) in selection.samples() {
-            let program = program_of(slice.threads[row]);
+            let program = match slice.classes.get(row) {
+                Some(&class) if grain == Grain::Classes => catalog.classes[class as usize],
+                _ => program_of(slice.threads[row]),
+            };
             let mut path = Some(slice.paths[row]);
             let mut node = loop {
                 let Some(id) = path else { break tree.child(None, Step::of(program)) };
@@ -83,17 +88,19 @@ impl Tree {
                 || (filter.neighbours.callers
                     && all.get(at + 1).map_or(calls_mine, |callee| function(callee).is_mine()))
         };
-        let shown = all.iter().enumerate().filter(|&(at, frame)| {
-            !filter.just_my_code
-                || function(frame).is_mine()
-                || function(frame).is_false_root()
-                || is_neighbour(at)
-        });
+        let shown = all.iter().take_while(|frame| !function(frame).is_allocator).enumerate().filter(
+            |&(at, frame)| {
+                !filter.just_my_code
+                    || function(frame).is_mine()
+                    || function(frame).is_false_root()
+                    || is_neighbour(at)
+            },
+        );
         let frames = shown.map(|(_, frame)| frame);
         let outer = if grain == Grain::Instructions { frames.clone().count().saturating_sub(1) } else { 0 };
         for frame in frames.skip(outer) {
             let place = match grain {
-                Grain::Functions => Place::Anywhere,
+                Grain::Functions | Grain::Classes => Place::Anywhere,
                 Grain::Lines => Place::Line { file: frame.file, line: frame.line },
                 Grain::Instructions => Place::Location(location),
             };

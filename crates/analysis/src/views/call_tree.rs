@@ -84,7 +84,7 @@ impl<'a> Selection<'a> {
         Row { function: self.function(step), inlined: step.inlined, figures: tree.figures(node) }
     }
 
-    fn flatten(&self, tree: &Tree, options: TreeOptions) -> CallTree<'a> {
+    pub(super) fn flatten(&self, tree: &Tree, options: TreeOptions) -> CallTree<'a> {
         let weight = |node| tree.inclusive(node)[self.lead.metric];
         let function = |node| self.function(tree.step(node));
         let children = tree.children(self.lead.metric);

@@ -1,8 +1,11 @@
+pub mod allocations;
 pub mod call_tree;
 pub mod caller_callee;
 mod functions;
+pub mod heap_sizes;
 pub mod hot_path;
 pub mod instructions;
+pub mod lifetimes;
 pub mod lines;
 pub mod marks;
 pub mod modules;

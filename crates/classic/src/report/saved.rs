@@ -10,9 +10,10 @@ use vesper_profile::{
 pub fn condensed(profile: &Profile) -> Profile {
     let mut cuts: Vec<u64> = profile.marks.iter().filter(|mark| mark.cuts).map(|mark| mark.time_ns).collect();
     cuts.sort_unstable();
-    let mut stretches: BTreeMap<usize, Vec<&Slice>> = BTreeMap::new();
+    let mut stretches: BTreeMap<(usize, Option<u64>), Vec<&Slice>> = BTreeMap::new();
     for slice in &profile.slices {
-        stretches.entry(cuts.partition_point(|&cut| cut <= slice.start_ns)).or_default().push(slice);
+        let stretch = cuts.partition_point(|&cut| cut <= slice.start_ns);
+        stretches.entry((stretch, slice.held_until_ns)).or_default().push(slice);
     }
     let mut condensed = profile.clone();
     condensed.slices = stretches.values().map(|slices| joined(slices, profile.run.metrics.len())).collect();
@@ -20,10 +21,12 @@ pub fn condensed(profile: &Profile) -> Profile {
 }
 
 fn joined(slices: &[&Slice], metrics: usize) -> Slice {
-    let mut sums: BTreeMap<(u32, u32), Vec<u64>> = BTreeMap::new();
+    let mut sums: BTreeMap<(u32, u32, Option<u32>), Vec<u64>> = BTreeMap::new();
     for slice in slices {
         for (row, (&thread, &path)) in slice.threads.iter().zip(&slice.paths).enumerate() {
-            let sum = sums.entry((thread, path)).or_insert_with(|| vec![0; metrics]);
+            let sum = sums
+                .entry((thread, path, slice.classes.get(row).copied()))
+                .or_insert_with(|| vec![0; metrics]);
             sum.iter_mut().zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
         }
     }
@@ -31,8 +34,10 @@ fn joined(slices: &[&Slice], metrics: usize) -> Slice {
     Slice {
         start_ns,
         length_ns: slices.iter().map(|slice| slice.end_ns() - start_ns).max().unwrap_or(0),
-        threads: sums.keys().map(|&(thread, _)| thread).collect(),
-        paths: sums.keys().map(|&(_, path)| path).collect(),
+        threads: sums.keys().map(|&(thread, ..)| thread).collect(),
+        paths: sums.keys().map(|&(_, path, _)| path).collect(),
+        classes: sums.keys().filter_map(|&(.., class)| class).collect(),
+        held_until_ns: slices.first().and_then(|slice| slice.held_until_ns),
         columns: (0..metrics)
             .map(|metric| Column { values: sums.values().map(|sum| sum[metric]).collect() })
             .collect(),

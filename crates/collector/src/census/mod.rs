@@ -12,11 +12,11 @@ use vesper_kernel::clock::CpuTime;
 use vesper_kernel::perf::Record;
 use vesper_kernel::pidfd::PidFd;
 use vesper_kernel::proc::Status;
-use vesper_kernel::wait::Ending;
+use vesper_kernel::wait::{self, Change, Ending};
 use vesper_kernel::{Pid, descriptors, proc};
 use vesper_profile::Process;
 use vesper_sampler::machine::Obstacle;
-use vesper_sampler::{Table, facts};
+use vesper_sampler::{RootChange, Table, facts};
 
 use self::witness::Witness;
 use crate::harvest;
@@ -112,6 +112,24 @@ impl Census {
     pub fn running(&self) -> Vec<String> {
         let others = self.live.iter().filter(|(pid, live)| !live.is_child && proc::has_live_thread(**pid));
         others.map(|(_, live)| self.records.records[live.record as usize].name.clone()).collect()
+    }
+
+    /// As [`Census::update`], and returns what has become of the followed programs that are this process's children.
+    pub fn reap(&mut self, now: u64) -> Vec<(Pid, RootChange)> {
+        let changes = std::iter::from_fn(wait::poll).filter(|(pid, _)| self.is_child(*pid));
+        let changes = changes.filter_map(|(pid, change)| match change {
+            Change::Ended(ending) => Some((pid, RootChange::Ended(ending))),
+            Change::Stopped(signal) => Some((pid, RootChange::Stopped { signal })),
+            Change::Trapped(_) => None,
+        });
+        let changes: Vec<_> = changes.collect();
+        self.update(now);
+        for &(pid, change) in &changes {
+            if let RootChange::Ended(ending) = change {
+                self.child_ended(pid, ending, now);
+            }
+        }
+        changes
     }
 
     /// Catches up with all that has happened by `now`.

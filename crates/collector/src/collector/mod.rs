@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use vesper_control::Switchboard;
 use vesper_instrumenter::dotnet::Chooser;
 use vesper_instrumenter::{Decision, Provider};
-use vesper_kernel::wait::{self, Change};
 use vesper_kernel::{Pid, clock};
 use vesper_profile::{Notice, Quality, Timing};
 use vesper_sampler::{Batch, RootChange};
@@ -22,18 +21,18 @@ use crate::ticks::{self, Ticks};
 use crate::{CollectError, Settings};
 
 const MILLISECOND: u64 = 1_000_000;
-const LONGEST_SLEEP_NS: u64 = 20 * MILLISECOND;
-const SURVEY_NS: u64 = 100 * MILLISECOND;
+pub(crate) const LONGEST_SLEEP_NS: u64 = 20 * MILLISECOND;
+pub(crate) const SURVEY_NS: u64 = 100 * MILLISECOND;
 /// Reading the trees takes at most this part of the time, unless slices would then pass a second.
-const READING_DIVISOR: u64 = 20;
-const LONGEST_SLICE_NS: u64 = 1000 * MILLISECOND;
+pub(crate) const READING_DIVISOR: u64 = 20;
+pub(crate) const LONGEST_SLICE_NS: u64 = 1000 * MILLISECOND;
 
 /// The time between looks at what the threads are doing: while any moves, and at most.
 const BUSY_LOOK_NS: u64 = 700_000;
 const IDLE_LOOK_NS: u64 = 4 * MILLISECOND;
 
 /// Slices lengthen as a run goes on, so that a long profile follows its call paths more than its length.
-fn slice_length(time_ns: u64) -> u64 {
+pub(crate) fn slice_length(time_ns: u64) -> u64 {
     match time_ns / MILLISECOND {
         0..2_000 => 100 * MILLISECOND,
         2_000..10_000 => 500 * MILLISECOND,
@@ -154,20 +153,8 @@ impl Collector {
     pub fn step(&mut self) -> Vec<(Pid, RootChange)> {
         let now = self.now_ns();
         self.observe(now);
-        let changes = std::iter::from_fn(wait::poll).filter(|(pid, _)| self.census.is_child(*pid));
-        let changes = changes.filter_map(|(pid, change)| match change {
-            Change::Ended(ending) => Some((pid, RootChange::Ended(ending))),
-            Change::Stopped(signal) => Some((pid, RootChange::Stopped { signal })),
-            Change::Trapped(_) => None,
-        });
-        let changes: Vec<_> = changes.collect();
-        self.census.update(now);
+        let changes = self.census.reap(now);
         self.take_verdicts();
-        for &(pid, change) in &changes {
-            if let RootChange::Ended(ending) = change {
-                self.census.child_ended(pid, ending, now);
-            }
-        }
         if now >= self.next_survey.min(self.books.ledger.slice_end()) {
             self.census.survey(now);
             self.next_survey = now + SURVEY_NS;

@@ -30,7 +30,7 @@ use crate::losses::Loss;
 use crate::modules::{Bodies, Function, Keys, Modules};
 use crate::ticks::Ticks;
 
-const AREA_NAME: &str = "vesper-calls";
+pub const AREA_NAME: &str = "vesper-calls";
 /// The area takes at most this part of a limit on the address space.
 const SHARE_OF_ADDRESS_SPACE: u64 = 16;
 const SMALLEST_TREE: usize = 1 << 20;

@@ -14,7 +14,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use vesper_embedded::{AUDITOR, RUNTIME};
+use vesper_embedded::{AUDITOR, HEAP_HOOKS, RUNTIME};
 use vesper_profile::Notice;
 
 pub(crate) use self::entry::{Content, Entry};
@@ -40,13 +40,15 @@ impl Cache {
         let mut places = Places::new();
         let (copies, runtime, auditor) = places.settle(|root| {
             let copies = copies_in(root)?;
-            let libraries =
-                trusted_folder::make(&root.join(format!("lib/{:016x}", digest((RUNTIME, AUDITOR)))))?;
-            let auditor = install(&libraries, AUDITOR_NAME, AUDITOR)?;
-            crate::prepare_auditor(&auditor)?;
-            Ok((copies, install(&libraries, RUNTIME_NAME, RUNTIME)?, auditor))
+            let libraries = libraries_in(root)?;
+            Ok((copies, libraries.join(RUNTIME_NAME), libraries.join(AUDITOR_NAME)))
         })?;
         Ok(Cache { runtime, auditor, copies, places, limit, in_use: Vec::new() })
+    }
+
+    /// Tries `work` on the folder of the libraries, in one place after another.
+    pub fn with_libraries<T>(work: impl Fn(&Path) -> io::Result<T>) -> Result<T, InstrumentError> {
+        Places::new().settle(|root| work(&libraries_in(root)?))
     }
 
     pub fn find(&mut self, key: u64, name: &OsStr) -> Option<&Entry> {
@@ -82,6 +84,14 @@ impl Cache {
 /// Installs the runtime in the cache if need be, for a program that gets no copies but may use the API.
 pub fn cached_runtime() -> Result<PathBuf, InstrumentError> {
     Ok(Cache::open()?.runtime)
+}
+
+fn libraries_in(root: &Path) -> io::Result<PathBuf> {
+    let folder =
+        trusted_folder::make(&root.join(format!("lib/{:016x}", digest((RUNTIME, AUDITOR, HEAP_HOOKS)))))?;
+    crate::prepare_auditor(&install(&folder, AUDITOR_NAME, AUDITOR)?)?;
+    install(&folder, RUNTIME_NAME, RUNTIME)?;
+    Ok(folder)
 }
 
 fn copies_in(root: &Path) -> io::Result<PathBuf> {

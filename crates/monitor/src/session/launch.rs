@@ -27,7 +27,7 @@ impl Session {
         sampling: Option<Sampling>,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Launched, SessionError> {
-        let Description { address, program, probes } = self.ask(Command::Describe)?;
+        let Description { address, program, probes, hooks } = self.ask(Command::Describe)?;
         if self.owner != users::current() {
             // The monitor chooses the code that an instrumented program runs.
             return Err(SessionError::Denied(format!(
@@ -36,7 +36,7 @@ impl Session {
             )));
         }
         let selection = probes.map(Probes::into_selection);
-        let surroundings = Surroundings::prepare(selection, program, command, progress)?;
+        let surroundings = Surroundings::prepare(selection, hooks, program, command, progress)?;
         let variables = surroundings.variables(&self.checked_name, &address);
         let child = HeldChild::for_tracer(command, &variables, self.monitor)?;
         signal::keep_ended_children();

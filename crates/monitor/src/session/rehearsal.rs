@@ -26,7 +26,13 @@ impl Plan {
         let Some(program) = command.first() else { return Ok(()) };
         check_program(program)
             .map_err(|cause| RecordError::launch(program.to_string_lossy().into_owned(), cause))?;
-        Surroundings::prepare(self.measure.selection(), self.program.clone(), command, progress)?;
+        Surroundings::prepare(
+            self.measure.selection(),
+            self.measure.hooks(),
+            self.program.clone(),
+            command,
+            progress,
+        )?;
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ use vesper_kernel::Pid;
 use vesper_sampler::Rate;
 
 use super::{Change, Sampling, Scope, SessionError, Which};
+use crate::surroundings::Hooks;
 
 pub const LONGEST_COMMAND: usize = 64 << 10;
 pub const LONGEST_ANSWER: u64 = 64 << 20;
@@ -56,6 +57,7 @@ pub struct Description {
     pub program: Option<String>,
     /// `None` under sampling.
     pub probes: Option<Probes>,
+    pub hooks: Option<Hooks>,
 }
 
 /// The part of a [`Selection`] that a command line can give.

@@ -40,6 +40,7 @@ impl Watch<'_> {
             (Kind::Mark, _) => self.mark_by_api(&request),
             (Kind::Name, _) => self.name(&request),
             (_, Source::Probes(collector)) => return collector.serve(request),
+            (_, Source::Hooks(collector)) => return collector.serve(request),
             _ => return,
         };
         request.answer(status as u64, &[], None);

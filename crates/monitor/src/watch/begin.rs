@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use vesper_collector::Collector;
+use vesper_collector::{Collector, HookCollector};
 use vesper_control::Switchboard;
 use vesper_instrumenter::Provider;
 use vesper_kernel::clock;
@@ -54,6 +54,7 @@ impl<'a> Watch<'a> {
             address: doors.targets.address(),
             program: run.program.clone(),
             probes: measure.selection().as_ref().map(Into::into),
+            hooks: measure.hooks(),
         };
         let board = Switchboard::new(&doors.name, !is_paused)?;
         let (origin_ns, mut fallbacks) = (clock::now_ns(), notices.clone());
@@ -61,6 +62,7 @@ impl<'a> Watch<'a> {
             Measure::Calls(settings) => {
                 Source::Probes(Box::new(Collector::new(settings, provider, board.clone(), origin_ns)))
             }
+            Measure::Memory(settings) => Source::Hooks(Box::new(HookCollector::new(settings, origin_ns))),
             Measure::Samples(settings) => {
                 let sampler = Sampler::new(settings.clone(), board.clone(), origin_ns)?;
                 run.sampling = Some(sampler.sampling().clone());

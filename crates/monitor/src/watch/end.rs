@@ -29,6 +29,7 @@ impl Watch<'_> {
         }
         self.note_switches();
         let (has_probes, mut notices) = (self.source.has_probes(), self.own_notices());
+        let has_hooks = self.source.has_hooks();
         let flag = session_flag(&self.doors.name);
         let Last { mut batch, running, changes, mut error } = self.source.finish();
         // In this order, or a process might join anew.
@@ -49,6 +50,7 @@ impl Watch<'_> {
         self.history.note_update(&batch.update);
         let why_empty = self.history.why_empty(&Circumstances {
             has_probes,
+            has_hooks,
             is_named: self.run.session.is_some(),
             was_ever_on: self.board.was_ever_on(),
             refused_user: self.refused_users.values().next().map(String::as_str).filter(|_| has_probes),

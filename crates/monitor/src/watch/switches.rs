@@ -139,6 +139,7 @@ impl Watch<'_> {
 
     fn outsider(&self, pid: Pid) -> String {
         let remedy = match self.source.has_probes() {
+            true if self.source.has_hooks() => "only what `vesper session launch` starts can join".to_owned(),
             true => "it joins if it runs a file that `vesper instrument` has prepared".to_owned(),
             false => format!("type `vesper session attach{} {pid}`", session_flag(&self.doors.name)),
         };

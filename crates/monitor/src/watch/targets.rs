@@ -104,6 +104,7 @@ impl Watch<'_> {
         match (&mut self.source, target) {
             (Source::Samples(sampler), _) => sampler.add(target)?,
             (Source::Probes(collector), Added::Launched(pid)) => collector.follow(pid),
+            (Source::Hooks(collector), Added::Launched(pid)) => collector.follow(pid),
             _ => {}
         }
         self.has_launched |= matches!(target, Added::Launched(_));
@@ -140,6 +141,9 @@ impl Watch<'_> {
         }
         match self.with_probes().contains(&pid) {
             true => Ok(false),
+            false if self.source.has_hooks() => Err(SessionError::Invalid(format!(
+                "process {pid} cannot be given hooks while it runs. Start it with `vesper session launch`"
+            ))),
             false => Err(SessionError::NoProbes { pid, name: target(pid).name }),
         }
     }
@@ -173,7 +177,7 @@ impl Watch<'_> {
             (Source::Samples(sampler), Some(_)) => {
                 return Err(SessionError::EventAlreadyChosen(sampler.sampling().event.clone()));
             }
-            (Source::Probes(_), Some(_)) => return Err(SessionError::NotSampling),
+            (Source::Probes(_) | Source::Hooks(_), Some(_)) => return Err(SessionError::NotSampling),
             (_, None) => None,
         };
         let outcome = work(self);

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 const MANUAL: &str = include_str!("../../../../docs/format.md");
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     include_str!("wire.rs"),
     include_str!("../code.rs"),
+    include_str!("../heap.rs"),
     include_str!("../mark.rs"),
     include_str!("../process.rs"),
     include_str!("../quality.rs"),

@@ -16,6 +16,7 @@ fn update(rows: &[(u32, u64)]) -> Update {
         threads: vec![0],
         paths: vec![path],
         columns: vec![Column { values: vec![value] }],
+        ..Slice::default()
     };
     let usage = Usage { cpu_ns: Some(3), ..Usage::default() };
     Update {

@@ -1,8 +1,8 @@
 use prost::Message;
 
 use crate::{
-    Extremes, Inconsistency, Location, LocationKind, Mark, Module, PathNode, Process, Quality, Run, Slice,
-    Symbols, Thread, Update,
+    Extremes, Heap, Inconsistency, Location, LocationKind, Mark, Module, PathNode, Process, Quality, Run,
+    Slice, Symbols, Thread, Update,
 };
 
 /// An [`Update`] as it is stored. The two largest tables go by column, which compresses better.
@@ -37,6 +37,8 @@ pub struct StoredUpdate {
     extremes: Vec<Extremes>,
     #[prost(message, repeated, tag = "14")]
     marks: Vec<Mark>,
+    #[prost(message, optional, tag = "20")]
+    heap: Option<Heap>,
 }
 
 impl StoredUpdate {
@@ -57,6 +59,7 @@ impl StoredUpdate {
             slices: update.slices,
             extremes: update.extremes,
             marks: update.marks,
+            heap: Some(update.heap).filter(|heap| *heap != Heap::default()),
             symbols: Some(update.symbols),
         }
     }
@@ -89,6 +92,7 @@ impl StoredUpdate {
             slices: self.slices,
             extremes: self.extremes,
             marks: self.marks,
+            heap: self.heap.unwrap_or_default(),
             symbols: self.symbols.unwrap_or_default(),
         })
     }

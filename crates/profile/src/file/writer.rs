@@ -66,6 +66,11 @@ pub fn write(profile: &Profile, output: impl Write) -> io::Result<()> {
     append_table(&mut writer, functions, RECORDS_PER_CHUNK / 4, |update| &mut update.symbols.functions)?;
     append_table(&mut writer, sites, RECORDS_PER_CHUNK, |update| &mut update.symbols.sites)?;
     append_table(&mut writer, &profile.paths, RECORDS_PER_CHUNK, |update| &mut update.paths)?;
+    append_table(&mut writer, &profile.heap.classes, RECORDS_PER_CHUNK / 4, |update| {
+        &mut update.heap.classes
+    })?;
+    append_table(&mut writer, &profile.heap.sizes, RECORDS_PER_CHUNK, |update| &mut update.heap.sizes)?;
+    append_table(&mut writer, &profile.heap.deaths, RECORDS_PER_CHUNK, |update| &mut update.heap.deaths)?;
     // Before the slices, which have been cut already.
     append_table(&mut writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
     append_table(&mut writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;

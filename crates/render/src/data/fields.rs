@@ -7,7 +7,7 @@ use vesper_analysis::{
 };
 use vesper_profile::SymbolSource;
 
-use super::{Sheet, Value};
+use super::{Sheet, Value, heap};
 use crate::Options;
 
 pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'r> {
@@ -26,6 +26,8 @@ pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'
         View::Instructions(rows) => instructions(options.limited(rows), report),
         View::Processes(rows) => processes(options.limited(rows), report),
         View::Marks(all) => marks(&all.rows),
+        View::Allocations(view) => heap::allocations(view, report),
+        View::Lifetimes(rows) => heap::lifetimes(options.limited(rows), report),
     }
 }
 
@@ -69,6 +71,9 @@ impl<'r> Sheet<'r> {
 
 /// The summary as one table, for CSV.
 fn summary_lists<'r>(summary: &'r Summary<'r>, report: &'r Report<'r>) -> Sheet<'r> {
+    if let Some(lists) = &summary.heap {
+        return heap::summary_lists(lists, report);
+    }
     let entry = move |i: usize| match &summary.rankings {
         Some(lists) => {
             let [(first, called), (second, work), (third, longest)] = ranked(lists);
@@ -116,7 +121,7 @@ pub(super) fn summary_sheets<'r>(
     [("own_code", own_code), ("most_work", most_work)].into_iter().chain(last).collect()
 }
 
-fn call_tree<'r>(rows: &'r [TreeRow<'r>], is_folded: bool, report: &'r Report<'r>) -> Sheet<'r> {
+pub(super) fn call_tree<'r>(rows: &'r [TreeRow<'r>], is_folded: bool, report: &'r Report<'r>) -> Sheet<'r> {
     let sheet = Sheet::new(rows.len())
         .with("depth", move |i| rows[i].depth as u64)
         .function_row(report, move |i| &rows[i].row);

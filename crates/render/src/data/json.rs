@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use vesper_analysis::{Report, View};
 
-use super::{Sheet, Value, fields, overview};
+use super::{Sheet, Value, fields, heap, overview};
 use crate::Options;
 use crate::printable::is_unsafe;
 
@@ -19,7 +19,12 @@ pub fn write_json(report: &Report, options: &Options, mut output: impl Write) ->
         write!(output, "{}\n\"{name}\":", std::mem::replace(&mut separator, ","))?;
         write_plain(&mut output, &value)?;
     }
-    for (name, sheet) in sheets {
+    let of_heap = match &report.view {
+        View::Summary(summary) => summary.heap.as_ref().map(|lists| heap::summary_sheets(lists, report)),
+        _ => None,
+    };
+    let sheets = sheets.into_iter().map(|(name, sheet)| (name.to_owned(), sheet));
+    for (name, sheet) in sheets.chain(of_heap.into_iter().flatten()) {
         write!(output, ",\n\"{name}\":")?;
         write_rows(&mut output, &sheet)?;
     }

@@ -2,6 +2,7 @@
 
 mod csv;
 mod fields;
+mod heap;
 mod json;
 mod overview;
 pub mod page;

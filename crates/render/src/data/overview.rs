@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use vesper_analysis::{Caveat, CutShort, Field, Report, Share, Summary, View};
 use vesper_profile::NoticeKind;
 
-use super::fields;
+use super::{fields, heap};
 use crate::probe_advice::{Coverage, cost_of_a_call_ns};
 use crate::text::{RANKING_TITLES, command};
 use crate::{Options, advice, slowdown};
@@ -42,6 +42,7 @@ fn run(report: &Report) -> Value {
     let of_method = match report.probed.calls {
         Some(_) if report.probed.is_adaptive() => json!({"timing": "adaptive"}),
         Some(_) => json!({"timing": if report.probed.elapsed.is_some() { "exact" } else { "counts" }}),
+        None if run.is_memory() => json!({"period_bytes": run.period_bytes}),
         None => json!({
             "event": sampling.map(|sampling| &sampling.event),
             "sampler": sampling.map(|sampling| &sampling.sampler),
@@ -80,7 +81,13 @@ fn quality(report: &Report) -> Value {
     });
     let damage = |cut: &CutShort| json!({"text": advice::damage(report, cut), "read_ns": cut.read_ns});
     joined([
-        if report.probed.calls.is_some() { probe_quality(report) } else { sample_quality(report) },
+        if report.probed.calls.is_some() {
+            probe_quality(report)
+        } else if report.profile.run.is_memory() {
+            heap::quality(report)
+        } else {
+            sample_quality(report)
+        },
         json!({
             "notices": notices.collect::<Value>(),
             "caveats": advice::caveats(report),

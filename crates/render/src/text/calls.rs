@@ -17,8 +17,8 @@ pub(super) const OPEN_CALLS: &str =
 /// A column of figures.
 pub(super) struct Shown {
     pub title: String,
-    source: Source,
-    spareness: u8,
+    pub source: Source,
+    pub spareness: u8,
 }
 
 pub(super) fn unknown() -> Cell {
@@ -61,6 +61,9 @@ impl Text<'_> {
     /// For a flat view. The column that sorts it is never dropped.
     pub(super) fn list_figures(&self) -> Vec<Shown> {
         let (probed, lead) = (self.report.probed, self.report.lead);
+        if self.is_memory() {
+            return self.heap_figures(lead.extent.unwrap_or(Extent::Exclusive), false);
+        }
         let mut all =
             vec![Shown { title: "calls".into(), source: Source::Calls(CallFigure::Count), spareness: 0 }];
         let mut sums = |metric: usize, name: &str, spareness: [Option<u8>; 2]| {
@@ -101,6 +104,9 @@ impl Text<'_> {
 
     /// For a tree or the hot path. A sampled run has none.
     pub(super) fn tree_figures(&self, is_inverted: bool) -> Vec<Shown> {
+        if self.is_memory() {
+            return self.heap_figures(Extent::Inclusive, true);
+        }
         let Some(calls) = self.report.probed.calls else { return Vec::new() };
         let lead = self.report.lead.metric;
         let sum = |title: &str, metric, extent| Shown {
@@ -142,7 +148,8 @@ impl Text<'_> {
             (_, Some(ns)) => fine_duration(ns),
         };
         self.doubts.borrow_mut().extend(doubt);
-        marked(Cell::text(text), doubt.is_some())
+        let is_sampled = matches!(source, Source::Sum { metric, .. } if self.is_sampled(metric));
+        marked(Cell::text(text), doubt.is_some() || is_sampled)
     }
 
     /// Whether a share of the leading metric needs a mark, which [`Text::doubts`] will then explain.
@@ -150,7 +157,7 @@ impl Text<'_> {
         let source = Source::Sum { metric: self.report.lead.metric, extent };
         let is_estimate = source.rests_on_untimed_calls(figures, self.report.probed);
         self.doubts.borrow_mut().extend(is_estimate.then_some(Doubt::Untimed));
-        is_estimate
+        is_estimate || self.is_sampled(self.report.lead.metric)
     }
 
     /// What the marks on the page so far stand for.
@@ -173,7 +180,7 @@ impl Text<'_> {
     }
 
     pub(super) fn note_doubts(&mut self) {
-        if let Some(doubts) = self.doubts() {
+        if let Some(doubts) = self.doubts().or_else(|| self.sampling_note()) {
             self.footnote(&doubts);
         }
     }

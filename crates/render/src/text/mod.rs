@@ -5,6 +5,7 @@ mod chain;
 pub(crate) mod command;
 pub(crate) mod fit;
 mod flat;
+mod heap;
 mod instructions;
 mod lines;
 mod marks;
@@ -43,6 +44,8 @@ pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String
         View::Instructions(rows) => text.instructions(rows),
         View::Processes(rows) => text.processes(rows),
         View::Marks(marks) => text.marks(marks),
+        View::Allocations(view) => text.allocations(view),
+        View::Lifetimes(rows) => text.lifetimes(rows),
     }
     if !matches!(report.view, View::Summary(_)) {
         text.note_open_calls();
@@ -90,6 +93,7 @@ impl Text<'_> {
         let whole = named_amount(run, 0, self.report.totals[0]);
         let mut scope = match &run.sampling {
             _ if self.is_instrumented() => self.call_totals(),
+            _ if self.is_memory() => self.heap_totals(),
             _ if run.counts_waiting() => {
                 format!("{samples}, {whole} of the threads' wall time")
             }
@@ -171,7 +175,7 @@ impl Text<'_> {
 
     /// The columns that flat views start with: two shares, then an exclusive amount for each metric.
     fn figure_columns(&self) -> Vec<Column> {
-        if self.is_instrumented() {
+        if self.is_instrumented() || self.is_memory() {
             let shares = [Column::number("own"), Column::number("total").optional(1)];
             return shares.into_iter().chain(self.call_columns(&self.list_figures())).collect();
         }
@@ -184,7 +188,7 @@ impl Text<'_> {
     }
 
     fn figure_cells(&self, figures: &Figures) -> Vec<Cell> {
-        if self.is_instrumented() {
+        if self.is_instrumented() || self.is_memory() {
             let shares = [self.own_cell(figures), self.total_cell(figures)];
             return shares.into_iter().chain(self.call_cells(&self.list_figures(), figures)).collect();
         }

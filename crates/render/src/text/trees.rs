@@ -15,11 +15,13 @@ const LINES_FOR_A_FOLD: usize = 2;
 impl Text<'_> {
     pub(super) fn call_tree(&mut self, tree: &CallTree) {
         self.heading(if tree.options.invert { "Inverted call tree" } else { "Call tree" });
+        self.tree(tree);
+    }
+
+    pub(super) fn tree(&mut self, tree: &CallTree) {
         let figures = self.tree_figures(tree.options.invert);
-        let titles = match self.is_instrumented() {
-            true => Vec::from_iter(["total"].into_iter().chain(figures.iter().map(|shown| &*shown.title))),
-            false => vec!["total", "own"],
-        };
+        let shares = if self.is_instrumented() { &["total"][..] } else { &["total", "own"] };
+        let titles = Vec::from_iter(shares.iter().copied().chain(figures.iter().map(|shown| &*shown.title)));
         let cells: Vec<Vec<Line>> = (tree.rows.iter())
             .map(|node| {
                 self.node_cells(&figures, &node.row.figures)

@@ -5,7 +5,7 @@ use vesper_protocol::area::Word;
 use super::modules::{self, Module};
 use super::step::{Address, Step};
 
-const SET_BITS: u32 = 10;
+const SET_BITS: u32 = 13;
 
 struct Entry {
     /// The modules' generation, above a count that is odd during a write.

@@ -8,6 +8,7 @@
 //! | `step`, `cache` | What is known of one return address, and keeping that |
 //! | `modules`, `origins` | The module that holds an address, and the function that a copy belongs to |
 //! | `tables`, `program`, `reader` | An address's FDE, and the row that its instructions give |
+//! | `trail` | Whole stacks for hooks, which reuse the thread's last |
 //! | `pages`, `stack` | Reading memory without a fault |
 
 mod cache;
@@ -19,11 +20,14 @@ mod reader;
 mod stack;
 mod step;
 mod tables;
+mod trail;
 
 use vesper_protocol::area::Word;
 
+pub use self::modules::{forget_steps, late_library};
 use self::stack::Stack;
-use self::step::{Address, Cfa, SavedFp};
+use self::step::{Address, Cfa};
+pub use self::trail::Trail;
 
 const WORD: u64 = 8;
 /// Only a signal's frame may lead down the stack, so these bound the walk.
@@ -74,11 +78,7 @@ fn walk(at: Position, mut is_resume: bool, stack: &mut Stack, each: &mut dyn FnM
             each(step.import.into(), sp.wrapping_sub(WORD));
         }
         is_resume = false;
-        let offset = i64::from(step.offset);
         let cfa = match step.cfa {
-            Cfa::Rsp => sp.wrapping_add_signed(offset),
-            Cfa::Rbp => fp.wrapping_add_signed(offset),
-            Cfa::AtRbp => stack.word(fp.wrapping_add_signed(offset))?,
             Cfa::Signal if signals < MOST_SIGNALS => {
                 let mut saved = |register| stack.word(sp.wrapping_add(register));
                 address = Address::interrupted_at(saved(SIGNAL_RIP)?)?;
@@ -94,19 +94,14 @@ fn walk(at: Position, mut is_resume: bool, stack: &mut Stack, each: &mut dyn FnM
                 }
                 return Some(());
             }
-            Cfa::Signal | Cfa::Unknown => return None,
+            _ => step.cfa_from(sp, fp, stack)?,
         };
         let frame = cfa.checked_sub(WORD).filter(|&frame| frame >= sp)?;
         let caller = stack.word(frame)?;
         if step.key != 0 {
             each(step.key.into(), frame);
         }
-        fp = match step.saved_fp {
-            SavedFp::Same => fp,
-            SavedFp::FromCfa => stack.word(cfa.wrapping_add_signed(step.fp_offset.into()))?,
-            SavedFp::FromRbp => stack.word(fp.wrapping_add_signed(step.fp_offset.into()))?,
-            SavedFp::Lost => 0,
-        };
+        (fp, _) = step.callers_fp(cfa, fp, stack)?;
         (address, sp) = (Address::returned_to(caller)?, cfa);
         (callee_key, is_callee_in_c_library) = (step.key, step.is_in_c_library);
     }

@@ -40,6 +40,7 @@ pub struct Module {
     pub generation: u32,
     pub eh_frame_hdr: u64,
     pub is_c_library: bool,
+    is_listed: bool,
     /// Zero unless it is instrumented.
     header: u64,
 }
@@ -85,6 +86,7 @@ pub fn holding(address: u64) -> Option<Module> {
             generation: before,
             eh_frame_hdr: module.eh_frame_hdr.get(),
             is_c_library: module.holds(gnu_get_libc_version as *const () as u64),
+            is_listed: true,
             header: module.header.get(),
         });
         if generation() == before {
@@ -95,8 +97,20 @@ pub fn holding(address: u64) -> Option<Module> {
         return listed;
     }
     let eh_frame_hdr = ask_loader(address)?;
-    let unlisted = Module { generation, eh_frame_hdr, is_c_library: false, header: 0 };
+    let unlisted = Module { generation, eh_frame_hdr, is_c_library: false, is_listed: false, header: 0 };
     Some(listed.filter(|module| module.eh_frame_hdr == eh_frame_hdr).unwrap_or(unlisted))
+}
+
+/// For an address in a library that came after the list was made, that of its `.eh_frame_hdr`.
+pub fn late_library(address: u64) -> Option<u64> {
+    holding(address)
+        .filter(|module| !module.is_listed && module.eh_frame_hdr != 0)
+        .map(|module| module.eh_frame_hdr)
+}
+
+/// A library has been unloaded. The list stays the same one.
+pub fn forget_steps() {
+    GENERATION.update(|generation| generation + 2);
 }
 
 fn list(generation: u32) -> &'static [Listed] {

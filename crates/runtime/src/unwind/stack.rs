@@ -28,6 +28,22 @@ impl Stack<'_> {
         is_readable.then(|| unsafe { (address as *const u64).read_unaligned() })
     }
 
+    /// Only from the part of the thread's own stack that has been read before.
+    #[inline(always)]
+    pub fn known_word(&self, address: u64) -> Option<u64> {
+        // SAFETY: it is readable.
+        (address.wrapping_sub(self.known.0) < self.known.1)
+            .then(|| unsafe { (address as *const u64).read_unaligned() })
+    }
+
+    /// The walk has reached a frame of an earlier one, at `sp`.
+    #[inline]
+    pub fn extend(&mut self, sp: u64) {
+        if self.fresh.end != 0 && self.known_word(sp.wrapping_sub(WORD)).is_some() {
+            self.remember();
+        }
+    }
+
     /// The frames from here on may lie on another stack.
     pub fn may_change(&mut self) {
         self.fresh = Pages::default();

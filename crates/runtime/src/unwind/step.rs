@@ -4,6 +4,7 @@ use vesper_protocol::probes::Origin;
 
 use super::modules::Module;
 use super::pages::Pages;
+use super::stack::Stack;
 use super::{origins, tables};
 
 /// From a call's return address to the end of its `resume` site, at most. Two sites are longer.
@@ -14,7 +15,7 @@ const LONGEST_RESUME: u64 = 33;
 pub struct Address(u64);
 
 impl Address {
-    const INTERRUPTED: u64 = 1 << 63;
+    const INTERRUPTED: u64 = vesper_protocol::tallies::INTERRUPTED;
 
     pub fn returned_to(address: u64) -> Option<Address> {
         (1..Address::INTERRUPTED).contains(&address).then_some(Address(address))
@@ -122,6 +123,31 @@ impl Step {
             }
         }
         step
+    }
+
+    /// `None` for a signal's frame and for a root, too.
+    #[inline(always)]
+    pub fn cfa_from(self, sp: u64, fp: u64, stack: &mut Stack) -> Option<u64> {
+        let offset = i64::from(self.offset);
+        match self.cfa {
+            Cfa::Rsp => Some(sp.wrapping_add_signed(offset)),
+            Cfa::Rbp => Some(fp.wrapping_add_signed(offset)),
+            Cfa::AtRbp => stack.word(fp.wrapping_add_signed(offset)),
+            Cfa::Signal | Cfa::Root | Cfa::Unknown => None,
+        }
+    }
+
+    /// With the place where it was saved, or zero.
+    #[inline(always)]
+    pub fn callers_fp(self, cfa: u64, fp: u64, stack: &mut Stack) -> Option<(u64, u64)> {
+        let base = match self.saved_fp {
+            SavedFp::Same => return Some((fp, 0)),
+            SavedFp::Lost => return Some((0, 0)),
+            SavedFp::FromCfa => cfa,
+            SavedFp::FromRbp => fp,
+        };
+        let slot = base.wrapping_add_signed(self.fp_offset.into());
+        Some((stack.word(slot)?, slot))
     }
 
     pub fn pack(self) -> [u64; 2] {

@@ -60,6 +60,8 @@ pub struct Process {
     /// It has been told what its parent's switch was.
     pub is_fork: Word,
     pub has_announced_api: Word,
+    /// The stamp of the memory that its hooks record in, or zero.
+    pub tallies: Word,
 }
 
 impl Process {

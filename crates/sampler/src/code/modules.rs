@@ -50,6 +50,12 @@ pub struct Modules {
 const VDSO: u32 = Marker::ALL.len() as u32;
 const GENERATED: u32 = VDSO + 1;
 
+impl Default for Modules {
+    fn default() -> Modules {
+        Modules::new()
+    }
+}
+
 impl Modules {
     pub fn new() -> Modules {
         let started_unix = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;

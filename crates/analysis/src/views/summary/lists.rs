@@ -92,7 +92,7 @@ impl<'a> Selection<'a> {
         rows
     }
 
-    fn is_closure_of(&self, owner: Option<u32>, function: &Function) -> bool {
+    pub(super) fn is_closure_of(&self, owner: Option<u32>, function: &Function) -> bool {
         let owner = owner.map(|owner| &self.catalog.functions[owner as usize].name);
         function.enclosing.as_ref().zip(owner).is_some_and(|(path, owner)| *path == Outline::of(owner).path)
     }
@@ -159,14 +159,14 @@ impl<'a> Selection<'a> {
 }
 
 /// A stripped program outside the system's folders is seldom the user's, and would tell them little.
-fn is_named_own(function: &Function) -> bool {
+pub(super) fn is_named_own(function: &Function) -> bool {
     function.is_mine()
         && function.module.is_some_and(|module| module.symbols() >= SymbolSource::SymbolTable)
         && !function.is_nameless()
 }
 
 /// From the weights of pairs of functions, each first function's heaviest partner.
-fn heaviest_by_owner(weights: FxHashMap<(u32, u32), u64>) -> FxHashMap<u32, (u32, u64)> {
+pub(super) fn heaviest_by_owner(weights: FxHashMap<(u32, u32), u64>) -> FxHashMap<u32, (u32, u64)> {
     let mut heaviest = FxHashMap::default();
     for ((owner, partner), weight) in weights {
         let best = heaviest.entry(owner).or_insert((partner, weight));

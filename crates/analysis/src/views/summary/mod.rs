@@ -1,5 +1,6 @@
 //! The summary: which program, where its time went, and what to look at next.
 
+mod heap;
 mod idle;
 mod lists;
 mod next_step;
@@ -9,6 +10,7 @@ mod times;
 
 use vesper_profile::Process;
 
+pub use heap::{HeapList, HeapSummary};
 pub(crate) use idle::Idle;
 pub use lists::{OwnRow, WorkRow};
 pub use next_step::NextStep;
@@ -45,6 +47,8 @@ pub struct Summary<'a> {
     pub most_work: Vec<WorkRow<'a>>,
     /// In an instrumented run, these lists take the place of the two above.
     pub rankings: Option<Rankings<'a>>,
+    /// In a memory profile, so does this.
+    pub heap: Option<HeapSummary<'a>>,
     pub hot_path: HotPath<'a>,
     pub next: Option<NextStep>,
     pub(crate) covers: Vec<bool>,
@@ -126,6 +130,7 @@ impl<'a> Selection<'a> {
             own_code,
             most_work,
             rankings,
+            heap: covered.heap_summary(&functions, limit),
             covers,
             caveats,
         })

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use vesper_analysis::{Extent, Function, Row, Summary};
+use vesper_analysis::{Extent, Function, HotPath, Row};
 use vesper_spec::Outline;
 
 use super::LABEL_WIDTH;
@@ -12,8 +12,7 @@ use crate::text::page::{DIM, Line, PLAIN, width};
 use crate::text::{Text, fit};
 
 impl Text<'_> {
-    pub(super) fn hot_line(&mut self, summary: &Summary) {
-        let (hot, has_own_code) = (&summary.hot_path, !summary.own_code.is_empty());
+    pub(in crate::text) fn hot_line(&mut self, hot: &HotPath, has_own_code: bool, names_root: bool) {
         let Some(last) = hot.path.last() else { return };
         let mut functions: Vec<&Function> = hot.path.iter().map(|row| row.function).collect();
         // Every program starts with the same few frames of its runtime. A marker at the root does say something.
@@ -25,8 +24,7 @@ impl Text<'_> {
         };
         let start =
             functions.iter().skip(1).position(|f| is_telling(f) || f.module.is_none()).map_or(0, |at| at + 1);
-        let names_program = summary.programs.iter().filter(|program| program.weight > 0).count() > 1;
-        functions.drain(usize::from(names_program).min(start)..start);
+        functions.drain(usize::from(names_root).min(start)..start);
         // A closure adds nothing to the function that it is written in.
         let mut passed = HashSet::new();
         functions.retain(|function| {

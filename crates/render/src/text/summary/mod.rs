@@ -1,5 +1,6 @@
 //! The summary: one screen that says where the time went, how sure that is, and what to try next.
 
+mod heap;
 mod hot_line;
 mod lists;
 mod marks;
@@ -25,18 +26,22 @@ impl Text<'_> {
         self.page.width = self.page.width.min(WIDEST);
         self.title(summary);
         self.times(summary);
-        match &summary.rankings {
-            Some(rankings) => self.rankings(rankings),
-            None => self.lists(summary),
+        match (&summary.rankings, &summary.heap) {
+            (Some(rankings), _) => self.rankings(rankings),
+            (_, Some(heap)) => self.heap_summary(heap, summary.times.processes),
+            (None, None) => self.lists(summary),
         }
         self.page.blank();
-        self.hot_line(summary);
+        let names_program = summary.programs.iter().filter(|program| program.weight > 0).count() > 1;
+        self.hot_line(&summary.hot_path, !summary.own_code.is_empty(), names_program);
         self.shares_line(summary);
         self.hidden_line(&summary.hidden);
         self.unrecorded_line(&summary.unrecorded);
         self.marks_lines(&summary.marks);
         if self.is_instrumented() {
             self.probe_quality()
+        } else if self.is_memory() {
+            self.page.labelled("Quality", LABEL_WIDTH, &self.heap_quality(), PLAIN)
         } else {
             self.quality_line()
         }

@@ -1,0 +1,139 @@
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use vesper_profile::{Class, Column, CutStacks, Heap, HeapMetric, Notice, Quality, Slice, Thread};
+use vesper_sampler::{Batch, Modules, Table, Tally};
+
+pub type Values = [u64; HeapMetric::ALL.len()];
+
+/// By the profile's ids.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    pub thread: u32,
+    pub path: u32,
+    pub class: u32,
+}
+
+/// A slice's number, and the last mark at which its values hold.
+type Sheet = (u32, Option<u64>);
+
+/// What all processes add to.
+pub struct Books {
+    pub modules: Modules,
+    pub tally: Tally,
+    pub threads: Table<Thread>,
+    /// What is new since the last batch.
+    pub heap: Heap,
+    pub stacks_taken: u64,
+    /// By the key of the outermost module that was found.
+    pub cut_stacks: FxHashMap<u32, u64>,
+    classes: FxHashMap<Class, u32>,
+    /// By number. What stays live is written last, into the slice in which it was allocated.
+    slices: Vec<Range<u64>>,
+    rows: Vec<((Sheet, Row), Values)>,
+}
+
+impl Books {
+    pub fn new(first_slice_ns: u64) -> Books {
+        let (tally, threads, heap, stacks_taken, cut_stacks, classes, rows) = Default::default();
+        let slices = Vec::from_iter(Some(0..first_slice_ns));
+        Books {
+            modules: Modules::new(),
+            tally,
+            threads,
+            heap,
+            stacks_taken,
+            cut_stacks,
+            classes,
+            slices,
+            rows,
+        }
+    }
+
+    pub fn class(&mut self, class: Class) -> u32 {
+        let next = self.classes.len() as u32;
+        *self.classes.entry(class).or_insert_with_key(|class| {
+            self.heap.classes.push(class.clone());
+            next
+        })
+    }
+
+    pub fn slice_number(&self) -> u32 {
+        self.slices.len() as u32 - 1
+    }
+
+    pub fn slice(&self) -> Range<u64> {
+        self.slice_at(self.slice_number().into())
+    }
+
+    /// The number comes from a target.
+    pub fn slice_at(&self, number: u64) -> Range<u64> {
+        self.slices[number.min(self.slice_number().into()) as usize].clone()
+    }
+
+    /// It may cut the present one short.
+    pub fn next_slice(&mut self, next: Range<u64>) {
+        self.slices.last_mut().into_iter().for_each(|last| last.end = last.end.min(next.start));
+        self.slices.push(next);
+    }
+
+    pub fn add(&mut self, (slice, held_until_ns): Sheet, row: Row, values: Values) {
+        // So that a target that scribbles cannot make a total overflow.
+        const MOST: u64 = 1 << 48;
+        if values != Values::default() && values.iter().all(|&value| value < MOST) {
+            self.rows.push((((slice.min(self.slice_number()), held_until_ns), row), values));
+        }
+    }
+
+    pub fn take(&mut self, notices: &[Notice]) -> Batch {
+        let (mut update, new_modules) = self.tally.take(false);
+        let modules: Vec<_> =
+            new_modules.into_iter().map(|(key, id)| self.modules.hand_over(key, id)).collect();
+        update.modules = modules.iter().map(|image| image.module.clone()).collect();
+        update.slices = self.take_slices();
+        (update.threads, update.heap) = (self.threads.take_changes(), std::mem::take(&mut self.heap));
+        let cut = |(&key, &samples): (&u32, &u64)| {
+            let reason = match self.modules.module(key) {
+                module if module.marker().is_some() => "they led outside any known code".to_owned(),
+                module => format!("{} has no unwind information there", module.name()),
+            };
+            CutStacks { reason, samples }
+        };
+        let mut cut_stacks: Vec<_> = self.cut_stacks.iter().map(cut).collect();
+        cut_stacks.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
+        update.quality = Some(Quality {
+            samples_taken: self.stacks_taken,
+            cut_stacks,
+            notices: notices.into(),
+            ..Quality::default()
+        });
+        Batch { update, modules, events_so_far: 0 }
+    }
+
+    fn take_slices(&mut self) -> Vec<Slice> {
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.sort_unstable_by_key(|(key, _)| *key);
+        rows.dedup_by(|(key, values), (kept_key, kept)| {
+            key == kept_key && {
+                kept.iter_mut().zip(values).for_each(|(sum, value)| *sum = sum.saturating_add(*value));
+                true
+            }
+        });
+        let slice = |rows: &[((Sheet, Row), Values)]| {
+            let (((number, held_until_ns), _), _) = rows[0];
+            let Range { start, end } = self.slice_at(number.into());
+            let ids = |id: fn(&Row) -> u32| rows.iter().map(|((_, row), _)| id(row)).collect();
+            let column = |index| Column { values: rows.iter().map(|(_, values)| values[index]).collect() };
+            Slice {
+                start_ns: start,
+                length_ns: end - start,
+                threads: ids(|row| row.thread),
+                paths: ids(|row| row.path),
+                classes: ids(|row| row.class),
+                columns: (0..HeapMetric::ALL.len()).map(column).collect(),
+                held_until_ns,
+            }
+        };
+        rows.chunk_by(|((one, _), _), ((next, _), _)| one == next).map(slice).collect()
+    }
+}

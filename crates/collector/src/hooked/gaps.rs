@@ -1,0 +1,154 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+
+use rustc_hash::FxHashSet;
+use vesper_image::{Image, ImageError, SymbolTable};
+use vesper_kernel::Pid;
+use vesper_profile::{Notice, Process};
+use vesper_protocol::tallies::Tallies;
+use vesper_sampler::{Modules, facts};
+
+use super::stacks::Stacks;
+
+const MOST_NAMES: usize = 3;
+/// Symbols that give an allocator away.
+const ALLOCATORS: [(&str, &[&str]); 4] = [
+    ("jemalloc", &["_rjem_malloc", "je_malloc", "mallocx"]),
+    ("mimalloc", &["mi_malloc", "mi_malloc_aligned"]),
+    ("tcmalloc", &["tc_malloc"]),
+    ("snmalloc", &["sn_rust_alloc", "sn_malloc"]),
+];
+
+#[derive(Default)]
+pub struct Gaps {
+    /// By what follows the names of those programs in a sentence.
+    programs: BTreeMap<String, BTreeSet<String>>,
+    /// The programs to look into at the end, each with its name.
+    images: Vec<(String, std::sync::Arc<Image>)>,
+    seen_modules: FxHashSet<u32>,
+    seen_programs: FxHashSet<Option<String>>,
+}
+
+impl Gaps {
+    fn note(&mut self, name: &str, text: String) {
+        self.programs.entry(text).or_default().insert(name.to_owned());
+    }
+
+    pub fn note_absent(&mut self, name: &str, reason: String) {
+        self.note(name, format!("no allocation was recorded, because {reason}."));
+    }
+
+    /// For a process that has just joined.
+    pub fn inspect(&mut self, name: &str, pid: Pid, modules: &Modules, stacks: &Stacks) {
+        let executable = facts::executable(pid);
+        for key in stacks.modules() {
+            if modules.module(key).path().to_str() == executable.as_deref() && self.seen_modules.insert(key) {
+                self.images.extend(modules.hand_over(key, 0).image.map(|image| (name.to_owned(), image)));
+            }
+        }
+    }
+
+    pub fn note_unjoined(&mut self, process: &Process) {
+        if self.seen_programs.insert(process.executable.clone()) {
+            self.note_absent(&process.name, why_unhooked(process).to_owned());
+        }
+    }
+
+    pub fn note_losses(&mut self, name: &str, tallies: Tallies) {
+        let header = tallies.header;
+        let tables = [
+            (&header.nodes_used, tallies.nodes.len()),
+            (&header.sites_used, tallies.sites.len()),
+            (&header.cohorts_used, tallies.cohorts.len()),
+        ];
+        if tables.iter().any(|(used, room)| used.get() > *room as u64) {
+            let text = "the call paths did not all fit, so some figures lie under [more call paths]. Raise \
+                        --tree-limit and ulimit -v, or sample with --period.";
+            self.note(name, text.to_owned());
+        }
+        if header.missed.get() > 0 {
+            let text = "some allocations and frees were missed, because they were made in a signal handler, or \
+                        Vesper's tables found no memory.";
+            self.note(name, text.to_owned());
+        }
+    }
+
+    pub fn notices(&mut self) -> Vec<Notice> {
+        for (name, image) in std::mem::take(&mut self.images) {
+            own_allocator(&image).into_iter().for_each(|text| self.note(&name, text));
+        }
+        let notice = |(text, names): (&String, &BTreeSet<String>)| {
+            let mut shown = Vec::from_iter(names.iter().take(MOST_NAMES).cloned());
+            shown.extend((names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES)));
+            Notice::warning(format!("In {}, {text}", shown.join(", ")))
+        };
+        self.programs.iter().map(notice).collect()
+    }
+}
+
+fn own_allocator(image: &Image) -> Option<String> {
+    if is_go(image) {
+        return Some(
+            "only C code's allocations are recorded: Go keeps a heap of its own. Use Go's pprof for that."
+                .into(),
+        );
+    }
+    let tables = [image.dynamic_symbols().ok(), image.symbol_table().ok().flatten()];
+    let mut defined = FxHashSet::default();
+    for table in tables.iter().flatten() {
+        defined.extend(
+            definitions(table).filter(|name| name.len() < 20 && name.windows(5).any(|it| it == b"alloc")),
+        );
+    }
+    let known =
+        ALLOCATORS.iter().find(|(_, names)| names.iter().any(|name| defined.contains(name.as_bytes())));
+    let replaces_malloc = tables[0].iter().flat_map(definitions).any(|name| name == b"malloc");
+    let allocator = known.map(|(name, _)| *name).or(replaces_malloc.then_some("a malloc of its own"))?;
+    Some(format!(
+        "the allocations of {allocator} are not recorded, because that is linked into the program. Only the memory \
+         that it maps is shown. Build with the system's allocator, or with that one as a shared library."
+    ))
+}
+
+fn definitions(table: &SymbolTable) -> impl Iterator<Item = &[u8]> {
+    table.symbols().filter(|symbol| symbol.address.is_some()).map(|symbol| table.name(&symbol))
+}
+
+fn is_go(image: &Image) -> bool {
+    image.section(".go.buildinfo").is_some()
+}
+
+fn why_unhooked(process: &Process) -> &'static str {
+    const SET_ID: u32 = 0o6000;
+    let file = process.executable.as_ref().and_then(|path| File::open(path).ok());
+    let is_privileged =
+        file.as_ref().and_then(|file| file.metadata().ok()).is_some_and(|it| it.mode() & SET_ID != 0);
+    let has_tool = |image: &Image| {
+        let symbols = image.dynamic_symbols().unwrap_or_default();
+        image.has_leak_sanitizer()
+            || symbols
+                .symbols()
+                .any(|symbol| matches!(symbols.name(&symbol), b"__tsan_init" | b"__msan_init"))
+    };
+    match file.map(Image::open) {
+        _ if is_privileged => "it is set-uid or set-gid, and the loader lets no hooks into such a program",
+        Some(Ok(image)) if is_go(&image) => "Go keeps a heap of its own. Use Go's pprof for that",
+        Some(Ok(image)) if image.interpreter().is_none() => {
+            "it is linked statically, so its malloc cannot be hooked. Link it dynamically"
+        }
+        Some(Ok(image)) if has_tool(&image) => {
+            "a sanitizer keeps its heap, and is left alone. Use a build without one"
+        }
+        Some(Ok(image))
+            if image.interpreter().is_some_and(|path| path.windows(4).any(|it| it == b"musl")) =>
+        {
+            "it uses musl, and the hooks need glibc"
+        }
+        Some(Err(ImageError::Unsupported(_))) => "it is not an x86-64 program",
+        _ => {
+            "it ran without Vesper's LD_PRELOAD and VESPER_MONITOR, or could not reach Vesper. Have its launcher \
+              pass those on"
+        }
+    }
+}

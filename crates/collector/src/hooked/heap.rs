@@ -1,0 +1,114 @@
+use rustc_hash::FxHashMap;
+use vesper_profile::{Class, ClassKind, HeapMetric, HeapSize};
+use vesper_protocol::area::Word;
+use vesper_protocol::tallies::{
+    ALLOCATIONS, BYTES, Cohort, FIRST_SIZE_CLASS, LAST_SIZE_CLASS, MAPPING_CLASS, SHORT_LIVED, Tallies,
+};
+
+use super::books::{Books, Values};
+use super::tenant::{Tenant, tallies_in};
+
+const MILLISECOND: u64 = 1_000_000;
+
+/// Live bytes by site and slice.
+type Held = FxHashMap<(u64, u64), u64>;
+
+#[derive(Default)]
+pub struct Watch {
+    last_size: Option<HeapSize>,
+    /// What was live at the last mark, and its time.
+    marked: Option<(u64, Held)>,
+}
+
+/// The time between looks at the heap's size. It grows, so that a long run does not fill the file.
+pub fn size_interval(time_ns: u64) -> u64 {
+    (time_ns / 100).clamp(2 * MILLISECOND, 1000 * MILLISECOND)
+}
+
+pub fn class(number: u32) -> Class {
+    match number {
+        MAPPING_CLASS => Class::of_kind(ClassKind::Mapping),
+        FIRST_SIZE_CLASS => Class::of_size(0, 1 << number),
+        FIRST_SIZE_CLASS..=LAST_SIZE_CLASS => Class::of_size((1 << (number - 1)) + 1, 1 << number),
+        _ => Class::of_kind(ClassKind::Unknown),
+    }
+}
+
+fn values(figures: &[(HeapMetric, u64)]) -> Values {
+    let mut values = Values::default();
+    figures.iter().for_each(|&(metric, value)| values[metric as usize] = value);
+    values
+}
+
+pub fn gained(class: u32, sums: [u64; 4]) -> Values {
+    match class {
+        MAPPING_CLASS => values(&[(HeapMetric::MappedBytes, sums[BYTES])]),
+        _ => values(&[
+            (HeapMetric::Bytes, sums[BYTES]),
+            (HeapMetric::Allocations, sums[ALLOCATIONS]),
+            (HeapMetric::ShortLived, sums[SHORT_LIVED]),
+        ]),
+    }
+}
+
+fn cohorts<'a>(tallies: &Tallies<'a>) -> impl Iterator<Item = &'a Cohort> + use<'a> {
+    tallies.cohorts.iter().take(tallies.header.cohorts_used.get() as usize)
+}
+
+impl Tenant {
+    pub fn note_size(&mut self, books: &mut Books, time_ns: u64) {
+        let heap = &tallies_in(&self.memory).header.heap;
+        let (last, [bytes, mapped_bytes]) = (self.heap.last_size, heap.live.each_ref().map(Word::get));
+        let highest = heap.highest.get();
+        let highest_bytes = highest.max(bytes);
+        // If it has just risen again, the next look finds that.
+        heap.highest.exchange(highest, 0);
+        let time_ns = time_ns.max(last.map_or(0, |last| last.time_ns));
+        let size = HeapSize { process: self.record, time_ns, bytes, highest_bytes, mapped_bytes };
+        if last.is_none_or(|last| size != HeapSize { time_ns, highest_bytes: last.bytes, ..last }) {
+            books.heap.sizes.push(size);
+            self.heap.last_size = Some(size);
+        }
+    }
+
+    /// What was live at the last mark and is no longer, is written as held until then. So each block is written once.
+    pub fn note_mark(&mut self, books: &mut Books, time_ns: u64) {
+        let mut held = Held::default();
+        for cohort in cohorts(&self.tallies()).filter(|cohort| cohort.bytes.get() != 0) {
+            let bytes = held.entry((cohort.site.get(), cohort.slice.get())).or_default();
+            *bytes = bytes.saturating_add(cohort.bytes.get());
+        }
+        let (last_ns, before) = self.heap.marked.take().unwrap_or_default();
+        for ((site, slice), bytes) in before {
+            let gone = bytes.saturating_sub(held.get(&(site, slice)).copied().unwrap_or(0));
+            if let Some(Some(site)) = self.sites.get(site as usize)
+                && site.class != MAPPING_CLASS
+            {
+                books.add((slice as u32, Some(last_ns)), site.row, values(&[(HeapMetric::HeldBytes, gone)]));
+            }
+        }
+        self.heap.marked = Some((time_ns, held));
+    }
+
+    pub(super) fn note_end(&mut self, books: &mut Books) {
+        if self.heap.marked.is_some() {
+            self.note_mark(books, u64::MAX);
+        }
+        let tallies = self.tallies();
+        let peak = tallies.header.heap.peak.get();
+        for cohort in cohorts(&tallies) {
+            let Some(Some(site)) = self.sites.get(cohort.site.get() as usize) else { continue };
+            let bytes = cohort.bytes.get();
+            let figures = match site.class {
+                MAPPING_CLASS => values(&[(HeapMetric::LiveMappedBytes, bytes)]),
+                _ => values(&[
+                    (HeapMetric::LiveBytes, bytes),
+                    (HeapMetric::HeldBytes, bytes),
+                    (HeapMetric::LiveAllocations, cohort.blocks.get().saturating_mul(cohort.weight.get())),
+                    (HeapMetric::PeakBytes, cohort.bytes_at(peak)),
+                ]),
+            };
+            books.add((cohort.slice.get() as u32, None), site.row, figures);
+        }
+    }
+}

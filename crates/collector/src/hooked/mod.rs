@@ -1,0 +1,225 @@
+//! From processes with hooks on the C library to call paths with figures.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `tenant` | One process's shared memory: its threads, its sites, and what those have gained |
+//! | `stacks` | Its nodes as the profile's call paths |
+//! | `heap` | What its sites and cohorts mean under `--method memory` |
+//! | `books` | Rows by slice of time |
+//! | `gaps` | Which programs' allocations are missing, and why |
+
+mod books;
+mod gaps;
+mod heap;
+mod stacks;
+mod tenant;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vesper_control::Request;
+use vesper_kernel::{Pid, clock, proc};
+use vesper_profile::{HeapMetric, Metric, Notice};
+use vesper_protocol::message::Kind;
+use vesper_sampler::{Batch, RootChange, facts};
+
+use self::books::Books;
+use self::gaps::Gaps;
+use self::tenant::Tenant;
+use crate::Finished;
+use crate::census::Census;
+use crate::collector::{LONGEST_SLEEP_NS, LONGEST_SLICE_NS, READING_DIVISOR, SURVEY_NS, slice_length};
+
+#[derive(Clone)]
+pub struct HookSettings {
+    /// The mean number of bytes between samples. `None` records every allocation.
+    pub period: Option<u64>,
+    /// For the tables of each process, in bytes.
+    pub tree_limit: usize,
+}
+
+impl HookSettings {
+    pub const DEFAULT_TREE_LIMIT: usize = 1 << 30;
+    pub const LONGEST_PERIOD: u64 = 1 << 32;
+
+    pub fn metrics(&self) -> Vec<Metric> {
+        HeapMetric::metrics(self.period.is_some())
+    }
+}
+
+/// It is driven as a [`Collector`](crate::Collector) is.
+pub struct HookCollector {
+    settings: HookSettings,
+    origin_ns: u64,
+    census: Census,
+    books: Books,
+    /// By the process's record.
+    tenants: FxHashMap<u32, Tenant>,
+    joined: FxHashSet<u32>,
+    gaps: Gaps,
+    notices: Vec<Notice>,
+    next_survey: u64,
+    next_size: u64,
+}
+
+impl HookCollector {
+    pub fn new(settings: HookSettings, origin_ns: u64) -> HookCollector {
+        HookCollector {
+            settings,
+            origin_ns,
+            census: Census::new(origin_ns),
+            books: Books::new(slice_length(0)),
+            tenants: FxHashMap::default(),
+            joined: FxHashSet::default(),
+            gaps: Gaps::default(),
+            notices: Vec::new(),
+            next_survey: LONGEST_SLEEP_NS,
+            next_size: 0,
+        }
+    }
+
+    pub fn follow(&mut self, pid: Pid) {
+        self.census.follow(pid, self.now_ns());
+    }
+
+    pub fn processes(&self) -> Vec<Pid> {
+        self.census.processes()
+    }
+
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    fn now_ns(&self) -> u64 {
+        clock::now_ns() - self.origin_ns
+    }
+
+    pub fn is_target(&self, pid: Pid) -> bool {
+        self.census.knows(pid)
+    }
+
+    pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.census.descriptors().collect()
+    }
+
+    pub fn timeout(&self) -> Duration {
+        let next_size = if self.tenants.is_empty() { u64::MAX } else { self.next_size };
+        Duration::from_nanos(self.books.slice().end.min(next_size).saturating_sub(self.now_ns()))
+    }
+
+    pub fn serve(&mut self, request: Request) {
+        match request.kind {
+            Kind::Tallies => self.join(request),
+            Kind::Load => {
+                if let Some(tenant) = self.tenants.values_mut().find(|tenant| tenant.pid == request.pid) {
+                    tenant.stacks.read_mappings(&mut self.books, request.value as u32);
+                }
+                request.answer(0, &[], None);
+            }
+            _ => {}
+        }
+    }
+
+    fn join(&mut self, request: Request) {
+        let (pid, now) = (request.pid, self.now_ns());
+        let mut record = self.census.record_of(pid, None, now);
+        if request.body == [1] {
+            record =
+                self.census.announced(pid, proc::name(pid).unwrap_or_default(), proc::arguments(pid), now);
+            facts::complete_name(self.census.records.edit(record));
+        }
+        self.census.keep(pid);
+        self.close_ended();
+        self.close(record, now);
+        self.joined.insert(record);
+        let name = &self.census.records.records[record as usize].name;
+        match Tenant::new(record, &request, &self.settings, &self.books, now) {
+            Ok((mut tenant, memory)) => {
+                tenant.stacks.read_mappings(&mut self.books, request.value as u32);
+                request.answer(tenant.size(), &[], Some(memory.as_fd()));
+                self.gaps.inspect(name, pid, &self.books.modules, &tenant.stacks);
+                tenant.note_size(&mut self.books, now);
+                self.tenants.insert(record, tenant);
+            }
+            Err(error) => {
+                self.gaps.note_absent(name, format!("Vesper could not make memory to share: {error}"))
+            }
+        }
+    }
+
+    pub fn step(&mut self) -> Vec<(Pid, RootChange)> {
+        let now = self.now_ns();
+        let changes = self.census.reap(now);
+        if now >= self.next_survey {
+            self.census.survey(now);
+            self.next_survey = now + SURVEY_NS;
+        }
+        self.close_ended();
+        if now >= self.next_size {
+            self.tenants.values_mut().for_each(|tenant| tenant.note_size(&mut self.books, now));
+            self.next_size = now + heap::size_interval(now);
+        }
+        if now >= self.books.slice().end {
+            self.read_sites(self.books.slice().end);
+        }
+        changes
+    }
+
+    /// Ends the slice now, and notes what is live. Returns that time.
+    pub fn cut(&mut self) -> u64 {
+        let now = self.now_ns();
+        self.read_sites(now);
+        for tenant in self.tenants.values_mut() {
+            tenant.note_size(&mut self.books, now);
+            tenant.note_mark(&mut self.books, now);
+        }
+        now
+    }
+
+    fn read_sites(&mut self, next_start_ns: u64) {
+        let (before, next) = (self.now_ns(), self.books.slice_number() + 1);
+        self.tenants.values().for_each(|tenant| tenant.begin_slice(next));
+        self.tenants.values_mut().for_each(|tenant| tenant.read_sites(&mut self.books, before));
+        let (after, length) = (self.now_ns(), slice_length(before));
+        let wait = ((after - before) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
+        self.books.next_slice(next_start_ns..(after + wait + 1).next_multiple_of(length));
+    }
+
+    fn close_ended(&mut self) {
+        for (record, end_ns) in self.census.take_ended() {
+            self.close(record, end_ns);
+        }
+    }
+
+    fn close(&mut self, record: u32, end_ns: u64) {
+        let Some(mut tenant) = self.tenants.remove(&record) else { return };
+        let process = &self.census.records.records[record as usize];
+        tenant.close(&mut self.books, end_ns, process.end_ns.is_none());
+        self.gaps.note_losses(&process.name, tenant.tallies());
+    }
+
+    pub fn has_new_modules(&self) -> bool {
+        self.books.tally.has_new_modules()
+    }
+
+    pub fn take_batch(&mut self) -> Batch {
+        let mut batch = self.books.take(&self.notices);
+        batch.update.processes = self.census.records.take_changes();
+        batch
+    }
+
+    /// What is live in processes that run on counts as live at the end.
+    pub fn finish(mut self) -> Finished {
+        let now = self.now_ns();
+        self.census.update(now);
+        self.census.survey(now);
+        self.close_ended();
+        Vec::from_iter(self.tenants.keys().copied()).into_iter().for_each(|record| self.close(record, now));
+        for &record in self.census.programs.iter().filter(|record| !self.joined.contains(record)) {
+            self.gaps.note_unjoined(&self.census.records.records[record as usize]);
+        }
+        self.notices.extend(self.gaps.notices());
+        Finished { batch: self.take_batch(), running: self.census.running(), error: None }
+    }
+}

@@ -1,0 +1,94 @@
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use vesper_kernel::rights::Rights;
+use vesper_kernel::{Pid, proc};
+use vesper_profile::Marker;
+use vesper_protocol::tallies::{INTERRUPTED, Node, ROOT, TRUNCATED};
+use vesper_sampler::{AddressMap, Modules};
+use vesper_unwind::Frame;
+
+use super::books::Books;
+
+#[derive(Clone, Copy)]
+pub struct Path {
+    pub id: u32,
+    /// If the stack is cut, the key of the outermost module that was found.
+    pub cut_in: Option<u32>,
+}
+
+/// One process's nodes, as call paths.
+pub struct Stacks {
+    pid: Pid,
+    rights: Rights,
+    /// Each holds the libraries of that load, and of the earlier ones that were still there.
+    maps: BTreeMap<u32, AddressMap>,
+    /// By node.
+    paths: Vec<Option<Path>>,
+}
+
+impl Stacks {
+    pub fn new(pid: Pid) -> Stacks {
+        Stacks { pid, rights: Rights::default(), maps: BTreeMap::new(), paths: Vec::new() }
+    }
+
+    pub fn read_mappings(&mut self, books: &mut Books, load: u32) {
+        let (tid, mut map) = (proc::live_thread(self.pid), AddressMap::default());
+        for mapping in proc::maps(tid).unwrap_or_default().iter().filter(|mapping| mapping.executable) {
+            map.insert(books.modules.region(tid, mapping, &mut self.rights));
+        }
+        self.maps.insert(load, map);
+    }
+
+    /// The keys of those that it began with.
+    pub fn modules(&self) -> impl Iterator<Item = u32> {
+        self.maps.values().take(1).flat_map(AddressMap::regions).map(|region| region.module)
+    }
+
+    pub fn path(&mut self, books: &mut Books, nodes: &[Node], innermost: u32) -> Path {
+        let known = |paths: &[Option<Path>], index: u32| paths.get(index as usize).copied().flatten();
+        let (mut missing, mut index) = (Vec::new(), innermost);
+        while known(&self.paths, index).is_none()
+            && let Some(node) = nodes.get(index as usize)
+            && let parent = node.parent.load(Relaxed)
+            && (1..index).contains(&parent)
+        {
+            missing.push((index, node));
+            index = parent;
+        }
+        let mut path = known(&self.paths, index).or_else(|| {
+            let marker = match index {
+                ROOT if !missing.is_empty() => return None,
+                ROOT | TRUNCATED => Marker::Truncated,
+                _ => Marker::MorePaths,
+            };
+            Some(Path { id: books.tally.child(None, marker_frame(marker)), cut_in: None })
+        });
+        for (index_of_node, node) in missing.into_iter().rev() {
+            let frame = self.frame(books, node);
+            let cut_in = path.and_then(|path| path.cut_in).or((index == TRUNCATED).then_some(frame.module));
+            path = Some(Path { id: books.tally.child(path.map(|path| path.id), frame), cut_in });
+            self.paths.resize(self.paths.len().max(index_of_node as usize + 1), None);
+            self.paths[index_of_node as usize] = path;
+        }
+        path.expect("a root with no frame beneath it has a marker")
+    }
+
+    fn frame(&mut self, books: &mut Books, node: &Node) -> Frame {
+        let (key, load) = (node.key.get(), node.value.load(Relaxed));
+        let is_call = key & INTERRUPTED == 0;
+        let address = (key & !INTERRUPTED).wrapping_sub(is_call.into());
+        if self.maps.range(load..).next().is_none() {
+            self.read_mappings(books, load);
+        }
+        let region = self.maps.range(load..).next().and_then(|(_, map)| map.find(address));
+        match region.and_then(|region| Some((region.module, region.bias?))) {
+            Some((module, bias)) => Frame { module, address: address.wrapping_sub(bias), is_call },
+            None => marker_frame(Marker::Anonymous),
+        }
+    }
+}
+
+fn marker_frame(marker: Marker) -> Frame {
+    Frame { module: Modules::marker(marker), address: 0, is_call: false }
+}

@@ -1,0 +1,173 @@
+use std::io;
+use std::os::fd::OwnedFd;
+
+use vesper_control::Request;
+use vesper_kernel::shared::SharedMemory;
+use vesper_kernel::{Pid, proc};
+use vesper_profile::Thread;
+use vesper_protocol::area::Word;
+use vesper_protocol::doorbell::read_text;
+use vesper_protocol::tallies::{MOST_THREADS, STACKS, Site, Tallies};
+
+use super::HookSettings;
+use super::books::{Books, Row};
+use super::heap::{self, Watch};
+use super::stacks::Stacks;
+use crate::harvest::AREA_NAME;
+
+/// Under `ulimit -v`, the tables take at most this part of a process's addresses.
+const ADDRESS_DIVISOR: u64 = 16;
+
+/// A process that records. All that is read from its memory is untrusted.
+pub struct Tenant {
+    pub pid: Pid,
+    pub record: u32,
+    pub stacks: Stacks,
+    pub(super) heap: Watch,
+    pub(super) memory: SharedMemory,
+    /// By the site's index, once it has been read.
+    pub(super) sites: Vec<Option<KnownSite>>,
+    /// Whether its ids of threads are Vesper's.
+    shares_ids: bool,
+    joined_ns: u64,
+    /// By place, the profile's ids.
+    threads: Vec<Option<u32>>,
+    running: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct KnownSite {
+    pub row: Row,
+    pub class: u32,
+    cut_in: Option<u32>,
+    sums: [u64; 4],
+}
+
+pub fn tallies_in(memory: &SharedMemory) -> Tallies<'_> {
+    Tallies::new(memory.words()).expect("it is aligned to a page, and has room")
+}
+
+impl Tenant {
+    pub fn new(
+        record: u32,
+        request: &Request,
+        settings: &HookSettings,
+        books: &Books,
+        now_ns: u64,
+    ) -> io::Result<(Tenant, OwnedFd)> {
+        let allowed =
+            proc::address_space_limit(request.pid).map_or(u64::MAX, |limit| limit / ADDRESS_DIVISOR);
+        let room = allowed.min(settings.tree_limit as u64).max(1).next_multiple_of(1 << 20);
+        let (memory, descriptor) = SharedMemory::new(AREA_NAME, Tallies::size(room as usize))?;
+        tallies_in(&memory).prepare(settings.period.unwrap_or(0), books.slice_number().into());
+        let (heap, sites, threads, running) = Default::default();
+        let (pid, stacks) = (request.pid, Stacks::new(request.pid));
+        let shares_ids = pid == request.inner_pid;
+        let tenant = Tenant {
+            pid,
+            record,
+            stacks,
+            heap,
+            memory,
+            sites,
+            shares_ids,
+            joined_ns: now_ns,
+            threads,
+            running,
+        };
+        Ok((tenant, descriptor))
+    }
+
+    pub fn size(&self) -> u64 {
+        size_of_val(self.memory.words()) as u64
+    }
+
+    pub fn tallies(&self) -> Tallies<'_> {
+        tallies_in(&self.memory)
+    }
+
+    pub fn begin_slice(&self, number: u32) {
+        self.tallies().header.slice.set(number.into());
+    }
+
+    /// Gives the present slice what the sites have gained.
+    pub fn read_sites(&mut self, books: &mut Books, now_ns: u64) {
+        self.read_threads(books);
+        self.follow_threads(books, now_ns);
+        let tallies = tallies_in(&self.memory);
+        let used = tallies.sites.len().min(tallies.header.sites_used.get() as usize);
+        self.sites.resize(self.sites.len().max(used), None);
+        for (site, known) in tallies.sites.iter().zip(&mut self.sites) {
+            let sums = site.sums.each_ref().map(Word::get);
+            if known.is_none() && sums != [0; 4] {
+                // A thread that is newer than the look at them waits for the next.
+                let thread = self.threads.get(site.thread.get() as usize).copied().flatten();
+                *known = thread.map(|thread| describe(site, thread, &tallies, &mut self.stacks, books));
+            }
+            let Some(known) = known.as_mut().filter(|known| known.sums != sums) else { continue };
+            let gains: [u64; 4] = std::array::from_fn(|index| sums[index].saturating_sub(known.sums[index]));
+            known.sums = sums;
+            books.stacks_taken = books.stacks_taken.saturating_add(gains[STACKS]);
+            if let Some(module) = known.cut_in {
+                let cut = books.cut_stacks.entry(module).or_default();
+                *cut = cut.saturating_add(gains[0]);
+            }
+            books.add((books.slice_number(), None), known.row, heap::gained(known.class, gains));
+        }
+    }
+
+    fn read_threads(&mut self, books: &mut Books) {
+        let tallies = tallies_in(&self.memory);
+        let used = MOST_THREADS.min(tallies.header.threads_used.get() as usize);
+        self.threads.resize(self.threads.len().max(used), None);
+        for (thread, id) in tallies.threads.iter().zip(&mut self.threads) {
+            if id.is_none() && thread.tid.get() != 0 {
+                let name = String::from_utf8_lossy(&Vec::from_iter(read_text(&thread.name))).into_owned();
+                let start_ns = books.slice_at(thread.slice.get()).start.max(self.joined_ns);
+                let (process, tid) = (self.record, thread.tid.get() as u32);
+                *id =
+                    Some(books.threads.push(|id| Thread { id, process, tid, name, start_ns, end_ns: None }));
+                self.running.extend(*id);
+            }
+        }
+    }
+
+    /// A thread is often named after its first allocation.
+    fn follow_threads(&mut self, books: &mut Books, now_ns: u64) {
+        if !self.shares_ids {
+            return;
+        }
+        self.running.retain(|&id| {
+            let thread = &books.threads.records[id as usize];
+            match proc::has_thread(self.pid, thread.tid).then(|| proc::name(thread.tid)).flatten() {
+                Some(name) if name != thread.name => books.threads.edit(id).name = name,
+                Some(_) => {}
+                None => books.threads.edit(id).end_ns = Some(now_ns),
+            }
+            books.threads.records[id as usize].end_ns.is_none()
+        });
+    }
+
+    pub fn close(&mut self, books: &mut Books, end_ns: u64, runs_on: bool) {
+        // Its ids may be another program's by now.
+        self.shares_ids &= runs_on;
+        self.read_sites(books, end_ns);
+        self.note_size(books, end_ns);
+        self.note_end(books);
+        for id in self.running.drain(..).filter(|_| !runs_on) {
+            books.threads.edit(id).end_ns = Some(end_ns);
+        }
+    }
+}
+
+fn describe(
+    site: &Site,
+    thread: u32,
+    tallies: &Tallies,
+    stacks: &mut Stacks,
+    books: &mut Books,
+) -> KnownSite {
+    let (path, class) = (stacks.path(books, tallies.nodes, site.node.get() as u32), site.class.get() as u32);
+    let row = Row { thread, path: path.id, class: books.class(heap::class(class)) };
+    KnownSite { row, class, cut_in: path.cut_in, sums: [0; 4] }
+}

@@ -1,0 +1,196 @@
+//! The memory that a process's hooks record in, and that the monitor maps too: a [`Header`], then [`Thread`]s,
+//! [`Node`]s, [`Site`]s and [`Cohort`]s.
+//!
+//! Records lead to each other by index, and zero leads nowhere. The target can write anything here, so whoever
+//! follows an index checks it.
+
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::area::Word;
+
+/// Later threads share the last place.
+pub const MOST_THREADS: usize = 1 << 16;
+/// A cohort's index must fit this many bits.
+pub const COHORT_BITS: u32 = 24;
+
+/// The first nodes stand for no frame: the root of whole stacks, of cut ones, and of those that found no room.
+pub const ROOT: u32 = 1;
+pub const TRUNCATED: u32 = 2;
+pub const MORE_PATHS: u32 = 3;
+/// The site and the cohort of whatever found no room. Its thread is the first, and it has no class.
+pub const OVERFLOW: u32 = 1;
+/// The same for mappings.
+pub const MAPPINGS_OVERFLOW: u32 = 2;
+
+/// In a node's key: the rest is the address of an instruction, and not one to return to.
+pub const INTERRUPTED: u64 = 1 << 63;
+/// In a node's key: the rest is a thread and a class, and the node's value is their site.
+pub const SITE: u64 = 1 << 62;
+
+/// What the sums of a heap's site count.
+pub const ALLOCATIONS: usize = 0;
+pub const BYTES: usize = 1;
+pub const SHORT_LIVED: usize = 2;
+/// Fewer than the allocations, where those are sampled.
+pub const STACKS: usize = 3;
+
+pub const NO_CLASS: u32 = 0;
+pub const MAPPING_CLASS: u32 = 1;
+/// This class holds sizes up to 8 bytes, and each later one sizes up to twice as large.
+pub const FIRST_SIZE_CLASS: u32 = 3;
+pub const LAST_SIZE_CLASS: u32 = 63;
+
+#[inline]
+pub fn size_class(size: u64) -> u32 {
+    (u64::BITS - size.saturating_sub(1).leading_zeros()).clamp(FIRST_SIZE_CLASS, LAST_SIZE_CLASS)
+}
+
+#[repr(C, align(4096))]
+pub struct Header {
+    /// The mean number of bytes between samples, or zero to record every allocation.
+    pub period: Word,
+    /// The number of the present slice of time. The monitor moves it.
+    pub slice: Word,
+    /// These may pass the size of their tables.
+    pub threads_used: Word,
+    pub nodes_used: Word,
+    pub sites_used: Word,
+    pub cohorts_used: Word,
+    /// Allocations and frees that could not be recorded.
+    pub missed: Word,
+    pub mappings_lock: Word,
+    pub heap: Heap,
+}
+
+/// All of it, the cohorts and the sums of allocations change only under its lock.
+#[repr(C, align(64))]
+pub struct Heap {
+    pub lock: Word,
+    /// In bytes, by [`Pool`].
+    pub live: [Word; 2],
+    pub peak: Word,
+    /// The largest size since the monitor last cleared this.
+    pub highest: Word,
+    pub free_cohorts: Word,
+    /// Empty ones that still tell of the peak, and that peak.
+    pub spent_cohorts: Word,
+    pub spent_peak: Word,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pool {
+    Heap = 0,
+    Mappings = 1,
+}
+
+#[repr(C)]
+pub struct Thread {
+    /// As the process knows it.
+    pub tid: Word,
+    pub name: [Word; 2],
+    /// The slice in which it was first seen.
+    pub slice: Word,
+}
+
+/// A frame beneath its caller. A node's children form a binary tree, which branches on the bits of their keys' hashes.
+#[repr(C, align(32))]
+pub struct Node {
+    pub key: Word,
+    /// Always an earlier node.
+    pub parent: AtomicU32,
+    /// For a frame, the *load* that brought its module: zero for those of the start, and then counting up.
+    pub value: AtomicU32,
+    pub children: AtomicU32,
+    pub siblings: [AtomicU32; 2],
+}
+
+/// What one thread did on one call path, to things of one class.
+#[repr(C, align(64))]
+pub struct Site {
+    /// The innermost frame. It is written last.
+    pub node: Word,
+    pub thread: Word,
+    pub class: Word,
+    /// They only grow.
+    pub sums: [Word; 4],
+    /// The latest.
+    pub cohort: Word,
+}
+
+/// The live blocks that one site made in one slice of time.
+#[repr(C, align(64))]
+pub struct Cohort {
+    pub site: Word,
+    pub slice: Word,
+    pub blocks: Word,
+    /// How many allocations each block stands for.
+    pub weight: Word,
+    pub bytes: Word,
+    /// Its bytes at the peak of that size. A later peak finds `bytes` unchanged, so it need visit no cohort.
+    pub at_peak: Word,
+    pub peak: Word,
+    pub next: Word,
+}
+
+impl Cohort {
+    #[inline]
+    pub fn bytes_at(&self, peak: u64) -> u64 {
+        if self.peak.get() == peak { self.at_peak.get() } else { self.bytes.get() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Tallies<'a> {
+    pub header: &'a Header,
+    pub threads: &'a [Thread; MOST_THREADS],
+    pub nodes: &'a [Node],
+    pub sites: &'a [Site],
+    pub cohorts: &'a [Cohort],
+}
+
+impl<'a> Tallies<'a> {
+    const TABLES_OFFSET: usize = size_of::<Header>() + size_of::<[Thread; MOST_THREADS]>();
+
+    /// With this many bytes for nodes, sites and cohorts.
+    pub const fn size(room: usize) -> usize {
+        Tallies::TABLES_OFFSET + room
+    }
+
+    /// `None` unless the memory is aligned and large enough.
+    pub fn new(memory: &'a [AtomicU64]) -> Option<Tallies<'a>> {
+        let start = memory.as_ptr().cast::<u8>();
+        let count = size_of_val(memory).checked_sub(Tallies::TABLES_OFFSET)? / (4 * size_of::<Site>());
+        let count = count.min(1 << COHORT_BITS);
+        // SAFETY: the tables lie within `memory`, one after the other, and hold only atomics and padding.
+        (start.cast::<Header>().is_aligned() && count > MORE_PATHS as usize).then(|| unsafe {
+            let nodes = start.add(Tallies::TABLES_OFFSET).cast::<Node>();
+            let sites = nodes.add(4 * count).cast::<Site>();
+            Tallies {
+                header: &*start.cast(),
+                threads: &*start.add(size_of::<Header>()).cast(),
+                nodes: core::slice::from_raw_parts(nodes, 4 * count),
+                sites: core::slice::from_raw_parts(sites, count),
+                cohorts: core::slice::from_raw_parts(sites.add(count).cast(), count),
+            }
+        })
+    }
+
+    /// For the monitor, before it hands the memory over.
+    pub fn prepare(&self, period: u64, slice: u64) {
+        self.header.period.set(period);
+        self.header.slice.set(slice);
+        self.header.nodes_used.set(u64::from(MORE_PATHS) + 1);
+        self.header.sites_used.set(u64::from(MAPPINGS_OVERFLOW) + 1);
+        self.header.cohorts_used.set(u64::from(MAPPINGS_OVERFLOW) + 1);
+        for (index, class) in [(OVERFLOW, NO_CLASS), (MAPPINGS_OVERFLOW, MAPPING_CLASS)] {
+            let (site, cohort) = (&self.sites[index as usize], &self.cohorts[index as usize]);
+            site.node.set(MORE_PATHS.into());
+            site.class.set(class.into());
+            cohort.site.set(index.into());
+            cohort.slice.set(slice);
+            cohort.weight.set(1);
+        }
+    }
+}
+
+const _: () = assert!(2 * size_of::<Node>() == size_of::<Site>() && size_of::<Site>() == size_of::<Cohort>());

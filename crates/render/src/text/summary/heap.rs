@@ -1,0 +1,158 @@
+//! The summary of a memory profile.
+
+use vesper_analysis::{ClassRow, HeapList, HeapPoint, HeapSummary};
+use vesper_profile::HeapMetric;
+
+use super::LABEL_WIDTH;
+use crate::quantity::{counted, moment, whole_percent};
+use crate::text::Text;
+use crate::text::heap::title;
+use crate::text::page::{BOLD, DIM, HOT, PLAIN};
+use crate::text::table::{Cell, Column, Table};
+
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const CHART_WIDTH: usize = 24;
+/// With fewer points a chart would show steps that are only the looks.
+const LEAST_POINTS: usize = 5;
+
+impl Text<'_> {
+    pub(super) fn heap_summary(&mut self, heap: &HeapSummary, processes: usize) {
+        if self.report.totals.iter().all(|&total| total == 0) {
+            return;
+        }
+        self.page.blank();
+        for (label, text) in self.heap_facts(heap, processes) {
+            self.page.labelled(label, LABEL_WIDTH, &text, PLAIN);
+        }
+        let mut table = Table::new([
+            Column::text("", 30),
+            Column::number(""),
+            Column::number(""),
+            Column::number("").optional(2),
+            Column::text("", 16).optional(3),
+            Column::text("", 24).optional(4),
+        ]);
+        heap.lists
+            .iter()
+            .filter(|list| !list.rows.is_empty())
+            .for_each(|list| self.heap_list(&mut table, list));
+        self.type_list(&mut table, "Types with most bytes", &heap.types_by_bytes, HeapMetric::Bytes);
+        self.type_list(
+            &mut table,
+            "Types with most instances",
+            &heap.types_by_instances,
+            HeapMetric::Allocations,
+        );
+        table.write_untitled(&mut self.page);
+    }
+
+    fn heap_facts(&self, heap: &HeapSummary, processes: usize) -> Vec<(&'static str, String)> {
+        let total = |metric| self.heap_amount(metric, self.heap_total(metric));
+        let short_lived = match self.heap_total(HeapMetric::ShortLived) {
+            0 => String::new(),
+            some => {
+                format!(", {} short-lived", whole_percent(some, self.heap_total(HeapMetric::Allocations)))
+            }
+        };
+        let highest =
+            heap.sizes.iter().rev().max_by_key(|point| point.highest_bytes).copied().unwrap_or_default();
+        let mut peak = self.heap_amount(HeapMetric::PeakBytes, highest.highest_bytes);
+        peak += &format!(" by {}", moment(highest.time_ns));
+        if processes > 1 {
+            peak += &format!(" (the processes' own peaks add up to {})", total(HeapMetric::PeakBytes));
+        }
+        let blocks = counted(self.heap_total(HeapMetric::LiveAllocations), "block");
+        let mut live = format!("{} at the end, in {blocks}", total(HeapMetric::LiveBytes));
+        if self.report.ends_at_mark {
+            live = format!("of that, {} at the mark, and {live}", total(HeapMetric::HeldBytes));
+        }
+        let mut facts = vec![
+            ("Allocated", format!("{}{short_lived}", self.heap_totals())),
+            ("Live", live),
+            ("Peak", format!("{peak} {}", chart(&heap.sizes))),
+        ];
+        if self.heap_total(HeapMetric::MappedBytes) > 0 {
+            let (all, live) = (total(HeapMetric::MappedBytes), total(HeapMetric::LiveMappedBytes));
+            facts.push((
+                "Mapped",
+                format!("{all} by anonymous mmap, apart from the above; {live} at the end"),
+            ));
+        }
+        facts
+    }
+
+    fn heap_list(&self, table: &mut Table, list: &HeapList) {
+        let (heading, beside) = match list.metric {
+            HeapMetric::Bytes => ("Allocating most bytes", HeapMetric::Allocations),
+            HeapMetric::Allocations => ("Allocating most often", HeapMetric::ShortLived),
+            HeapMetric::PeakBytes => ("Live at the peak", HeapMetric::Bytes),
+            HeapMetric::LiveBytes | HeapMetric::LiveAllocations => {
+                ("Live at the end", HeapMetric::LiveAllocations)
+            }
+            HeapMetric::HeldBytes => ("Live at the mark", HeapMetric::LiveBytes),
+            HeapMetric::ShortLived => ("Most short-lived", HeapMetric::Allocations),
+            HeapMetric::MappedBytes | HeapMetric::LiveMappedBytes => {
+                ("Mapping most", HeapMetric::LiveMappedBytes)
+            }
+        };
+        list_heading(table, heading, [list.metric, beside]);
+        for (rank, work) in list.rows.iter().enumerate() {
+            let figures = self.ranked_figures(&work.row.figures.exclusive, [list.metric, beside], rank);
+            let caller = work.caller.map(|caller| Cell::name(&caller.name).after("for ").styled(DIM));
+            let name = self.name_cell(&work.row).styled(PLAIN).after("  ");
+            table.row(
+                [name]
+                    .into_iter()
+                    .chain(figures)
+                    .chain([Cell::path(self.place(work.row.function))])
+                    .chain(caller),
+            );
+        }
+    }
+
+    fn type_list(&self, table: &mut Table, heading: &str, rows: &[ClassRow], metric: HeapMetric) {
+        let beside = if metric == HeapMetric::Bytes { HeapMetric::Allocations } else { HeapMetric::Bytes };
+        if !rows.is_empty() {
+            list_heading(table, heading, [metric, beside]);
+        }
+        for (rank, row) in rows.iter().enumerate() {
+            let figures = self.ranked_figures(&row.values, [metric, beside], rank);
+            table.row([Cell::name(row.name).after("  ")].into_iter().chain(figures));
+        }
+    }
+
+    fn ranked_figures(&self, values: &[u64], [metric, beside]: [HeapMetric; 2], rank: usize) -> [Cell; 3] {
+        let figure = |metric: HeapMetric| match values[metric as usize] {
+            0 => self.share_cell(0),
+            value => Cell::text(self.heap_amount(metric, value)),
+        };
+        let share = Cell::text(whole_percent(values[metric as usize], self.heap_total(metric)));
+        [figure(metric), share.styled(if rank == 0 { HOT } else { PLAIN }), figure(beside)]
+    }
+}
+
+fn list_heading(table: &mut Table, heading: &str, [metric, beside]: [HeapMetric; 2]) {
+    let short = |metric| if metric == HeapMetric::LiveAllocations { "blocks" } else { title(metric) };
+    let titles = [short(metric), "", short(beside)].map(|title| Cell::text(title).styled(DIM));
+    table.blank();
+    table.row([Cell::text(heading).styled(BOLD)].into_iter().chain(titles));
+}
+
+/// The heap's size over time. Each bar is the most in its stretch.
+fn chart(points: &[HeapPoint]) -> String {
+    let (Some(first), Some(last), LEAST_POINTS..) = (points.first(), points.last(), points.len()) else {
+        return String::new();
+    };
+    let part = |value: u64, whole: u64, parts: usize| {
+        (u128::from(value) * parts as u128 / (u128::from(whole) + 1)) as usize
+    };
+    let (mut heights, mut before) = ([0; CHART_WIDTH], (0, 0));
+    for point in points {
+        let column = part(point.time_ns - first.time_ns, last.time_ns - first.time_ns, CHART_WIDTH);
+        heights[before.0..=column].iter_mut().for_each(|height| *height = before.1.max(*height));
+        heights[column] = heights[column].max(point.highest_bytes);
+        before = (column, point.bytes);
+    }
+    let highest = heights.into_iter().max().unwrap_or(0);
+    heights.into_iter().map(|height| BARS[part(height, highest, BARS.len())]).collect()
+}

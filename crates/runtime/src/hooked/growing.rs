@@ -1,0 +1,39 @@
+use vesper_bare::system;
+
+use crate::kernel;
+
+const FIRST_LENGTH: usize = 256;
+
+/// An array in pages of its own, of a type for which zeros are a value. All zero is an empty one.
+pub struct Growing<T> {
+    start: *mut T,
+    length: usize,
+}
+
+impl<T: Copy> Growing<T> {
+    pub const EMPTY: Growing<T> = Growing { start: core::ptr::null_mut(), length: 0 };
+
+    #[inline]
+    pub fn all(&mut self) -> &mut [T] {
+        // SAFETY: the mapping has that length, and is this value's alone.
+        if self.length == 0 {
+            &mut []
+        } else {
+            unsafe { core::slice::from_raw_parts_mut(self.start, self.length) }
+        }
+    }
+
+    /// Doubles it, if there is memory. The old pages go last, so that a fork at any moment gets a whole array.
+    #[cold]
+    pub fn grow(&mut self) -> bool {
+        let length = FIRST_LENGTH.max(2 * self.length);
+        let Ok(start) = system::map_private(length * size_of::<T>()) else { return false };
+        let mut old = core::mem::replace(self, Growing { start: start.cast(), length });
+        self.all().iter_mut().zip(old.all()).for_each(|(place, value)| *place = *value);
+        if old.length != 0 {
+            // SAFETY: nothing borrows them.
+            unsafe { kernel::unmap(old.start as u64, old.length * size_of::<T>()) };
+        }
+        true
+    }
+}

@@ -1,0 +1,124 @@
+//! What hooks on the C library share: the memory that they record in, and a site there for the caller's stack.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `visit` | A thread's state, and whether it is switched on |
+//! | `paths` | Interning frames and sites |
+//! | `loads` | Libraries that come and go |
+//! | `next` | The functions that hooks stand in for |
+//! | `lock`, `growing` | A lock and an array that need no C library |
+
+mod growing;
+mod loads;
+mod lock;
+mod next;
+mod paths;
+mod visit;
+mod x86_64;
+
+use core::ffi::{c_char, c_int};
+use core::sync::atomic::AtomicU64;
+
+use vesper_protocol::area::{Word, ticks};
+use vesper_protocol::message::Kind;
+use vesper_protocol::tallies::Tallies;
+
+pub use self::growing::Growing;
+pub use self::lock::Lock;
+pub use self::next::Next;
+pub use self::visit::Visit;
+pub use self::x86_64::locals;
+use crate::session::{self, Session};
+use crate::x86_64::PROCESS;
+use crate::{exports, heap, kernel, locking, unwind};
+
+/// Written only while [`PROCESS`] has no stamp for it.
+static mut TALLIES: Option<Tallies<'static>> = None;
+/// The start and the size of that.
+static MAPPED: [Word; 2] = [const { Word::new(0) }; 2];
+/// The process that last asked for it, by its birth, and the session, by its start.
+static ASKED: [Word; 2] = [const { Word::new(0) }; 2];
+
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
+}
+
+/// False in a program with a sanitizer, whose interceptors are not ready yet, and which wants its callers unchanged.
+///
+/// # Safety
+/// Call it from an initialiser, with the environment that the loader passed to that.
+pub unsafe fn prepare(environment: *const *const c_char) -> bool {
+    if x86_64::has_sanitizer() {
+        return false;
+    }
+    // SAFETY: there is one thread. The C library's own initialiser, which has yet to run, sets the same value.
+    unsafe {
+        if environ.is_null() {
+            environ = environment;
+        }
+    }
+    exports::first();
+    unwind::prepare();
+    loads::prepare();
+    true
+}
+
+/// With a stamp that tells it from any other. `None` in a forked child that has yet to join.
+#[inline]
+pub fn current() -> Option<(&'static Tallies<'static>, u64)> {
+    let stamp = Some(PROCESS.tallies.get()).filter(|&stamp| stamp != 0)?;
+    // SAFETY: it is at rest while there is a stamp.
+    Some((unsafe { (*core::ptr::addr_of!(TALLIES)).as_ref() }?, stamp))
+}
+
+pub fn is_tallies(start: u64) -> bool {
+    start == MAPPED[0].get()
+}
+
+/// Joins or leaves, if that is due. A process asks each session once.
+#[cold]
+pub fn join() -> Option<Session> {
+    let Some(session) = Session::get() else {
+        PROCESS.tallies.set(0);
+        return None;
+    };
+    let asker = [PROCESS.born.get(), session.board.started.get()];
+    let is_new = || ASKED.each_ref().map(Word::get) != asker;
+    if is_new() && session::is_own_process() {
+        session::exclusively(|| {
+            if is_new() {
+                PROCESS.tallies.set(0);
+                map(ASKED[0].get() != 0 && ASKED[0].get() != asker[0], ASKED[0].get() == 0);
+                ASKED.iter().zip(asker).for_each(|(word, value)| word.set(value));
+            }
+        });
+    }
+    Some(session)
+}
+
+fn map(is_fork: bool, is_new_program: bool) -> Option<()> {
+    // SAFETY: in a fork, no thread has been in the parent's. That of an earlier session stays, since one may be.
+    // The new one has the size that the monitor states.
+    unsafe {
+        if is_fork && MAPPED[0].get() != 0 {
+            kernel::unmap(MAPPED[0].get(), MAPPED[1].get() as usize);
+            MAPPED[0].set(0);
+        }
+        let reply = session::ask((Kind::Tallies, loads::latest().into()), &[is_new_program.into()])?;
+        let size = reply.value as usize;
+        let start = kernel::map_shared(&reply.descriptor?, size, None)?;
+        MAPPED.iter().zip([start, size as u64]).for_each(|(word, value)| word.set(value));
+        let tallies = Tallies::new(core::slice::from_raw_parts(start as *const AtomicU64, size / 8))?;
+        heap::begin(&tallies);
+        TALLIES = Some(tallies);
+    }
+    PROCESS.tallies.set(ticks());
+    Some(())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn vesper_hook_mlockall(flags: c_int) -> c_int {
+    static REAL: Next = Next::new(c"mlockall");
+    // SAFETY: it is the function of that name.
+    locking::lock_all(flags, unsafe { REAL.get() })
+}

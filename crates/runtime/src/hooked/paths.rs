@@ -1,0 +1,80 @@
+//! The tree of call paths, which all threads share. Nodes are only ever added, each by one exchange.
+
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use vesper_protocol::area::Word;
+use vesper_protocol::tallies::{INTERRUPTED, MORE_PATHS, Node, OVERFLOW, SITE, Tallies};
+
+use super::{loads, x86_64};
+
+/// Only a plugin that is loaded again and again makes a search long.
+const LONGEST_SEARCH: usize = 1 << 16;
+
+/// `address` is an unwinder's tag. The runtime's own frames are left out.
+#[inline]
+pub fn frame(tallies: &Tallies, parent: u32, address: u64) -> u32 {
+    let plain = address & !INTERRUPTED;
+    if x86_64::own_addresses().contains(&plain) || parent == MORE_PATHS {
+        return parent;
+    }
+    let found = child(tallies, parent, address & !SITE, loads::is_loaded, || Some(loads::of(plain - 1)));
+    found.map_or(MORE_PATHS, |(index, _)| index)
+}
+
+#[inline]
+pub fn site(tallies: &Tallies, node: u32, thread: u32, class: u32) -> u32 {
+    let new = || {
+        let (index, site) = take(tallies.sites, &tallies.header.sites_used)?;
+        site.thread.set(thread.into());
+        site.class.set(class.into());
+        site.node.set(node.into());
+        Some(index)
+    };
+    let key = SITE | u64::from(thread) << 32 | u64::from(class);
+    child(tallies, node, key, |_| true, new).map_or(OVERFLOW, |(_, site)| site)
+}
+
+/// The node's index and its value.
+#[inline(always)]
+fn child(
+    tallies: &Tallies,
+    parent: u32,
+    key: u64,
+    is_current: impl Fn(u32) -> bool,
+    new_value: impl Fn() -> Option<u32>,
+) -> Option<(u32, u32)> {
+    let mut link = &tallies.nodes.get(parent as usize)?.children;
+    let (mut bits, mut fresh) = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15), 0);
+    for _ in 0..LONGEST_SEARCH {
+        let mut index = link.load(Acquire);
+        if index == 0 {
+            if fresh == 0 {
+                fresh = make(tallies, parent, key, &new_value)?;
+            }
+            index = link.compare_exchange(0, fresh, AcqRel, Acquire).map_or_else(|other| other, |_| fresh);
+        }
+        let node = tallies.nodes.get(index as usize)?;
+        let value = node.value.load(Relaxed);
+        if node.key.get() == key && is_current(value) {
+            return Some((index, value));
+        }
+        link = &node.siblings[(bits >> 63) as usize];
+        bits = bits.rotate_left(1);
+    }
+    None
+}
+
+#[cold]
+#[inline(never)]
+fn make(tallies: &Tallies, parent: u32, key: u64, value: &dyn Fn() -> Option<u32>) -> Option<u32> {
+    let (index, node): (u32, &Node) = take(tallies.nodes, &tallies.header.nodes_used)?;
+    node.key.set(key);
+    node.parent.store(parent, Relaxed);
+    node.value.store(value()?, Relaxed);
+    Some(index)
+}
+
+fn take<'a, T>(table: &'a [T], used: &Word) -> Option<(u32, &'a T)> {
+    let index = used.increment();
+    Some((index as u32, table.get(index as usize)?))
+}

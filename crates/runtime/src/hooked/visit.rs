@@ -1,0 +1,129 @@
+use vesper_bare::system;
+use vesper_protocol::area::Word;
+use vesper_protocol::board::Key;
+use vesper_protocol::switch::Decision;
+use vesper_protocol::tallies::{MOST_THREADS, Tallies};
+
+use super::{locals, paths, x86_64};
+use crate::unwind::Trail;
+use crate::x86_64::epoch;
+use crate::{heap, kernel};
+
+/// Every [`State`] that was ever made.
+static STATES: Word = Word::new(0);
+
+/// All zero is a new one.
+struct State {
+    /// The address of its thread's locals. A thread that has the same can only be a later one, and takes it over.
+    owner: u64,
+    next: u64,
+    /// The epoch and the stamp of the tallies that the next fields go by.
+    known: (u64, u64),
+    is_on: bool,
+    tid: u32,
+    place: u32,
+    trail: Trail,
+    heap: heap::ThreadState,
+}
+
+/// A thread's stay in a hook. Meanwhile, hooks that a signal handler calls on that thread record nothing.
+pub struct Visit {
+    pub tallies: &'static Tallies<'static>,
+    state: &'static mut State,
+}
+
+impl Visit {
+    /// `None` outside a session.
+    #[inline]
+    pub fn begin() -> Option<Visit> {
+        let locals = locals();
+        if locals.is_busy.get() != 0 {
+            super::current().inspect(|(tallies, _)| _ = tallies.header.missed.increment());
+            return None;
+        }
+        locals.is_busy.set(1);
+        // SAFETY: it is null or this thread's own, and the flag keeps a second borrow away.
+        match (unsafe { (locals.state.get() as *mut State).as_mut() }, super::current()) {
+            (Some(state), Some((tallies, stamp))) if state.known == (epoch(), stamp) => {
+                Some(Visit { tallies, state })
+            }
+            (state, _) => catch_up(state).or_else(|| {
+                locals.is_busy.set(0);
+                None
+            }),
+        }
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.state.is_on
+    }
+
+    #[inline]
+    pub fn heap(&mut self) -> &mut heap::ThreadState {
+        &mut self.state.heap
+    }
+
+    /// For this thread's stack, less the runtime's own frames.
+    #[inline(always)]
+    pub fn site(&mut self, class: u32) -> u32 {
+        let tallies = self.tallies;
+        let node =
+            self.state.trail.follow(x86_64::here(), |parent, address| paths::frame(tallies, parent, address));
+        paths::site(tallies, node, self.state.place, class)
+    }
+}
+
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        locals().is_busy.set(0);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn catch_up(state: Option<&'static mut State>) -> Option<Visit> {
+    let epoch = epoch();
+    let (session, (tallies, stamp)) = (super::join()?, super::current()?);
+    let Some(state) = state.or_else(claim) else {
+        tallies.header.missed.increment();
+        return None;
+    };
+    if state.known.1 != stamp {
+        state.tid = kernel::tid() as u32;
+        state.place = tallies.header.threads_used.increment().min(MOST_THREADS as u64 - 1) as u32;
+        let thread = &tallies.threads[state.place as usize];
+        kernel::read_thread_name(&thread.name);
+        thread.slice.set(tallies.header.slice.get());
+        thread.tid.set(state.tid.into());
+        state.trail.forget();
+        state.heap.begin(state.known.1 == 0);
+    }
+    let switches = Key::levels(session.pid, state.tid).map(|key| session.board.switch(key));
+    (state.is_on, state.known) = (Decision::of(switches).is_recorded(), (epoch, stamp));
+    Some(Visit { tallies, state })
+}
+
+fn claim() -> Option<&'static mut State> {
+    let owner = locals() as *const _ as u64;
+    // SAFETY: states are never unmapped, `owner` and `next` do not change once one is listed, and the thread that
+    // had this one has ended.
+    unsafe {
+        let mut state = STATES.get() as *mut State;
+        while !state.is_null() && (*state).owner != owner {
+            state = (*state).next as *mut State;
+        }
+        if state.is_null() {
+            state = system::map_private(size_of::<State>()).ok()?.cast();
+            (*state).owner = owner;
+            STATES.update(|first| {
+                (*state).next = first;
+                state as u64
+            });
+        }
+        (*state).known = (0, 0);
+        locals().state.set(state as u64);
+        state.as_mut()
+    }
+}

@@ -1,0 +1,77 @@
+use core::arch::{asm, global_asm};
+use core::ops::Range;
+
+use vesper_protocol::area::Word;
+
+use crate::unwind::Position;
+
+/// Each thread's own words.
+#[repr(C)]
+pub struct Locals {
+    /// The bytes that it may allocate before its next sample. Zero unless allocations are sampled.
+    pub allowance: Word,
+    /// How many of its allocations have been looked at. It shows that one hook has called another.
+    pub turns: Word,
+    pub(super) state: Word,
+    pub(super) is_busy: Word,
+}
+
+global_asm!(
+    ".pushsection .tbss, \"awT\", @nobits",
+    ".p2align 3",
+    ".globl vesper_hook_locals",
+    ".hidden vesper_hook_locals",
+    "vesper_hook_locals: .zero {SIZE}",
+    ".popsection",
+    SIZE = const size_of::<Locals>(),
+);
+
+/// They must not be handed to another thread.
+#[inline(always)]
+pub fn locals() -> &'static Locals {
+    let locals: *const Locals;
+    // SAFETY: `fs:0` is the thread pointer, and the loader gave the block its offset from there.
+    unsafe {
+        asm!("mov {0}, [rip + vesper_hook_locals@gottpoff]", "add {0}, fs:[0]", out(reg) locals, options(pure, nomem, nostack));
+        &*locals
+    }
+}
+
+#[inline(always)]
+pub fn here() -> Position {
+    let (ip, sp, fp);
+    // SAFETY: it only reads registers. The outputs are named, so that none is `rbp`.
+    unsafe {
+        asm!("lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp", out("rax") ip, out("rcx") sp, out("rdx") fp, options(nomem, nostack));
+    }
+    Position { ip, sp, fp }
+}
+
+/// It takes in all of the runtime's code.
+#[inline(always)]
+pub fn own_addresses() -> Range<u64> {
+    let (start, end);
+    // SAFETY: it only computes addresses, which the linker gives.
+    unsafe {
+        asm!(
+            "lea {}, [rip + __ehdr_start]",
+            "lea {}, [rip + _DYNAMIC]",
+            out(reg) start, out(reg) end, options(pure, nomem, nostack),
+        );
+    }
+    start..end
+}
+
+/// Every sanitizer with an allocator of its own exports this function.
+pub fn has_sanitizer() -> bool {
+    let address: u64;
+    // SAFETY: the loader has filled that word, with zero if there is no such function.
+    unsafe {
+        asm!(
+            ".weak __sanitizer_get_allocated_size",
+            "mov {}, [rip + __sanitizer_get_allocated_size@GOTPCREL]",
+            out(reg) address, options(readonly, nostack),
+        );
+    }
+    address != 0
+}
