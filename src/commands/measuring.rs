@@ -53,7 +53,7 @@ struct SamplingArguments {
 
     /// Events between samples, or nanoseconds for cpu and wall [default: 11 page faults, 1 system call]. With
     /// --method memory, the bytes between samples [default: record every allocation]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "With --method sample or memory")]
     period: Option<u64>,
 
     /// For cpu and wall [default: perf, or timer where perf events are denied]
@@ -75,7 +75,7 @@ struct ProbeArguments {
     counters: Vec<Counter>,
 
     /// The most memory for the call paths of one process, in MiB [default: 256, or 1024 with --method memory]
-    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384))]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384), help_heading = "With --method instrument or memory")]
     tree_limit: Option<u16>,
 }
 
@@ -86,7 +86,7 @@ enum Method {
     Sample,
     /// Count and time every call, with probes in a copy of the program. Pick it for exact counts, or for a short run
     Instrument,
-    /// Record every allocation with its stack, and what stays live
+    /// Record every allocation with its stack, to find leaks and what made the peak
     Memory,
 }
 

@@ -124,6 +124,9 @@ pub(crate) fn caveats(report: &Report) -> Vec<String> {
         if let Caveat::MorePaths { .. } = caveat {
             return !tells_of_full_tree;
         }
+        if let Caveat::NothingAllocated = caveat {
+            return !is_explained && notices_if_empty(report).next().is_none();
+        }
         if let Caveat::NothingRecorded = caveat {
             // Every view shows the notices of an empty profile, and one of them may have said so already.
             return !is_explained && !notices_if_empty(report).any(|text| text.contains("is empty"));

@@ -4,17 +4,19 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use vesper_analysis::{Analysis, Filter, Probed, Selection, TreeOptions, View};
-use vesper_profile::{Damage, Opened};
+use vesper_profile::{Damage, Opened, Run};
 use vesper_render::{Invocation, Options, page, printable};
 
 use crate::question::Question;
 use crate::{Failure, SourceFolders};
 
 /// The page's tabs, in order. It shows a view that it does not know as a table, or as a tree if rows have a depth.
-pub const VIEWS: [(&str, &str); 11] = [
+const VIEWS: [(&str, &str); 13] = [
     ("summary", "Summary"),
     ("flame", "Flame graph"),
     ("call-tree", "Call tree"),
+    ("allocations", "Allocations"),
+    ("lifetimes", "Lifetimes"),
     ("caller-callee", "Caller/callee"),
     ("functions", "Functions"),
     ("modules", "Modules"),
@@ -24,6 +26,11 @@ pub const VIEWS: [(&str, &str); 11] = [
     ("marks", "Marks"),
     ("processes", "Processes"),
 ];
+
+pub fn views_of(run: &Run) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+    let is_memory = run.is_memory();
+    VIEWS.into_iter().filter(move |(name, _)| is_memory || !["allocations", "lifetimes"].contains(name))
+}
 
 /// In percent. A box of this share is a third of a pixel wide.
 const FLAME_TRIM: f64 = 0.02;
@@ -92,6 +99,9 @@ impl<'a> Answers<'a> {
                 fold_by: metric("fold_by"),
                 limit: Some(most_rows),
             };
+            if question.view() == "allocations" {
+                return Ok(View::Allocations(selection.allocations(options).map_err(Failure::new)?));
+            }
             Ok(View::CallTree(selection.call_tree_of(question.number("root")?, options)))
         };
         let view = match question.view() {
@@ -120,7 +130,8 @@ impl<'a> Answers<'a> {
                 View::Summary(Box::new(selection.summary(None, Some(SUMMARY_ROWS)).map_err(Failure::new)?))
             }
             "flame" => tree(Some(FLAME_TRIM), None)?,
-            "call-tree" => tree(
+            "lifetimes" => View::Lifetimes(selection.lifetimes().map_err(Failure::new)?),
+            "call-tree" | "allocations" => tree(
                 question.threshold("trim", TreeOptions::USUAL_TRIM)?,
                 question.threshold("fold", TreeOptions::USUAL_FOLD)?,
             )?,
@@ -163,8 +174,7 @@ impl<'a> Answers<'a> {
             |metric| json!({"name": run.metrics[metric].name, "title": page::metric_title(run, metric)}),
         );
         // Probes know whole functions only.
-        let views = VIEWS
-            .iter()
+        let views = views_of(run)
             .filter(|(name, _)| probed.calls.is_none() || !["lines", "instructions"].contains(name));
         let flags = self.scope.flags.iter().map(|(flag, value)| format!("{flag} {value}"));
         let flags = flags.chain(self.scope.metric.iter().map(|metric| format!("--metric {metric}")));

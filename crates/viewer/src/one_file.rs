@@ -6,10 +6,10 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::json;
 use vesper_analysis::{Analysis, Row};
-use vesper_profile::Opened;
+use vesper_profile::{Opened, Run};
 use vesper_render::printable;
 
-use crate::answers::{Answers, VIEWS};
+use crate::answers::{Answers, views_of};
 use crate::question::Question;
 use crate::{Failure, Scope, SourceFolders, assets, guard};
 
@@ -46,9 +46,9 @@ pub fn one_file(
         selections: Vec::new(),
     };
     let mut questions = vec![Question::of(Question::OVERVIEW), Question::of("timeline")];
-    questions.extend(of_whole_run());
+    questions.extend(of_whole_run(&opened.profile.run));
     if !answers.scope.filter.just_my_code {
-        questions.extend(of_whole_run().map(|question| question.with("mine", 1)));
+        questions.extend(of_whole_run(&opened.profile.run).map(|question| question.with("mine", 1)));
     }
     let functions = answers.select(&Question::default())?.functions(None).map_err(Failure::new)?;
     questions.extend(of_functions(functions));
@@ -67,8 +67,8 @@ pub fn one_file(
     document(&format!(r#"{{"view":{},"answers":[{}]}}"#, json!(first_view), pairs.join(",\n")))
 }
 
-fn of_whole_run() -> impl Iterator<Item = Question> {
-    let views = VIEWS.iter().map(|&(view, _)| view).filter(|view| !OF_ONE_FUNCTION.contains(view));
+fn of_whole_run(run: &Run) -> impl Iterator<Item = Question> {
+    let views = views_of(run).map(|(view, _)| view).filter(|view| !OF_ONE_FUNCTION.contains(view));
     let whole_tree = Question::of("call-tree").with("trim", "off").with("fold", "off");
     views.map(Question::of).chain([whole_tree]).flat_map(|question| {
         let inverted =

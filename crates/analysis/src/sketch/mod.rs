@@ -1,6 +1,7 @@
 //! Profiles written as text, for tests.
 
 mod calls;
+mod heap;
 mod sessions;
 
 use std::collections::HashMap;

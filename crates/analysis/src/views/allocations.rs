@@ -2,7 +2,7 @@ use vesper_profile::Class;
 
 use super::summary::Idle;
 use crate::tree::{Grain, Tree};
-use crate::{CallTree, Error, HotPath, Selection, TreeOptions};
+use crate::{CallTree, Error, Heat, HotPath, Selection, TreeOptions};
 
 /// A call tree whose roots are types, or for native code sizes. A root's exclusive values are its inclusive ones.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,12 +36,11 @@ impl<'a> Selection<'a> {
             }
             classes.push(class);
         }
-        let mut steps = 0;
-        let hot_rows = tree.rows.iter().enumerate().take_while(|(index, node)| {
-            let is_hot = node.depth == *index && steps < hot_path.path.len();
-            steps += 1 + node.folded.len();
-            is_hot
-        });
+        let hot_rows = tree
+            .rows
+            .iter()
+            .enumerate()
+            .take_while(|(index, node)| node.depth == *index && node.heat == Heat::Hot);
         Ok(Allocations { hot_rows: hot_rows.count(), tree, classes, hot_path })
     }
 

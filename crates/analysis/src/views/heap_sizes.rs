@@ -1,6 +1,9 @@
+use std::ops::Range;
+
 use vesper_profile::HeapSize;
 
 use crate::Selection;
+use crate::figures::share;
 
 /// The heaps of the chosen processes together. It holds until the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,6 +13,21 @@ pub struct HeapPoint {
     /// The most since the one before.
     pub highest_bytes: u64,
     pub mapped_bytes: u64,
+}
+
+impl HeapPoint {
+    /// The largest size in each of so many equal parts of the time.
+    pub fn heights(points: &[HeapPoint], time: Range<u64>, parts: usize) -> Vec<u64> {
+        let (mut heights, mut before) = (vec![0; parts], (0, 0));
+        for point in points {
+            let part = share(point.time_ns.saturating_sub(time.start), time.end - time.start) * parts as f64;
+            let part = (part as usize).min(parts - 1);
+            heights[before.0..=part].iter_mut().for_each(|height| *height = before.1.max(*height));
+            heights[part] = heights[part].max(point.highest_bytes);
+            before = (part, point.bytes);
+        }
+        heights
+    }
 }
 
 impl Selection<'_> {

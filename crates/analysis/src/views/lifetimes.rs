@@ -2,15 +2,14 @@ use std::cmp::Reverse;
 
 use vesper_profile::{Class, ClassKind, HeapMetric};
 
-use crate::{Error, Selection};
+use crate::{Error, Figures, Row, Selection};
 
 /// A type or, for native code, a range of sizes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClassRow<'a> {
-    pub name: &'a str,
+    /// As the root of the allocations view has it.
+    pub row: Row<'a>,
     pub class: &'a Class,
-    /// One for each metric.
-    pub values: Vec<u64>,
     /// By [`Generation`](vesper_profile::Generation). They are known only for types, and for whole processes.
     pub deaths: Option<[Died; 4]>,
 }
@@ -23,7 +22,7 @@ pub struct Died {
 
 impl ClassRow<'_> {
     pub fn get(&self, metric: HeapMetric) -> u64 {
-        self.values[metric as usize]
+        self.row.figures.inclusive[metric as usize]
     }
 }
 
@@ -34,14 +33,17 @@ impl<'a> Selection<'a> {
         let heap = &self.profile.heap;
         let knows_deaths = !heap.deaths.is_empty() && self.range.is_none() && self.filter.threads.is_empty();
         let row = |(class, &id): (&'a Class, &u32)| ClassRow {
-            name: &self.catalog.functions[id as usize].name,
+            row: Row {
+                function: &self.catalog.functions[id as usize],
+                inlined: false,
+                figures: Figures::zero(self.metrics()),
+            },
             class,
-            values: vec![0; self.metrics()],
             deaths: (knows_deaths && class.kind() == ClassKind::Type).then(Default::default),
         };
         let mut rows: Vec<ClassRow> = heap.classes.iter().zip(&self.catalog.classes).map(row).collect();
         for (slice, row) in self.samples().filter(|(slice, _)| !slice.classes.is_empty()) {
-            let sums = rows[slice.classes[row] as usize].values.iter_mut();
+            let sums = rows[slice.classes[row] as usize].row.figures.inclusive.iter_mut();
             sums.zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
         }
         for deaths in heap.deaths.iter().filter(|deaths| self.processes[deaths.process as usize]) {
@@ -52,7 +54,8 @@ impl<'a> Selection<'a> {
             }
         }
         rows.retain(|row| row.get(HeapMetric::Allocations) > 0);
-        rows.sort_by_key(|row| Reverse(row.values[self.lead.metric]));
+        rows.iter_mut().for_each(|of| of.row.figures.exclusive.clone_from(&of.row.figures.inclusive));
+        rows.sort_by_key(|of| Reverse(of.row.figures.inclusive[self.lead.metric]));
         Ok(rows)
     }
 }

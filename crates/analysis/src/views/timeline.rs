@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use vesper_profile::{Process, Slice, Thread};
 
-use crate::Selection;
+use crate::{HeapPoint, Selection};
 
 /// A metric over time, by process and thread.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,8 @@ pub struct Timeline<'a> {
     /// The buckets divide the time from 0 to this evenly.
     pub end_ns: u64,
     pub all: Vec<f64>,
+    /// In a memory profile, the heap's largest size in each bucket.
+    pub heap: Vec<u64>,
     /// Each process, followed by its threads if it has several.
     pub lanes: Vec<Lane<'a>>,
     /// How many of the lightest processes and threads have no lane.
@@ -60,7 +62,12 @@ impl<'a> Selection<'a> {
                 spread(&mut lane.values, span, std::mem::take(sum));
             }
         }
-        Timeline { metric, end_ns, all, lanes, omitted }
+        let heap = if profile.run.is_memory() {
+            HeapPoint::heights(&self.heap_sizes(), 0..end_ns, buckets)
+        } else {
+            Vec::new()
+        };
+        Timeline { metric, end_ns, all, heap, lanes, omitted }
     }
 
     /// The heaviest lanes, still empty, and how many were left out.

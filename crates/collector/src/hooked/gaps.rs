@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use vesper_image::{Image, ImageError, SymbolTable};
@@ -25,9 +26,9 @@ pub struct Gaps {
     /// By what follows the names of those programs in a sentence.
     programs: BTreeMap<String, BTreeSet<String>>,
     /// The programs to look into at the end, each with its name.
-    images: Vec<(String, std::sync::Arc<Image>)>,
+    images: Vec<(String, Arc<Image>)>,
     seen_modules: FxHashSet<u32>,
-    seen_programs: FxHashSet<Option<String>>,
+    seen_programs: FxHashSet<(String, Option<String>)>,
 }
 
 impl Gaps {
@@ -43,6 +44,15 @@ impl Gaps {
     pub fn inspect(&mut self, name: &str, pid: Pid, modules: &Modules, stacks: &Stacks) {
         let executable = facts::executable(pid);
         for key in stacks.modules() {
+            let file = modules.module(key).name();
+            let is_it =
+                |allocator: &&str| file.strip_prefix("lib").is_some_and(|it| it.starts_with(allocator));
+            if let Some(allocator) = ALLOCATORS.map(|(name, _)| name).into_iter().find(is_it) {
+                let text = format!(
+                    "{allocator}'s `new` and `delete` are not recorded in libraries that `dlopen` loads."
+                );
+                self.note(name, text);
+            }
             if modules.module(key).path().to_str() == executable.as_deref() && self.seen_modules.insert(key) {
                 self.images.extend(modules.hand_over(key, 0).image.map(|image| (name.to_owned(), image)));
             }
@@ -50,7 +60,7 @@ impl Gaps {
     }
 
     pub fn note_unjoined(&mut self, process: &Process) {
-        if self.seen_programs.insert(process.executable.clone()) {
+        if self.seen_programs.insert((process.name.clone(), process.executable.clone())) {
             self.note_absent(&process.name, why_unhooked(process).to_owned());
         }
     }
@@ -68,8 +78,8 @@ impl Gaps {
             self.note(name, text.to_owned());
         }
         if header.missed.get() > 0 {
-            let text = "some allocations and frees were missed, because they were made in a signal handler, or \
-                        Vesper's tables found no memory.";
+            let text = "some allocations and frees were missed: in a signal handler, in a fork that could not reach \
+                        Vesper, or for lack of memory.";
             self.note(name, text.to_owned());
         }
     }
@@ -133,6 +143,9 @@ fn why_unhooked(process: &Process) -> &'static str {
     };
     match file.map(Image::open) {
         _ if is_privileged => "it is set-uid or set-gid, and the loader lets no hooks into such a program",
+        None => {
+            "Vesper may not look into it. So it is probably set-uid, and the loader lets no hooks into such a program"
+        }
         Some(Ok(image)) if is_go(&image) => "Go keeps a heap of its own. Use Go's pprof for that",
         Some(Ok(image)) if image.interpreter().is_none() => {
             "it is linked statically, so its malloc cannot be hooked. Link it dynamically"

@@ -62,7 +62,7 @@ impl Stacks {
                 ROOT | TRUNCATED => Marker::Truncated,
                 _ => Marker::MorePaths,
             };
-            Some(Path { id: books.tally.child(None, marker_frame(marker)), cut_in: None })
+            Some(Path { id: books.tally.child(None, Modules::marker_frame(marker)), cut_in: None })
         });
         for (index_of_node, node) in missing.into_iter().rev() {
             let frame = self.frame(books, node);
@@ -84,11 +84,7 @@ impl Stacks {
         let region = self.maps.range(load..).next().and_then(|(_, map)| map.find(address));
         match region.and_then(|region| Some((region.module, region.bias?))) {
             Some((module, bias)) => Frame { module, address: address.wrapping_sub(bias), is_call },
-            None => marker_frame(Marker::Anonymous),
+            None => Modules::marker_frame(Marker::Anonymous),
         }
     }
-}
-
-fn marker_frame(marker: Marker) -> Frame {
-    Frame { module: Modules::marker(marker), address: 0, is_call: false }
 }

@@ -6,7 +6,12 @@ use vesper_profile::{Class, ClassKind, HeapMetric};
 
 use super::{Sheet, Value, fields};
 
-const GENERATIONS: [&str; 4] = ["gen0", "gen1", "gen2", "large"];
+const GENERATIONS: [[&str; 2]; 4] = [
+    ["gen0_instances", "gen0_bytes"],
+    ["gen1_instances", "gen1_bytes"],
+    ["gen2_instances", "gen2_bytes"],
+    ["large_instances", "large_bytes"],
+];
 
 pub(super) fn allocations<'r>(view: &'r Allocations<'r>, report: &'r Report<'r>) -> Sheet<'r> {
     fields::call_tree(&view.tree.rows, view.tree.options.fold.is_some(), report)
@@ -15,7 +20,7 @@ pub(super) fn allocations<'r>(view: &'r Allocations<'r>, report: &'r Report<'r>)
 }
 
 pub(super) fn lifetimes<'r>(rows: &'r [ClassRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
-    let mut sheet = Sheet::new(rows.len()).class(move |i| Some((rows[i].name, rows[i].class)));
+    let mut sheet = Sheet::new(rows.len()).class(move |i| Some((&*rows[i].row.function.name, rows[i].class)));
     let figures = [
         ("instances", HeapMetric::Allocations),
         ("bytes", HeapMetric::Bytes),
@@ -27,15 +32,17 @@ pub(super) fn lifetimes<'r>(rows: &'r [ClassRow<'r>], report: &'r Report<'r>) ->
     for (name, metric) in figures {
         sheet = sheet.with(name, move |i| rows[i].get(metric));
     }
-    for (index, name) in GENERATIONS.into_iter().enumerate() {
+    for (index, [instances, bytes]) in GENERATIONS.into_iter().enumerate() {
         let died = move |i: usize| rows[i].deaths.map(|deaths| deaths[index]);
         sheet = sheet
-            .with(format!("{name}_instances"), move |i| died(i).map(|died| died.instances))
-            .with(format!("{name}_bytes"), move |i| died(i).map(|died| died.bytes));
+            .with(instances, move |i| died(i).map(|died| died.instances))
+            .with(bytes, move |i| died(i).map(|died| died.bytes));
     }
-    let names = sheet.fields.iter().map(|field| field.name.clone()).skip_while(|name| name != "instances");
-    let estimated: Vec<String> = names.filter(|_| report.profile.run.period_bytes.is_some()).collect();
-    sheet.with("estimated", move |_| Value::Nested(json!(estimated)))
+    sheet.with("estimated", move |i| {
+        let generations = GENERATIONS.into_iter().flatten().filter(|_| rows[i].deaths.is_some());
+        let names = figures.into_iter().map(|(name, _)| name).chain(generations);
+        Value::Names(names.filter(|_| report.profile.run.period_bytes.is_some()).collect())
+    })
 }
 
 impl<'r> Sheet<'r> {
@@ -51,7 +58,7 @@ fn list_name(metric: HeapMetric) -> String {
     format!("most_{}", metric.name())
 }
 
-fn listed<'r>(
+pub(super) fn listed<'r>(
     sheet: Sheet<'r>,
     report: &'r Report<'r>,
     work: impl Fn(usize) -> &'r WorkRow<'r> + Copy + 'r,

@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod calls;
+mod heap;
 mod sessions;
 
 use insta::assert_snapshot;

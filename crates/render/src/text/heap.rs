@@ -126,7 +126,7 @@ impl Text<'_> {
                 cell(native(all.saturating_sub(short_lived).saturating_sub(alive)), count),
                 cell(Some(alive), count),
                 cell(Some(row.get(HeapMetric::LiveBytes)), bytes),
-                Cell::name(row.name),
+                Cell::name(&row.row.function.name),
             ]);
             table.row(cells);
         }

@@ -25,7 +25,7 @@ use vesper_analysis::{Doubt, Extent, Figures, Function, MarkName, Report, Row, S
 use crate::quantity::{amount, amount_title, counted, moment, named_amount, percent};
 use crate::{Options, Terminal, advice};
 use page::{BOLD, DIM, HOT, PLAIN, Page};
-pub(crate) use summary::RANKING_TITLES;
+pub(crate) use summary::{RANKING_TITLES, TYPE_HEADINGS, heap_list_heading};
 use table::{Cell, Column};
 
 /// Of the total. A row with this much work of its own stands out.

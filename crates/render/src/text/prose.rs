@@ -30,6 +30,9 @@ pub(crate) fn of_summary(
 /// What the figures of any other view need said.
 pub(crate) fn footnotes(report: &Report, options: &Options) -> Vec<String> {
     let text = blank(report, options);
+    if text.is_memory() {
+        return text.sampling_note().into_iter().collect();
+    }
     if !text.is_instrumented() || matches!(report.view, View::Summary(_)) {
         return Vec::new();
     }

@@ -80,6 +80,7 @@ pub fn is_tallies(start: u64) -> bool {
 pub fn join() -> Option<Session> {
     let Some(session) = Session::get() else {
         PROCESS.tallies.set(0);
+        note_lost_child();
         return None;
     };
     let asker = [PROCESS.born.get(), session.board.started.get()];
@@ -88,7 +89,7 @@ pub fn join() -> Option<Session> {
         session::exclusively(|| {
             if is_new() {
                 PROCESS.tallies.set(0);
-                map(ASKED[0].get() != 0 && ASKED[0].get() != asker[0], ASKED[0].get() == 0);
+                map().or_else(note_lost_child);
                 ASKED.iter().zip(asker).for_each(|(word, value)| word.set(value));
             }
         });
@@ -96,17 +97,29 @@ pub fn join() -> Option<Session> {
     Some(session)
 }
 
-fn map(is_fork: bool, is_new_program: bool) -> Option<()> {
-    // SAFETY: in a fork, no thread has been in the parent's. That of an earlier session stays, since one may be.
-    // The new one has the size that the monitor states.
+/// It still has its parent's tallies.
+fn is_new_fork() -> bool {
+    MAPPED[0].get() != 0 && ASKED[0].get() != PROCESS.born.get()
+}
+
+fn note_lost_child() -> Option<()> {
+    // SAFETY: it is written only by a process that has joined.
+    let parents = unsafe { (*core::ptr::addr_of!(TALLIES)).as_ref() }.filter(|_| is_new_fork())?;
+    parents.header.missed.increment();
+    None
+}
+
+fn map() -> Option<()> {
+    let reply = session::ask((Kind::Tallies, loads::latest().into()), &[(ASKED[0].get() == 0).into()])?;
+    // SAFETY: it has the size that the monitor states. In a fork, no thread has been in the parent's tallies. Those
+    // of an earlier session stay, since one may be.
     unsafe {
-        if is_fork && MAPPED[0].get() != 0 {
-            kernel::unmap(MAPPED[0].get(), MAPPED[1].get() as usize);
-            MAPPED[0].set(0);
-        }
-        let reply = session::ask((Kind::Tallies, loads::latest().into()), &[is_new_program.into()])?;
         let size = reply.value as usize;
         let start = kernel::map_shared(&reply.descriptor?, size, None)?;
+        if is_new_fork() {
+            TALLIES = None;
+            kernel::unmap(MAPPED[0].get(), MAPPED[1].get() as usize);
+        }
         MAPPED.iter().zip([start, size as u64]).for_each(|(word, value)| word.set(value));
         let tallies = Tallies::new(core::slice::from_raw_parts(start as *const AtomicU64, size / 8))?;
         heap::begin(&tallies);

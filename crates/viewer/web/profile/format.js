@@ -33,6 +33,11 @@ export function duration(ns) {
   return scaled(ns, ["ns", "µs", "ms", "s"]);
 }
 
+/** @param {number} value */
+export function bytes(value) {
+  return scaled(value, ["B", "KB", "MB", "GB"]);
+}
+
 /** @param {number} ns */
 export function moment(ns) {
   return `${(ns / 1e9).toFixed(3)} s`;
@@ -79,6 +84,6 @@ export function formatted({ format, whole, scale }, value) {
   if (scale && scale >= 9e5 && value * scale < 9.995e8) return `${Math.round((value * scale) / 1e6)} ms`;
   if (format === "duration") return duration(value * (scale ?? 1));
   if (format === "moment") return moment(value);
-  if (format === "bytes") return scaled(value, ["B", "KB", "MB", "GB"]);
+  if (format === "bytes") return bytes(value);
   return format === "count" ? count(value) : String(value);
 }

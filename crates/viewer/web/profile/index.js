@@ -13,7 +13,7 @@ import { summary } from "./summary.js";
 import { anyTable, functions, lines, marks, modules, processes } from "./tables.js";
 import { tabList } from "./tabs.js";
 import { Timeline } from "./timeline.js";
-import { callTree } from "./trees.js";
+import { allocations, callTree } from "./trees.js";
 
 /** @typedef {import("./types.js").State} State */
 /** @typedef {import("./types.js").Overview} Overview */
@@ -24,6 +24,7 @@ const VIEWS = new Map(
     summary,
     flame: flameGraph,
     "call-tree": callTree,
+    allocations,
     "caller-callee": callerCallee,
     functions,
     modules,

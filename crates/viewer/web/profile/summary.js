@@ -6,7 +6,7 @@ import { cell, functionName, functionOf, placeOf, shareAndAmount } from "./cells
 import { briefName, fileName, formatted } from "./format.js";
 
 /** @typedef {import("./types.js").Table} Table */
-/** @typedef {{title: string, by: string, table: Table}} List */
+/** @typedef {{title: string, by: string, view: string | null, table: Table}} List */
 /** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], lists: List[], range: [number, number] | null}} Summary */
 
 const WARNINGS = ["Damaged", "Warning", "Fallback"];
@@ -25,7 +25,7 @@ function remark({ data, columns, own }, row) {
 }
 
 /** @param {List} list */
-function card({ title, by, table }) {
+function card({ title, by, view, table }) {
   const isPath = Boolean(table.data.on_path);
   const other = shareAndAmount(table, by === table.total ? table.own : table.total)[0];
   const columns = [...shareAndAmount(table, by), ...(other && other.field !== by ? [other] : [])];
@@ -33,7 +33,7 @@ function card({ title, by, table }) {
   const skipped = length > PATH_ROWS + 1 ? length - PATH_ROWS : 0;
   const rows = table.ids.map((id, row) => {
     const named = functionOf(table, row);
-    const href = link({ view: named.file ? "source" : named.kind === "program" ? "call-tree" : "caller-callee", function: id, search: null });
+    const href = link({ view: view ?? (named.file ? "source" : named.kind === "program" ? "call-tree" : "caller-callee"), function: id, search: null });
     const depth = isPath ? Math.min(table.data.depth[row], Math.max(1, table.data.depth[row] - skipped)) : 0;
     const icon = isPath && row >= length - 1 && h("span", { class: "flame-icon" });
     const note = named.kind === "mine" && !table.data.library ? null : remark(table, row);

@@ -3,7 +3,7 @@
 import { fill, h, sentence } from "../dom.js";
 import { go, state } from "../router.js";
 import { report } from "./client.js";
-import { count, moment } from "./format.js";
+import { bytes, count, moment } from "./format.js";
 
 /** @typedef {import("./types.js").Timeline} Data */
 /** @typedef {import("./types.js").State} State */
@@ -86,8 +86,12 @@ export class Timeline {
       return h("div", { class: "mark", style: { left: this.at(ns), width: room } }, label);
     });
     const axis = ticks(this.end).map(({ ns, label }) => h("span", { style: { left: this.at(ns) } }, label));
-    const scale = `up to ${data.is_estimate ? "~" : ""}${top < 100 ? top.toPrecision(2) : count(Math.round(top))} ${data.unit}`;
-    const label = h("div", { class: "label" }, h("strong", {}, data.title), h("span", { class: "muted" }, scale));
+    const wholeLane = (/** @type {string} */ title, /** @type {number[]} */ values, /** @type {string} */ most) => {
+      const scale = h("span", { class: "muted" }, `up to ${data.is_estimate ? "~" : ""}${most}`);
+      return h("div", { class: "lane all" }, h("div", { class: "label" }, h("strong", {}, title), scale), chart(values, peak(values)));
+    };
+    const hasHeap = data.heap.length > 0;
+    const rate = hasHeap ? `${bytes(top)}/s` : `${top < 100 ? top.toPrecision(2) : count(Math.round(top))} ${data.unit}`;
     const hint = h("span", { class: "muted" }, sentence(report ? "To filter: `vesper view`" : "Drag to filter"));
     const track = h("div", { class: "track" }, marks, this.window);
     this.element.onpointerdown = report ? null : (event) => this.drag(event, track);
@@ -95,7 +99,8 @@ export class Timeline {
     fill(
       this.element,
       h("div", { class: "lane axis" }, h("div", { class: "label" }, hint, this.toggle), h("div", { "aria-hidden": "true" }, axis)),
-      h("div", { class: "lane all" }, label, chart(data.values, top)),
+      hasHeap && wholeLane("Heap", data.heap, bytes(peak(data.heap))),
+      wholeLane(data.title, data.values, rate),
       this.laneList,
       track,
     );

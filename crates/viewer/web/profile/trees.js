@@ -55,35 +55,46 @@ function expandHotPath(listing) {
   listing.element.focus();
 }
 
-/** @type {import("./types.js").View} */
-export const callTree = {
-  needs: ["invert", "root", ...NOISE_KEYS],
-  async open({ ask, overview, openPaths }, shape) {
-    /** @type {Table} */
-    const table = await ask("call-tree", Object.fromEntries(callTree.needs?.map((key) => [key, shape[key]]) ?? []));
-    const listing = new Listing(table, {
-      label: "Call tree",
-      sort: `-${table.total}_share`,
-      openPaths: shape.invert ? undefined : openPaths,
-      onOpen: () => go({ view: "source", sort: null }),
-    });
-    const title = "Expand the hot path from the selected row, or from the root";
-    const flame = h(
-      "button",
-      { "data-key": "h", title, disabled: !table.rows, onclick: () => expandHotPath(listing) },
-      h("span", { class: "flame-icon" }),
-      "Hot path",
-    );
-    const shaping = shapeTools(table, shape);
-    const hint = "→ and ← open and close a row, * opens all beneath it, and Enter shows its source.";
-    return {
-      element: explained(table, [noiseNotice(table, overview, shape), listing.element], { hint }),
-      tools: [flame, ...shaping.tools, noiseButton(overview), columnsButton(() => optionalColumns(table))],
-      range: table.range,
-      update(state) {
-        listing.update(state);
-        shaping.update(state);
-      },
-    };
-  },
-};
+/**
+ * @param {string} view
+ * @param {string} label
+ * @returns {import("./types.js").View}
+ */
+function treeView(view, label) {
+  const isOfPrograms = view === "call-tree";
+  const needs = [...(isOfPrograms ? ["invert", "root"] : []), ...NOISE_KEYS];
+  return {
+    needs,
+    async open({ ask, overview, openPaths }, shape) {
+      /** @type {Table} */
+      const table = await ask(view, Object.fromEntries(needs.map((key) => [key, shape[key]])));
+      const listing = new Listing(table, {
+        label,
+        sort: `-${table.total}_share`,
+        openPaths: shape.invert || !isOfPrograms ? undefined : openPaths,
+        onOpen: () => go({ view: "source", sort: null }),
+      });
+      const title = "Expand the hot path from the selected row, or from the root";
+      const flame = h(
+        "button",
+        { "data-key": "h", title, disabled: !table.rows, onclick: () => expandHotPath(listing) },
+        h("span", { class: "flame-icon" }),
+        "Hot path",
+      );
+      const shaping = isOfPrograms ? shapeTools(table, shape) : undefined;
+      const hint = "→ and ← open and close a row, * opens all beneath it, and Enter shows its source.";
+      return {
+        element: explained(table, [noiseNotice(table, overview, shape), listing.element], { hint }),
+        tools: [flame, ...(shaping?.tools ?? []), noiseButton(overview), columnsButton(() => optionalColumns(table))],
+        range: table.range,
+        update(state) {
+          listing.update(state);
+          shaping?.update(state);
+        },
+      };
+    },
+  };
+}
+
+export const callTree = treeView("call-tree", "Call tree");
+export const allocations = treeView("allocations", "Allocations");

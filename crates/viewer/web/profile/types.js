@@ -61,6 +61,7 @@
  * @property {boolean} is_estimate
  * @property {number} end_ns
  * @property {number[]} values
+ * @property {number[]} heap Its size in bytes; empty unless the profile is of memory.
  * @property {{name: string, pid: number, tid: number | null, total: string, values: number[]}[]} lanes
  * @property {number} omitted
  * @property {{name: string, text: string, time_ns: number}[]} marks

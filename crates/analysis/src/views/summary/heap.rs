@@ -119,14 +119,11 @@ impl<'a> Selection<'a> {
 fn rank(function: &Function) -> u8 {
     let name = function.name.to_ascii_lowercase();
     let is_passer = ["alloc", "strdup", "strndup"].iter().any(|part| name.contains(part));
-    let is_scaffolding = name == "_start"
-        || name.starts_with("__libc_start")
-        || name.contains("clone")
-        || name == "start_thread";
+    let starts = ["_start", "__libc_start", "_dl_init", "call_init", "start_thread", "clone", "__clone"];
     match function.module {
         None => 0,
-        Some(_) if is_scaffolding && !is_named_own(function) || name == "_start" => 1,
-        Some(_) if is_named_own(function) => 4,
+        Some(_) if is_named_own(function) && name != "_start" => 4,
+        Some(_) if starts.iter().any(|start| name.starts_with(start)) => 1,
         Some(_) if function.is_nameless() || is_passer => 2,
         Some(_) => 3,
     }

@@ -1,8 +1,8 @@
 //! The columns that a field gives. They follow from its name and its metric, so a new field needs no code here.
 
 use serde::Serialize;
-use vesper_analysis::{CallFigure, Extent, Field, Report, Source};
-use vesper_profile::{Metric, Run, Unit};
+use vesper_analysis::{CallFigure, Extent, Field, Report, Source, View};
+use vesper_profile::{HeapMetric, Metric, Run, Unit};
 
 use crate::printable;
 use crate::quantity::{amount_title, period_ns};
@@ -26,8 +26,21 @@ pub(super) struct Column {
 /// They shape the rows, and are no columns.
 const STRUCTURE: [&str; 6] = ["depth", "heat", "role", "on_path", "inlined", "source"];
 
-const SPARE: [&str; 7] =
-    ["build_id", "host", "occurrence", "cuts", "kernel_ns", "read_bytes", "written_bytes"];
+const SPARE: [&str; 13] = [
+    "build_id",
+    "host",
+    "occurrence",
+    "cuts",
+    "kernel_ns",
+    "read_bytes",
+    "written_bytes",
+    "min_size",
+    "max_size",
+    "gen0_bytes",
+    "gen1_bytes",
+    "gen2_bytes",
+    "large_bytes",
+];
 
 /// Whole numbers that count nothing, and so are not grouped by thousands.
 const LABELS: [&str; 5] = ["id", "pid", "tid", "line", "occurrence"];
@@ -80,6 +93,9 @@ impl Column {
         let title = match name {
             "id" | "pid" | "tid" => name.to_uppercase(),
             "cpu_ns" => "CPU time".to_owned(),
+            _ if name.starts_with("gen") || name.starts_with("live") || name.starts_with("large") => {
+                name.replace('_', " ")
+            }
             _ => name.trim_end_matches("_ns").trim_end_matches("_bytes").replace('_', " "),
         };
         Column { is_figure: false, ..Column::new(name, &title, format, !SPARE.contains(&name)) }
@@ -93,7 +109,11 @@ impl Column {
                 let title = format!("{side} {}", metric_title(run, metric));
                 let leads = metric == report.lead.metric;
                 let is_of_probes = !probed.is_counter(metric) && Some(metric) != probed.application;
-                let is_shown = leads || (extent == Extent::Exclusive && !is_of_probes);
+                let is_shown = leads
+                    || match run.is_memory() {
+                        true => is_usual_for_heap(report, metric, extent),
+                        false => extent == Extent::Exclusive && !is_of_probes,
+                    };
                 let share =
                     Column::share(name, if leads { side } else { &title }, report.totals[metric], leads);
                 let of = &run.metrics[metric];
@@ -124,6 +144,13 @@ impl Column {
             Source::Unmeasured | Source::Zero => Vec::new(),
         }
     }
+}
+
+fn is_usual_for_heap(report: &Report, metric: usize, extent: Extent) -> bool {
+    let is_tree = matches!(report.view, View::CallTree(_) | View::Allocations(_));
+    let stays = if report.ends_at_mark { HeapMetric::HeldBytes } else { HeapMetric::LiveBytes };
+    let usual = [HeapMetric::Bytes, HeapMetric::Allocations, HeapMetric::PeakBytes, stays];
+    usual.contains(&HeapMetric::ALL[metric]) && is_tree == (extent == Extent::Inclusive)
 }
 
 /// What the page calls a metric, such as `time` or `page-faults`.

@@ -7,7 +7,7 @@ mod table;
 mod timeline;
 
 use serde::Serialize;
-use vesper_analysis::{Heat, LineRow, Report, View};
+use vesper_analysis::{Allocations, Heat, LineRow, Report, View};
 
 use super::{Sheet, fields};
 use crate::text::prose;
@@ -20,12 +20,13 @@ pub fn view(report: &Report, options: &Options) -> String {
     let table = match &report.view {
         View::Summary(summary) => return summary::summary(report, summary, options),
         View::Processes(rows) => return processes::with_threads(report, rows, options),
-        View::CallTree(tree) => {
-            let sheet = fields::sheet(report, options).with("heat", |i| match tree.rows[i].heat {
-                Heat::Cold => 0u32,
-                Heat::Leading => 1,
-                Heat::Hot => 2,
-            });
+        View::CallTree(tree) | View::Allocations(Allocations { tree, .. }) => {
+            let sheet =
+                fields::call_tree(&tree.rows, false, report).with("heat", |i| match tree.rows[i].heat {
+                    Heat::Cold => 0u32,
+                    Heat::Leading => 1,
+                    Heat::Hot => 2,
+                });
             let mut table = Table::of_functions(report, sheet, report.view.rows());
             table.fold(tree);
             table

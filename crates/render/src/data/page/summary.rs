@@ -1,10 +1,11 @@
 use serde::Serialize;
-use vesper_analysis::{CallFigure, Extent, Report, Row, Source, Summary};
+use vesper_analysis::{CallFigure, Extent, HeapSummary, Report, Row, Source, Summary};
+use vesper_profile::HeapMetric;
 
 use super::{Table, json};
-use crate::data::fields;
+use crate::data::{Sheet, fields, heap};
 use crate::text::processes::ending;
-use crate::text::{RANKING_TITLES, prose};
+use crate::text::{RANKING_TITLES, TYPE_HEADINGS, heap_list_heading, prose};
 use crate::{Options, printable};
 
 #[derive(Serialize)]
@@ -21,6 +22,8 @@ struct List<'r> {
     title: &'static str,
     /// The field that ranks the rows.
     by: Option<&'r str>,
+    /// Where the rows lead, if they are not functions.
+    view: Option<&'static str>,
     table: Table<'r>,
 }
 
@@ -35,6 +38,7 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
                 let rows = summary.hot_path.path.iter().chain(&summary.hot_path.branches);
                 ("Hot path", sum(lead, Extent::Inclusive), rows.collect())
             }
+            _ if summary.heap.is_some() => continue,
             ("own_code", _) => {
                 sheet = sheet.with("in_library", move |i| {
                     summary.own_code[i].notable_library(lead).map(|(_, weight)| weight)
@@ -59,9 +63,10 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
         };
         if !rows.is_empty() {
             let by = report.fields.iter().find(|field| field.source == by).map(|field| &*field.name);
-            lists.push(List { title, by, table: Table::of_functions(report, sheet, rows) });
+            lists.push(List { title, by, view: None, table: Table::of_functions(report, sheet, rows) });
         }
     }
+    lists.extend(summary.heap.iter().flat_map(|heap| heap_lists(report, heap)));
     let (mut facts, paragraphs) = prose::of_summary(report, summary, options);
     facts.extend(
         summary.launcher.as_ref().map(|launcher| printable(&format!("under {launcher}")).into_owned()),
@@ -74,4 +79,24 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
         lists,
         range: report.range.map(|range| [range.from_ns, range.to_ns]),
     })
+}
+
+fn heap_lists<'r>(report: &'r Report<'r>, heap: &'r HeapSummary<'r>) -> impl Iterator<Item = List<'r>> {
+    let own = |metric: HeapMetric| {
+        let source = Source::Sum { metric: metric as usize, extent: Extent::Exclusive };
+        report.fields.iter().find(|field| field.source == source).map(|field| &*field.name)
+    };
+    let functions = heap.lists.iter().filter(|list| !list.rows.is_empty()).map(move |list| {
+        let sheet = heap::listed(Sheet::new(list.rows.len()), report, move |i| &list.rows[i]);
+        let table = Table::of_functions(report, sheet, list.rows.iter().map(|work| &work.row).collect());
+        List { title: heap_list_heading(list.metric).0, by: own(list.metric), view: None, table }
+    });
+    let types =
+        [(&heap.types_by_bytes, HeapMetric::Bytes), (&heap.types_by_instances, HeapMetric::Allocations)];
+    let types = types.into_iter().zip(TYPE_HEADINGS).filter(|((rows, _), _)| !rows.is_empty());
+    functions.chain(types.map(move |((rows, metric), title)| {
+        let sheet = Sheet::new(rows.len()).function_row(report, move |i| &rows[i].row);
+        let table = Table::of_functions(report, sheet, rows.iter().map(|of| &of.row).collect());
+        List { title, by: own(metric), view: Some("allocations"), table }
+    }))
 }

@@ -16,6 +16,7 @@ pub fn timeline(run: &Run, timeline: &Timeline, marks: &[MarkRow]) -> String {
             ("CPU".to_owned(), "cores")
         }
         Some(_) => ("User CPU".to_owned(), "cores"),
+        None if run.is_memory() => ("Allocated".to_owned(), "a second"),
         None => (metric_title(run, timeline.metric), "a second"),
     };
     let bucket_ns = timeline.end_ns as f64 / timeline.all.len() as f64;
@@ -41,6 +42,7 @@ pub fn timeline(run: &Run, timeline: &Timeline, marks: &[MarkRow]) -> String {
         "is_estimate": metric.estimated,
         "end_ns": timeline.end_ns,
         "values": rates(&timeline.all),
+        "heap": timeline.heap,
         "lanes": lanes.collect::<Value>(),
         "omitted": timeline.omitted,
         "marks": marks.collect::<Value>(),

@@ -4,12 +4,13 @@ use vesper_analysis::{ClassRow, HeapList, HeapPoint, HeapSummary};
 use vesper_profile::HeapMetric;
 
 use super::LABEL_WIDTH;
-use crate::quantity::{counted, moment, whole_percent};
+use crate::quantity::{moment, whole_percent};
 use crate::text::Text;
 use crate::text::heap::title;
 use crate::text::page::{BOLD, DIM, HOT, PLAIN};
 use crate::text::table::{Cell, Column, Table};
 
+pub(crate) const TYPE_HEADINGS: [&str; 2] = ["Types with most bytes", "Types with most instances"];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const CHART_WIDTH: usize = 24;
 /// With fewer points a chart would show steps that are only the looks.
@@ -36,13 +37,8 @@ impl Text<'_> {
             .iter()
             .filter(|list| !list.rows.is_empty())
             .for_each(|list| self.heap_list(&mut table, list));
-        self.type_list(&mut table, "Types with most bytes", &heap.types_by_bytes, HeapMetric::Bytes);
-        self.type_list(
-            &mut table,
-            "Types with most instances",
-            &heap.types_by_instances,
-            HeapMetric::Allocations,
-        );
+        self.type_list(&mut table, TYPE_HEADINGS[0], &heap.types_by_bytes, HeapMetric::Bytes);
+        self.type_list(&mut table, TYPE_HEADINGS[1], &heap.types_by_instances, HeapMetric::Allocations);
         table.write_untitled(&mut self.page);
     }
 
@@ -61,7 +57,8 @@ impl Text<'_> {
         if processes > 1 {
             peak += &format!(" (the processes' own peaks add up to {})", total(HeapMetric::PeakBytes));
         }
-        let blocks = counted(self.heap_total(HeapMetric::LiveAllocations), "block");
+        let noun = if self.heap_total(HeapMetric::LiveAllocations) == 1 { "block" } else { "blocks" };
+        let blocks = format!("{} {noun}", total(HeapMetric::LiveAllocations));
         let mut live = format!("{} at the end, in {blocks}", total(HeapMetric::LiveBytes));
         if self.report.ends_at_mark {
             live = format!("of that, {} at the mark, and {live}", total(HeapMetric::HeldBytes));
@@ -69,7 +66,7 @@ impl Text<'_> {
         let mut facts = vec![
             ("Allocated", format!("{}{short_lived}", self.heap_totals())),
             ("Live", live),
-            ("Peak", format!("{peak} {}", chart(&heap.sizes))),
+            ("Peak", format!("{peak} {}", chart(&heap.sizes)).trim_end().to_owned()),
         ];
         if self.heap_total(HeapMetric::MappedBytes) > 0 {
             let (all, live) = (total(HeapMetric::MappedBytes), total(HeapMetric::LiveMappedBytes));
@@ -82,19 +79,7 @@ impl Text<'_> {
     }
 
     fn heap_list(&self, table: &mut Table, list: &HeapList) {
-        let (heading, beside) = match list.metric {
-            HeapMetric::Bytes => ("Allocating most bytes", HeapMetric::Allocations),
-            HeapMetric::Allocations => ("Allocating most often", HeapMetric::ShortLived),
-            HeapMetric::PeakBytes => ("Live at the peak", HeapMetric::Bytes),
-            HeapMetric::LiveBytes | HeapMetric::LiveAllocations => {
-                ("Live at the end", HeapMetric::LiveAllocations)
-            }
-            HeapMetric::HeldBytes => ("Live at the mark", HeapMetric::LiveBytes),
-            HeapMetric::ShortLived => ("Most short-lived", HeapMetric::Allocations),
-            HeapMetric::MappedBytes | HeapMetric::LiveMappedBytes => {
-                ("Mapping most", HeapMetric::LiveMappedBytes)
-            }
-        };
+        let (heading, beside) = heap_list_heading(list.metric);
         list_heading(table, heading, [list.metric, beside]);
         for (rank, work) in list.rows.iter().enumerate() {
             let figures = self.ranked_figures(&work.row.figures.exclusive, [list.metric, beside], rank);
@@ -116,8 +101,8 @@ impl Text<'_> {
             list_heading(table, heading, [metric, beside]);
         }
         for (rank, row) in rows.iter().enumerate() {
-            let figures = self.ranked_figures(&row.values, [metric, beside], rank);
-            table.row([Cell::name(row.name).after("  ")].into_iter().chain(figures));
+            let figures = self.ranked_figures(&row.row.figures.inclusive, [metric, beside], rank);
+            table.row([Cell::name(&row.row.function.name).after("  ")].into_iter().chain(figures));
         }
     }
 
@@ -143,16 +128,24 @@ fn chart(points: &[HeapPoint]) -> String {
     let (Some(first), Some(last), LEAST_POINTS..) = (points.first(), points.last(), points.len()) else {
         return String::new();
     };
-    let part = |value: u64, whole: u64, parts: usize| {
-        (u128::from(value) * parts as u128 / (u128::from(whole) + 1)) as usize
-    };
-    let (mut heights, mut before) = ([0; CHART_WIDTH], (0, 0));
-    for point in points {
-        let column = part(point.time_ns - first.time_ns, last.time_ns - first.time_ns, CHART_WIDTH);
-        heights[before.0..=column].iter_mut().for_each(|height| *height = before.1.max(*height));
-        heights[column] = heights[column].max(point.highest_bytes);
-        before = (column, point.bytes);
+    let heights = HeapPoint::heights(points, first.time_ns..last.time_ns, CHART_WIDTH);
+    let step = heights.iter().max().map_or(0, |highest| highest / BARS.len() as u64) + 1;
+    heights.into_iter().map(|height| BARS[(height / step) as usize]).collect()
+}
+
+/// With the metric that is shown beside the one that ranks the list.
+pub(crate) fn heap_list_heading(metric: HeapMetric) -> (&'static str, HeapMetric) {
+    match metric {
+        HeapMetric::Bytes => ("Allocating most bytes", HeapMetric::Allocations),
+        HeapMetric::Allocations => ("Allocating most often", HeapMetric::ShortLived),
+        HeapMetric::PeakBytes => ("Live at the peak", HeapMetric::Bytes),
+        HeapMetric::LiveBytes | HeapMetric::LiveAllocations => {
+            ("Live at the end", HeapMetric::LiveAllocations)
+        }
+        HeapMetric::HeldBytes => ("Live at the mark", HeapMetric::LiveBytes),
+        HeapMetric::ShortLived => ("Most short-lived", HeapMetric::Allocations),
+        HeapMetric::MappedBytes | HeapMetric::LiveMappedBytes => {
+            ("Mapping most", HeapMetric::LiveMappedBytes)
+        }
     }
-    let highest = heights.into_iter().max().unwrap_or(0);
-    heights.into_iter().map(|height| BARS[part(height, highest, BARS.len())]).collect()
 }

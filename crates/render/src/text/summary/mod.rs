@@ -9,6 +9,7 @@ mod rankings;
 
 use vesper_analysis::Summary;
 
+pub(crate) use heap::{TYPE_HEADINGS, heap_list_heading};
 pub(crate) use rankings::RANKING_TITLES;
 
 use super::page::{BOLD, COMMAND, HOT, Line, PLAIN, width};
