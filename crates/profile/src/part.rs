@@ -1,6 +1,6 @@
 //! A long recording as a series of profiles, each of which opens alone.
 
-use crate::{Process, Profile, Quality, Symbols, Thread, Update, Usage};
+use crate::{Heap, Process, Profile, Quality, Symbols, Thread, Update, Usage};
 
 /// The moment at which a part begins, with the counts that the recorder had reached by then.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +33,9 @@ impl Seam {
             let mut end_ns = slice.end_ns();
             [&mut end_ns, &mut slice.start_ns].into_iter().for_each(shift);
             slice.length_ns = end_ns - slice.start_ns;
+            slice.held_until_ns.iter_mut().for_each(shift);
         }
+        update.heap.sizes.iter_mut().for_each(|size| shift(&mut size.time_ns));
         update.extremes.clear();
         for mark in &mut update.marks {
             shift(&mut mark.time_ns);
@@ -92,6 +94,7 @@ impl Profile {
             locations: self.locations.clone(),
             paths: self.paths.clone(),
             symbols: self.symbols.clone(),
+            heap: Heap { classes: self.heap.classes.clone(), ..Heap::default() },
             ..Update::default()
         };
         let (time_ns, quality) = (self.run.duration_ns, self.quality.clone());
@@ -110,7 +113,7 @@ impl Profile {
     }
 
     fn prune_tasks(&mut self) {
-        let Profile { processes, threads, slices, extremes, .. } = self;
+        let Profile { processes, threads, slices, extremes, heap, .. } = self;
         let is_alive = |process: &&Process| process.end_ns != Some(0);
         let ran =
             |thread: &&Thread| thread.end_ns != Some(0) && is_alive(&&processes[thread.process as usize]);
@@ -126,9 +129,12 @@ impl Profile {
             .for_each(|id| kept.renumber(id));
 
         let wanted = processes.iter().filter(is_alive).map(|process| process.id);
-        let kept = Kept::new(processes.len(), wanted.chain(threads.iter().map(|thread| thread.process)));
+        let of_heap = heap.sizes.iter_mut().map(|size| &mut size.process);
+        let of_heap = of_heap.chain(heap.deaths.iter_mut().map(|deaths| &mut deaths.process));
+        let references: Vec<&mut u32> = threads.iter_mut().map(|it| &mut it.process).chain(of_heap).collect();
+        let kept = Kept::new(processes.len(), wanted.chain(references.iter().map(|id| **id)));
         kept.thin(processes);
-        threads.iter_mut().for_each(|thread| kept.renumber(&mut thread.process));
+        references.into_iter().for_each(|id| kept.renumber(id));
         for process in processes {
             kept.renumber(&mut process.id);
             process.parent = process.parent.and_then(|parent| kept.0[parent as usize]);

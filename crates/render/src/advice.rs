@@ -155,6 +155,10 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
                 "samples"
             }
         ),
+        Caveat::NothingAllocated if profile.run.period_bytes.is_some() => {
+            "No allocation was sampled. Give the program more work, or record with a shorter `--period`."
+                .to_owned()
+        }
         Caveat::NothingAllocated => "No allocation was recorded.".to_owned(),
         Caveat::MuchMapped { bytes: mapped } => format!(
             "It mapped more ({}) than its heap ever held. Blocks that an allocator or a collector of its own cuts \
