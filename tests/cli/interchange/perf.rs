@@ -51,18 +51,23 @@ fn samples_are_counted_as_perf_report_counts_them() {
             symbols.values().map(|(samples, _)| samples).sum::<u64>(),
             "{options}"
         );
-        assert_eq!(own("tax"), symbols["tax"].0, "{options}");
-        assert_eq!(own("price") + own("spin_inline"), symbols["price"].0, "{options}");
+        // perf counts an inlined function with the one that holds it.
+        let tree = scratch.report("call-tree", &[]);
+        let stacks = tree.stacks();
+        let is_real = |name: &&&str| !["spin_inline", "clock_ms"].contains(name);
+        let held = |name: &str| {
+            let ending = stacks.iter().filter(|(stack, _)| stack.iter().rfind(is_real) == Some(&name));
+            ending.map(|(_, samples)| samples).sum::<u64>()
+        };
+        assert_eq!([held("tax"), held("price")], [symbols["tax"].0, symbols["price"].0], "{options}");
         let period_ns = functions.0["run"]["period_ns"].as_u64().unwrap();
-        assert_eq!(own("tax") * period_ns, symbols["tax"].1, "{options}");
+        assert_eq!(held("tax") * period_ns, symbols["tax"].1, "{options}");
         assert_eq!(
             scratch.report("functions", &["--thread", "worker"]).samples(),
             perf_report(&scratch, "comm")["worker"].0
         );
 
         let whole = ["main", "descend", "descend", "descend", "descend", "price", "spin_inline"];
-        let tree = scratch.report("call-tree", &[]);
-        let stacks = tree.stacks();
         let found = stacks.iter().find(|(stack, _)| stack.ends_with(&whole));
         let (stack, samples) = found.unwrap_or_else(|| panic!("{options}: {stacks:#?}"));
         assert_eq!(*samples, own("spin_inline"), "{options}");

@@ -90,7 +90,7 @@ impl<'a> Files<'a> {
                 "{path} has no names and no unwinding: it is gone, or has been rebuilt since perf ran. With a copy of \
                  that build in DIR, import again with --symbol-path DIR."
             ),
-            ModuleKind::File if stated.build_id.is_empty() && !stated.path().starts_with("/usr/lib") => {
+            ModuleKind::File if stated.build_id.is_empty() && !stated.path().starts_with("/usr") => {
                 format!(
                     "perf kept no build id for {path}, so its names are wrong if it has been rebuilt since."
                 )
