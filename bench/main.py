@@ -9,6 +9,7 @@ from pathlib import Path
 
 import dotnet_instrumenting
 import dotnet_sampling
+import gate
 import instrumenting
 import memory
 import sampling
@@ -36,7 +37,7 @@ def prepare(folder: Path, vesper: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
-    parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer"]
+    parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer", "gate"]
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
     parts += ["memory"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
@@ -64,6 +65,8 @@ def main() -> None:
             switching.measure(arguments.rounds)
         if arguments.only in (None, "viewer"):
             viewer.measure(arguments.rounds)
+        if arguments.only in (None, "gate"):
+            gate.measure()
 
 
 if __name__ == "__main__":

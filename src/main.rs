@@ -39,6 +39,10 @@ enum Command {
     Export(commands::export::Arguments),
     /// Make a profile of a perf.data file, a pprof file or folded stacks
     Import(commands::import::Arguments),
+    /// Compare two profiles, and lead with the change that explains most
+    Diff(commands::diff::Arguments),
+    /// Hold profiles against the budgets in vesper.toml
+    Check(commands::check::Arguments),
     /// Apply symbols that were found after a profile was recorded
     Symbolize(commands::symbolize::Arguments),
     /// Write the headers, library, Rust crate and C# source of the control API
@@ -82,6 +86,8 @@ fn main() -> ExitCode {
         Command::View(arguments) => commands::view::run(arguments),
         Command::Export(arguments) => commands::export::run(arguments),
         Command::Import(arguments) => commands::import::run(arguments),
+        Command::Diff(arguments) => commands::diff::run(arguments),
+        Command::Check(arguments) => commands::check::run(arguments),
         Command::Symbolize(arguments) => commands::symbolize::run(arguments),
         Command::Sdk(arguments) => commands::sdk::run(arguments),
         Command::Completions { shell } => commands::manual::completions(shell),

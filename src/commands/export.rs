@@ -64,8 +64,7 @@ fn export(Arguments { file, format, output, metric, labels, filters }: Arguments
         bail!("a pprof file is not text. Name a file with -o, such as -o profile.pb.gz.");
     }
     let file = file.map_or_else(newest::newest_profile, Ok)?;
-    let opened =
-        vesper_profile::open(&file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+    let opened = super::diff::open(&file)?;
     let analysis = Analysis::new(&opened.profile);
     let selection = analysis.select(&filters.filter()?, metric.as_deref())?;
     let export = Export::new(&selection, opened.damage.as_ref(), format.into(), labels)?;

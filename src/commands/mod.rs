@@ -1,5 +1,7 @@
 pub mod cargo;
+pub mod check;
 pub mod classic;
+pub mod diff;
 pub mod doctor;
 pub mod env;
 pub mod export;

@@ -1,10 +1,11 @@
 mod arguments;
+mod repeat;
 
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 
-use vesper_monitor::{Progress, RecordError};
+use vesper_monitor::{Progress, RecordError, Recorded};
 use vesper_render::printable;
 
 pub use self::arguments::Arguments;
@@ -22,13 +23,39 @@ pub fn run(arguments: Arguments) -> ExitCode {
 }
 
 fn record(arguments: Arguments) -> anyhow::Result<u8> {
-    let (pid, duration) = (arguments.pid, arguments.duration.map(humantime::format_duration));
+    let (runs, is_one_run) = (arguments.runs(), arguments.one_run.is_some());
     let called_from = arguments.called_from.clone();
+    let recorded = match runs {
+        1 => record_once(arguments)?,
+        _ => match repeat::repeat(arguments.into_request()?, runs)? {
+            Ok(recorded) => recorded,
+            Err(status) => {
+                return Ok(Some(exit_code(status)).filter(|&code| code != 0).unwrap_or(OWN_FAILURE));
+            }
+        },
+    };
+    let has_returned = called_from.is_some_and(|folder| std::env::set_current_dir(folder).is_ok());
+    if !is_one_run {
+        print_summary(
+            &recorded.profile,
+            if has_returned { shortened(&recorded.path) } else { &recorded.path },
+        );
+    }
+    match (recorded.error, recorded.status) {
+        (Some(error), _) => Err(error.into()),
+        (None, status) => Ok(status.map_or(0, exit_code)),
+    }
+}
+
+fn record_once(arguments: Arguments) -> anyhow::Result<Recorded> {
+    let (pid, duration) = (arguments.pid, arguments.duration.map(humantime::format_duration));
+    // The summary of the series has the notices.
+    let is_one_run = arguments.one_run.is_some();
     let request = arguments.into_request()?;
     let (is_paused, mut spinner) = (request.is_paused, None);
     let recorded = vesper_monitor::record(request, &mut |step| {
         let Progress::Started { session, notices } = step else { return show_progress(&mut spinner, step) };
-        notices.iter().for_each(|notice| say(&notice.text));
+        notices.iter().filter(|_| !is_one_run).for_each(|notice| say(&notice.text));
         match (pid, &duration) {
             (Some(pid), Some(duration)) => say(&format!("recording process {pid} for {duration}")),
             (Some(pid), None) => say(&format!("recording process {pid}; Ctrl-C detaches and saves")),
@@ -39,13 +66,7 @@ fn record(arguments: Arguments) -> anyhow::Result<u8> {
         }
     });
     drop(spinner);
-    let recorded = recorded?;
-    let has_returned = called_from.is_some_and(|folder| std::env::set_current_dir(folder).is_ok());
-    print_summary(&recorded.profile, if has_returned { shortened(&recorded.path) } else { &recorded.path });
-    match (recorded.error, recorded.status) {
-        (Some(error), _) => Err(error.into()),
-        (None, status) => Ok(status.map_or(0, exit_code)),
-    }
+    Ok(recorded?)
 }
 
 /// As a shell gives it.

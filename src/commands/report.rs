@@ -56,8 +56,15 @@ pub fn print_summary(profile: &Profile, saved: &Path) {
 fn report(arguments: &Arguments) -> anyhow::Result<()> {
     arguments.check()?;
     let file = arguments.file.clone().map_or_else(newest::newest_profile, Ok)?;
-    let opened =
-        vesper_profile::open(&file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+    let mut opened = super::diff::open(&file)?;
+    if let Some(number) = arguments.run {
+        opened.profile = opened.profile.with_run(number).map_err(|runs| {
+            anyhow!(
+                "{} has no run {number}: it has {runs}, counted from 1. `record --repeat N` makes several.",
+                file.display()
+            )
+        })?;
+    }
     if arguments.format == Format::Html {
         return write_page(arguments, &file, &opened);
     }
@@ -72,7 +79,7 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
         invocation: Invocation {
             is_newest: newest::is_newest(&file),
             file,
-            filters: arguments.filters.flags(),
+            filters: arguments.filter_flags(),
         },
         ..Options::default()
     };
@@ -101,7 +108,7 @@ fn report(arguments: &Arguments) -> anyhow::Result<()> {
 fn write_page(arguments: &Arguments, file: &Path, opened: &Opened) -> anyhow::Result<()> {
     let scope = vesper_viewer::Scope {
         filter: arguments.filters.filter()?,
-        flags: arguments.filters.flags(),
+        flags: arguments.filter_flags(),
         metric: arguments.metric.clone(),
     };
     let folders = SourceFolders::new(working_folder(), &arguments.source_path)?;

@@ -15,6 +15,9 @@ pub struct Arguments {
     /// The profiles to show [default: the Explorer, with this folder's targets and profiles]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Open on the first FILE's comparison with this profile
+    #[arg(long, value_name = "FILE", requires = "files")]
+    baseline: Option<PathBuf>,
     /// Listen on this port of 127.0.0.1 [default: any free one]
     #[arg(long, value_name = "PORT", default_value_t = 0, hide_default_value = true)]
     port: u16,
@@ -28,16 +31,20 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let profiles = Profiles::new(SourceFolders::new(working_folder(), &arguments.source_path)?);
-    let mut first = None;
-    for file in &arguments.files {
+    let mut ids = Vec::new();
+    for file in arguments.files.iter().chain(&arguments.baseline) {
         let id = profiles.add(&std::path::absolute(file)?);
         profiles.load(id)?;
-        first.get_or_insert(id);
+        ids.push(id);
     }
     let server = Server::bind(arguments.port).with_context(|| {
         format!("cannot listen on port {}. Choose another with --port, or leave that out", arguments.port)
     })?;
-    let place = first.map(|profile| profile.address()).unwrap_or_default();
+    let place = match ids[..] {
+        [first, .., baseline] if arguments.baseline.is_some() => first.address_against(baseline),
+        [first, ..] => first.address(),
+        [] => String::new(),
+    };
     println!("{}{place}", server.address());
     let is_opened =
         !arguments.no_browser && open_browser(&format!("{}{place}", server.address_for_one_use()));

@@ -4,6 +4,8 @@ mod api;
 
 mod classic;
 
+mod comparing;
+
 mod dotnet;
 mod dotnet_instrumenting;
 

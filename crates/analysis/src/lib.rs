@@ -6,6 +6,7 @@
 //!    call tree and add it up by some key, so their [`Figures`] have a value for every metric present.
 //!    In an instrumented run they also have [`Calls`]. A [`Field`] is one figure under its public name.
 //! 4. [`Selection::report`] puts a [`View`] with its totals and its [`Trust`] in a [`Report`], to render.
+//! 5. A [`Comparison`] sets the runs of two builds side by side, for a [`Diff`] or to [`check`] budgets.
 
 #![forbid(unsafe_code)]
 
@@ -13,6 +14,7 @@ mod bound;
 mod calls;
 mod catalog;
 mod caveat;
+mod compare;
 mod error;
 mod field;
 mod figures;
@@ -35,6 +37,15 @@ pub use bound::{Bound, MarkName, TimeRange};
 pub use calls::{CallFigure, Calls};
 pub use catalog::{Function, FunctionKind};
 pub use caveat::Caveat;
+pub use compare::budget::{Budget, Finding, Increase, Limit, Obstacle, Standing};
+pub use compare::diff::{Cause, Diff, DiffOptions, DiffRow, DiffView};
+pub use compare::flaws::Flaw;
+pub use compare::gate::{Verdict, check};
+pub use compare::identities::Identity;
+pub use compare::measure::Measure;
+pub use compare::noise::{Change, RUNS_FOR_A_SPREAD, Trend};
+pub use compare::paths::GrownPath;
+pub use compare::{CompareError, Comparison, Recording};
 pub use error::Error;
 pub use field::{Doubt, Field, Probed, Source};
 pub use figures::{Extent, Figures, Lead, Row};

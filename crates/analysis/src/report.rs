@@ -198,7 +198,7 @@ impl<'a> Selection<'a> {
         ((self.count() as f64 * stacks_per_sample).round() as u64).max(self.count().min(1))
     }
 
-    fn truncated_samples(&self) -> u64 {
+    pub(crate) fn truncated_samples(&self) -> u64 {
         if !self.catalog.functions.iter().any(Function::is_truncation) {
             return 0;
         }

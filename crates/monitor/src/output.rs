@@ -3,9 +3,10 @@ use std::io::{self, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use vesper_kernel::proc::{self, Status};
 use vesper_profile::Profile;
 
-use crate::{RecordError, Series};
+use crate::{RecordError, Series, Subject};
 
 /// The file of a recording. It is claimed before the target starts, so that a bad path costs no run, and
 /// locked, so that no other recording takes it.
@@ -16,6 +17,25 @@ pub struct Output {
 }
 
 impl Output {
+    /// For `record`: the file that was named, or else the next of the series, which by default is the program's.
+    pub fn claim(
+        path: Option<&Path>,
+        series: Option<Series>,
+        program: Option<String>,
+        subject: &Subject,
+    ) -> Result<Output, RecordError> {
+        let name = || match subject {
+            Subject::Command(words) => words.first().map(|word| word.to_string_lossy().into_owned()),
+            &Subject::Process(id) => proc::name(Status::of(id).ok()?.pid),
+        };
+        match path {
+            Some(path) => Output::named(path),
+            None => Output::numbered(
+                &series.unwrap_or_else(|| Series::here(&program.or_else(name).unwrap_or_default())),
+            ),
+        }
+    }
+
     /// An older profile there stays whole until [`Output::begin`].
     pub fn named(path: &Path) -> Result<Output, RecordError> {
         let failed = |cause| RecordError::Output { path: path.to_owned(), cause };
@@ -66,6 +86,14 @@ impl Output {
         let taken = || io::Error::other("it was removed, and another recording now has its name");
         let _claim = if self.is_in_place() { None } else { Some(claim(&self.path)?.ok_or_else(taken)?) };
         vesper_profile::save(profile, &self.path)
+    }
+
+    /// Writes a whole profile, also to a pipe or in a folder that takes no new file.
+    pub fn replace(&self, profile: &Profile) -> io::Result<()> {
+        self.compact(profile).or_else(|error| match self.is_in_place() {
+            true => vesper_profile::write(profile, io::BufWriter::new(self.begin()?)),
+            false => Err(error),
+        })
     }
 
     /// A target that cleans its folder may have removed the file.

@@ -104,13 +104,7 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
     let signals = monitor::prepare_process()?;
     let mut run = monitor::describe_run(&measure, Some(root.pid), program.clone());
     (run.command, run.attached) = (command, matches!(subject, Subject::Process(_)));
-    let name = if run.attached { proc::name(root.pid) } else { run.command.first().cloned() };
-    let output = match &output {
-        Some(path) => Output::named(path)?,
-        None => {
-            Output::numbered(&series.unwrap_or_else(|| Series::here(&program.or(name).unwrap_or_default())))?
-        }
-    };
+    let output = Output::claim(output.as_deref(), series, program, &subject)?;
 
     // Only now, since the output may be named as /dev/stdout. It fails only where there is no /dev/null.
     let _ = descriptors::give_up_standard_input_and_output();

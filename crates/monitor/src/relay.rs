@@ -24,11 +24,12 @@ pub struct Relay {
     witness: Witness,
     asked_to_stop: bool,
     stop_due: Option<(Instant, i32)>,
+    pub was_asked_to_end: bool,
 }
 
 impl Relay {
     pub fn new(target: Pid, witness: Witness) -> Relay {
-        Relay { target, witness, asked_to_stop: false, stop_due: None }
+        Relay { target, witness, asked_to_stop: false, stop_due: None, was_asked_to_end: false }
     }
 
     /// Passes on a signal that was meant for the program, unless the program has had its own copy.
@@ -39,6 +40,7 @@ impl Relay {
         }
         self.asked_to_stop = STOP_SIGNALS.contains(signal) || self.asked_to_stop && signal != libc::SIGCONT;
         self.stop_due.take_if(|_| signal == libc::SIGCONT);
+        self.was_asked_to_end |= asks_to_detach(signal);
         let reached_target = self.witness.saw(signal) && shares_group(self.target);
         if !reached_target && !sender.is_some_and(is_target) {
             // It fails if the program has ended or has become another user's.
@@ -64,12 +66,12 @@ impl Relay {
     }
 
     /// For a program that no source watches in this process.
-    pub fn await_end(self, signals: &SignalQueue) -> Ending {
+    pub fn await_end(mut self, signals: &SignalQueue) -> Ending {
         self.await_end_with(signals, || {})
     }
 
     /// `before_reaping` is called if the target is seen to have ended, while its CPU clock can still be read.
-    pub fn await_end_with(mut self, signals: &SignalQueue, before_reaping: impl FnOnce()) -> Ending {
+    pub fn await_end_with(&mut self, signals: &SignalQueue, before_reaping: impl FnOnce()) -> Ending {
         let (target, mut before_reaping) = (self.target, Some(before_reaping));
         loop {
             while let Some(received) = signals.receive() {

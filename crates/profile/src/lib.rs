@@ -26,6 +26,7 @@ mod part;
 mod process;
 mod profile;
 mod quality;
+mod reruns;
 mod run;
 mod slice;
 mod symbols;

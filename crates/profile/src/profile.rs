@@ -24,6 +24,8 @@ pub struct Profile {
     pub marks: Vec<Mark>,
     pub symbols: Symbols,
     pub heap: Heap,
+    /// The other runs of `record --repeat`. They have none of their own.
+    pub reruns: Vec<Profile>,
     /// Of all values, so that an update that would overflow a total can be refused.
     pub(crate) sum: u64,
     pub(crate) cutter: Cutter,

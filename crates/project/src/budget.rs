@@ -1,5 +1,5 @@
 use toml_edit::{Table, Value};
-use vesper_analysis::Field;
+use vesper_analysis::{Budget, Field, Increase};
 use vesper_collector::Counter;
 use vesper_profile::{HeapMetric, Method, Metric, Run};
 use vesper_spec::Spec;
@@ -19,62 +19,40 @@ const SIZES: [(&str, f64); 7] = [
     ("b", 1.0),
 ];
 
-/// One `[[budget]]`. Amounts are in the metric's own unit: nanoseconds, bytes or a count.
-#[derive(Clone, Debug)]
-pub struct Budget {
-    /// `None` is the whole run.
-    pub function: Option<Spec>,
-    /// A field of the functions view.
-    pub metric: String,
-    /// Over the baseline. There is this, or `max`, or both.
-    pub max_increase: Option<Increase>,
-    pub max: Option<u64>,
-    /// Of its heading in the file.
-    pub line: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Increase {
-    Percent(f64),
-    Amount(u64),
-}
-
-impl Budget {
-    pub(crate) fn read(table: &Table, text: &str) -> Result<Budget, Fault> {
-        let fault = |typed: &str, cause| Fault::at(table.key(typed).and_then(|key| key.span()), cause);
-        let mut given: [Option<(&str, String)>; KEYS.len()] = Default::default();
-        for (typed, item) in table {
-            let Some(index) = KEYS.iter().position(|key| *key == typed.replace('-', "_")) else {
-                return Err(fault(typed, format!("a budget has no key `{typed}`. {}", nearest(typed, KEYS))));
-            };
-            let value = item.as_value().filter(|value| !matches!(value, Value::Boolean(_))).and_then(text_of);
-            let value =
-                value.ok_or_else(|| fault(typed, format!("`{typed}` takes text in quotes, or a number")))?;
-            if given[index].replace((typed, value)).is_some() {
-                return Err(fault(typed, format!("`{}` is given twice. Keep one", KEYS[index])));
-            }
+pub(crate) fn read(table: &Table, text: &str) -> Result<Budget, Fault> {
+    let fault = |typed: &str, cause| Fault::at(table.key(typed).and_then(|key| key.span()), cause);
+    let mut given: [Option<(&str, String)>; KEYS.len()] = Default::default();
+    for (typed, item) in table {
+        let Some(index) = KEYS.iter().position(|key| *key == typed.replace('-', "_")) else {
+            return Err(fault(typed, format!("a budget has no key `{typed}`. {}", nearest(typed, KEYS))));
+        };
+        let value = item.as_value().filter(|value| !matches!(value, Value::Boolean(_))).and_then(text_of);
+        let value =
+            value.ok_or_else(|| fault(typed, format!("`{typed}` takes text in quotes, or a number")))?;
+        if given[index].replace((typed, value)).is_some() {
+            return Err(fault(typed, format!("`{}` is given twice. Keep one", KEYS[index])));
         }
-        let [function, metric, max_increase, max] = given;
-        let lacks = |what: &str| Fault::at(table.span(), format!("this budget has no {what}"));
-        let (typed, metric) = metric.ok_or_else(|| lacks("metric. Add one, such as metric = \"calls\""))?;
-        check_metric(&metric).map_err(|cause| fault(typed, cause))?;
-        if max_increase.is_none() && max.is_none() {
-            return Err(lacks("limit. Add one, such as max_increase = \"5%\" or max = \"20ms\""));
-        }
-        let wrong = |typed, value, why| fault(typed, format!("`{typed}` cannot be \"{value}\": {why}"));
-        let function =
-            function.map(|(typed, it)| it.parse::<Spec>().map_err(|why| wrong(typed, it, why.to_string())));
-        let max_increase =
-            max_increase.map(|(typed, it)| increase(&it, &metric).map_err(|why| wrong(typed, it, why)));
-        let max = max.map(|(typed, it)| amount(&it, &metric).map_err(|why| wrong(typed, it, why)));
-        Ok(Budget {
-            function: function.transpose()?,
-            max_increase: max_increase.transpose()?,
-            max: max.transpose()?,
-            metric,
-            line: Fault::at(table.span(), "").in_text(text).line,
-        })
     }
+    let [function, metric, max_increase, max] = given;
+    let lacks = |what: &str| Fault::at(table.span(), format!("this budget has no {what}"));
+    let (typed, metric) = metric.ok_or_else(|| lacks("metric. Add one, such as metric = \"calls\""))?;
+    check_metric(&metric).map_err(|cause| fault(typed, cause))?;
+    if max_increase.is_none() && max.is_none() {
+        return Err(lacks("limit. Add one, such as max_increase = \"5%\" or max = \"20ms\""));
+    }
+    let wrong = |typed, value, why| fault(typed, format!("`{typed}` cannot be \"{value}\": {why}"));
+    let function =
+        function.map(|(typed, it)| it.parse::<Spec>().map_err(|why| wrong(typed, it, why.to_string())));
+    let max_increase =
+        max_increase.map(|(typed, it)| increase(&it, &metric).map_err(|why| wrong(typed, it, why)));
+    let max = max.map(|(typed, it)| amount(&it, &metric).map_err(|why| wrong(typed, it, why)));
+    Ok(Budget {
+        function: function.transpose()?,
+        max_increase: max_increase.transpose()?,
+        max: max.transpose()?,
+        metric,
+        line: Fault::at(table.span(), "").in_text(text).line,
+    })
 }
 
 /// A test holds this against the fields of a profile of each method.

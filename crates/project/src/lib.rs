@@ -1,7 +1,7 @@
 //! `vesper.toml`: targets and budgets, and the wizard that writes them.
 //!
 //! - [`Keys`] are what a target may have. Most come from the definition of `record`'s options, which also judges them.
-//! - A [`Project`] is the file, read and checked: its [`Target`]s and [`Budget`]s. `edit` changes it, and `source`
+//! - A [`Project`] is the file, read and checked: its [`Target`]s and budgets. `edit` changes it, and `source`
 //!   keeps its bytes as the user left them.
 //! - A [`Launch`] is a target as the commands that build and record it, and `history` finds what those saved.
 //! - The [`Wizard`] turns answers into the next questions, for a terminal and a page alike. It offers the `programs`
@@ -26,7 +26,6 @@ mod tests;
 mod wizard;
 pub mod words;
 
-pub use budget::{Budget, Increase};
 pub use edit::Change;
 pub use error::{Mistake, ProjectError};
 pub use history::PastProfile;

@@ -2,11 +2,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use toml_edit::{Document, Item, Table, TomlError};
+use vesper_analysis::Budget;
 use vesper_monitor::Series;
 
 use crate::error::{Fault, nearest};
 use crate::source::Source;
-use crate::{Budget, Keys, Mistake, ProjectError, Target};
+use crate::{Keys, Mistake, ProjectError, Target};
 
 pub const FILE_NAME: &str = "vesper.toml";
 
@@ -88,7 +89,7 @@ fn read_sections(text: &str, keys: &Keys) -> Result<(Vec<Target>, Vec<Budget>), 
         let span = document.key(name).and_then(|key| key.span());
         for table in tables(name, item, keys).map_err(|cause| Fault::at(span, cause))? {
             if name == "budget" {
-                budgets.push(Budget::read(table, text)?);
+                budgets.push(crate::budget::read(table, text)?);
                 continue;
             }
             let target = Target::read(table, keys)?;

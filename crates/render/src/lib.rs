@@ -5,6 +5,7 @@
 //!   call chains that they are made of.
 //! - [`page`] turns the same fields into the tables of the viewer's page.
 //! - [`warnings`] says what a reader of a view other than the summary should be told as well.
+//! - `compare` has the words for diffs and budgets, and their Markdown and JUnit XML.
 //!
 //! Every name in a profile comes from the target. None reaches the output except through [`printable`],
 //! or JSON's own escapes.
@@ -12,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 mod advice;
+mod compare;
 mod data;
 mod options;
 mod printable;
@@ -24,8 +26,14 @@ mod tests;
 mod text;
 
 pub use advice::{warnings, why_empty};
+pub use compare::junit::write_junit;
+pub use compare::markdown::{check_markdown, diff_markdown};
+pub use compare::page::diff_page;
+pub use compare::verdicts::{check_remarks, check_text};
+pub use compare::{diff_headlines, verdict_name};
+pub use data::compare::{write_check_json, write_diff_csv, write_diff_json};
 pub use data::{inert, page, write_csv, write_json};
 pub use options::{Invocation, Options, Saved, Terminal};
-pub use printable::printable;
+pub use printable::{printable, printable_in_xml};
 pub use source::{SourceText, Sources};
-pub use text::to_text;
+pub use text::{diff_text, to_text};

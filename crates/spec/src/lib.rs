@@ -13,6 +13,6 @@ mod spec;
 mod wildcard;
 
 pub use near::near_names;
-pub use outline::Outline;
+pub use outline::{Outline, without_clone_suffix};
 pub use spec::{EmptySpec, Spec};
 pub use wildcard::wildcard_matches;

@@ -148,7 +148,8 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn without_clone_suffix(name: &str) -> &str {
+/// `parse` for `parse.constprop.0`.
+pub fn without_clone_suffix(name: &str) -> &str {
     let name = name.split(" [clone ").next().unwrap_or(name);
     let ends_name = |at: usize, suffix: &str| {
         name[at + suffix.len()..].chars().next().is_none_or(|next| next.is_ascii_digit() || next == '.')

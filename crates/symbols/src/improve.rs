@@ -66,6 +66,18 @@ fn improve_some(
     mut on_module: impl FnMut(&Module),
 ) -> Vec<ModuleReport> {
     let paths = SymbolPaths::new(symbol_paths).with_log();
+    for rerun in &mut profile.reruns {
+        improve_run(rerun, &paths, only, &mut on_module);
+    }
+    improve_run(profile, &paths, only, &mut on_module)
+}
+
+fn improve_run(
+    profile: &mut Profile,
+    paths: &SymbolPaths,
+    only: Option<&HashMap<u32, Arc<Image>>>,
+    on_module: &mut dyn FnMut(&Module),
+) -> Vec<ModuleReport> {
     let mut descriptions = recall(profile);
     let mut by_module: Vec<Vec<_>> = profile.modules.iter().map(|_| Vec::new()).collect();
     for (location, description) in profile.locations.iter().zip(&mut descriptions) {
@@ -85,7 +97,7 @@ fn improve_some(
         let mut probed = profile.quality.probed_modules.iter();
         let is_probed =
             probed.any(|probed| Path::new(&probed.path) == Path::new(&*module.path().to_string_lossy()));
-        let report = improve_module(module, opened, is_probed, sites, &paths);
+        let report = improve_module(module, opened, is_probed, sites, paths);
         if matches!(report.verdict, Verdict::Improved { .. }) {
             profile.quality.notices.retain(|notice| notice.module != Some(module.id));
             profile.quality.notices.extend(report.notices.iter().cloned());

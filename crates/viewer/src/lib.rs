@@ -11,6 +11,7 @@
 
 mod answers;
 mod assets;
+mod comparison;
 mod explorer;
 mod failure;
 mod guard;

@@ -97,7 +97,9 @@ fn of_functions(functions: Vec<Row>) -> Vec<Question> {
 
 /// The modules come from an import map, so the served page and this one run the same code.
 fn document(data: &str) -> Result<String, Failure> {
-    let names = assets::names().into_iter().filter(|name| !name.starts_with("explorer/"));
+    let names = assets::names()
+        .into_iter()
+        .filter(|name| !name.starts_with("explorer/") && !name.starts_with("compare/"));
     let (mut imports, mut style, mut icon) = (BTreeMap::new(), String::new(), String::new());
     let address =
         |kind: &str, text: &str| format!("data:{kind};charset=utf-8,{}", utf8_percent_encode(text, ESCAPED));

@@ -39,6 +39,10 @@ impl ProfileId {
     pub fn address(self) -> String {
         format!("#profile={}", self.0)
     }
+
+    pub fn address_against(self, baseline: ProfileId) -> String {
+        format!("{}&base={}", self.address(), baseline.0)
+    }
 }
 
 impl Profiles {
@@ -66,6 +70,7 @@ impl Profiles {
         Router::new()
             .route("/api/profiles", get(list))
             .route("/api/profiles/{id}", get(answer))
+            .route("/api/profiles/{id}/diff/{base}", get(compare))
             .with_state(self.clone())
     }
 
@@ -79,9 +84,7 @@ impl Profiles {
         question: Question,
     ) -> Result<oneshot::Receiver<Result<String, Failure>>, Failure> {
         let Known { files, readers } = &mut *self.known();
-        let file = files
-            .get(id.0)
-            .ok_or_else(|| Failure::new("This viewer has no such profile. Choose one in the Explorer."))?;
+        let file = files.get(id.0).ok_or_else(no_such_profile)?;
         let reader = match readers.iter().position(|(of, _)| *of == id) {
             Some(position) => readers.remove(position).1,
             None => reader::start(file.clone(), Arc::clone(&self.folders)),
@@ -92,6 +95,10 @@ impl Profiles {
         readers.drain(..readers.len().saturating_sub(MOST_READERS));
         Ok(answer)
     }
+}
+
+fn no_such_profile() -> Failure {
+    Failure::new("This viewer has no such profile. Choose one in the Explorer.")
 }
 
 fn no_answer<E>(_: E) -> Failure {
@@ -109,4 +116,15 @@ async fn answer(
 ) -> Result<impl IntoResponse, Failure> {
     let answer = profiles.ask(ProfileId(id), question)?.await.map_err(no_answer)??;
     Ok(([(header::CONTENT_TYPE, "application/json")], answer))
+}
+
+async fn compare(
+    State(profiles): State<Profiles>,
+    extract::Path((id, base)): extract::Path<(usize, usize)>,
+    Query(question): Query<Question>,
+) -> Result<impl IntoResponse, Failure> {
+    let file = |id: usize| profiles.known().files.get(id).cloned().ok_or_else(no_such_profile);
+    let files = [file(base)?, file(id)?];
+    let answer = tokio::task::spawn_blocking(move || crate::comparison::answer(&files, &question));
+    Ok(([(header::CONTENT_TYPE, "application/json")], answer.await.map_err(no_answer)??))
 }

@@ -14,27 +14,33 @@ const isOneFile = Boolean(document.getElementById("report"));
 const main = h("main");
 const heading = h("div", { class: "heading" });
 const explorer = !isOneFile && h("a", { class: "button quiet", href: "#" }, "Explorer");
-const bar = h("header", { class: "bar" }, h("span", { class: "brand" }, "Vesper"), heading, explorer, themeButton());
+const baselines = h("div", { class: "baselines" });
+const bar = h("header", { class: "bar" }, h("span", { class: "brand" }, "Vesper"), heading, baselines, explorer, themeButton());
 document.body.append(bar, main);
 
-/** @type {{profile: string | undefined, page: Promise<Page>} | undefined} */
+/** @type {{profile?: string, base?: string, page: Promise<Page>} | undefined} */
 let shown;
 
-/** @param {string | undefined} profile */
-async function open(profile) {
+/**
+ * @param {string | undefined} profile
+ * @param {string | undefined} base
+ */
+async function open(profile, base) {
   const container = h("div", { class: profile ? "profile" : "explorer" });
   fill(main, container);
   fill(heading);
   document.title = "Vesper";
+  if (!isOneFile) await (await import("./compare/picker.js")).offerBaselines(baselines, profile, base);
+  if (profile && base) return (await import("./compare/index.js")).open(container, heading, profile, base);
   if (profile) return (await import("./profile/index.js")).open(container, heading, profile);
   return (await import("./explorer/index.js")).open(container);
 }
 
 async function route() {
-  const profile = isOneFile ? "0" : state().profile;
-  if (!shown || shown.profile !== profile) {
+  const { profile, base } = isOneFile ? { profile: "0" } : state();
+  if (!shown || shown.profile !== profile || shown.base !== base) {
     shown?.page.then((page) => page.close?.(), () => {});
-    shown = { profile, page: open(profile) };
+    shown = { profile, base, page: open(profile, base) };
   }
   const mine = shown;
   try {

@@ -1,12 +1,13 @@
 //! VSPerfReport.
 
+mod diff;
 mod symbols;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use vesper_analysis::{Analysis, CallFigure, Doubt, Report, Row, Source, View};
@@ -18,11 +19,9 @@ use super::{read, say, warn};
 pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
     let Some(line) = read(&SYNTAX, arguments)? else { return Ok(()) };
     let mut request = Request::new(&line)?;
-    // /Output adds the extension when recording.
-    if !request.file.is_file() {
-        let spellings = ["vsp", "VSP", "Vsp", "vSP", "VSp", "vsP", "VsP", "vSp"];
-        let found = spellings.iter().map(|it| request.file.with_added_extension(it)).find(|it| it.is_file());
-        request.file = found.unwrap_or(request.file);
+    request.baseline.iter_mut().chain([&mut request.file]).for_each(add_extension);
+    if let Some(baseline) = &request.baseline {
+        return diff::compare(&request, baseline);
     }
     let mut opened = vesper_profile::open(&request.file)
         .with_context(|| format!("cannot read {}", request.file.display()))?;
@@ -35,6 +34,17 @@ pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
         save_analysis(&request, &opened)?;
     }
     Ok(())
+}
+
+/// /Output adds one when recording.
+fn add_extension(file: &mut PathBuf) {
+    let spellings = ["vsp", "VSP", "Vsp", "vSP", "VSp", "vsP", "VsP", "vSp"];
+    // The bare name may be the program's.
+    let is_profile = file.is_file() && vesper_profile::looks_like_profile(file);
+    let mut spelt = spellings.iter().map(|it| file.with_added_extension(it));
+    if let Some(found) = spelt.find(|it| it.is_file()).filter(|_| !is_profile) {
+        *file = found;
+    }
 }
 
 fn summarise(request: &Request, Opened { profile, damage }: &Opened, kinds: &[Kind]) -> anyhow::Result<()> {
@@ -85,6 +95,9 @@ fn explain(report: &Report, format: Format, kinds: &[Kind]) {
     if let Some(range) = report.range {
         let [from, to] = [range.from_ns, range.to_ns].map(|ns| ns as f64 / 1e6);
         say(&format!("The figures are of {from} ms to {to} ms, the nearest edges of the profile's slices."));
+    }
+    if !report.profile.reruns.is_empty() {
+        say(&format!("The figures are of the median of {} runs.", report.profile.runs().count()));
     }
     if report.profile.run.was_switched {
         say("The figures cover only the time for which recording was switched on.");

@@ -21,6 +21,14 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub duration: Option<Duration>,
 
+    /// Record this many runs in one file, which gives diff and check a spread to judge by
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    repeat: Option<u32>,
+
+    /// For `--repeat`: record only one of the runs, into this file, and print no summary
+    #[arg(long, hide = true)]
+    pub one_run: Option<PathBuf>,
+
     /// Where to save the profile [default: PROGRAM-N.vsp]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -42,8 +50,16 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn runs(&self) -> u32 {
+        self.repeat.filter(|_| self.one_run.is_none()).unwrap_or(1)
+    }
+
     pub fn into_request(self) -> anyhow::Result<Request> {
-        let Arguments { pid, duration, output, series, called_from: _, command, measuring } = self;
+        if self.runs() > 1 && self.pid.is_some() && self.duration.is_none() {
+            anyhow::bail!("--repeat with --pid needs --duration, or the first run would never end");
+        }
+        let Arguments { pid, duration, output, series, one_run, command, measuring, .. } = self;
+        let output = one_run.or(output);
         let series = series.first().zip(series.last());
         let series = series.map(|(folder, name)| Series::new(folder, &name.to_string_lossy()));
         let Measuring { measure, program, is_paused, auto_mark } = measuring.into_parts()?;

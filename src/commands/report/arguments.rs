@@ -55,6 +55,9 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "fold", help_heading = "Trees")]
     no_fold: bool,
 
+    /// Of a profile recorded with --repeat, this run [default: the median]
+    #[arg(long, value_name = "N", help_heading = "Filters")]
+    pub run: Option<usize>,
     #[command(flatten)]
     pub filters: Filters,
 }
@@ -207,6 +210,11 @@ impl Arguments {
             limit: self.limit(),
             ..TreeOptions::default()
         }
+    }
+
+    /// The run and the filters as they were typed, for a suggested command to repeat.
+    pub fn filter_flags(&self) -> Vec<(&'static str, String)> {
+        self.run.map(|run| ("--run", run.to_string())).into_iter().chain(self.filters.flags()).collect()
     }
 }
 

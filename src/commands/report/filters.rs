@@ -1,3 +1,5 @@
+//! The flags that choose a part of a profile.
+
 use anyhow::Context;
 use vesper_analysis::{Bound, Filter, MarkName};
 

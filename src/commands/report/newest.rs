@@ -1,11 +1,12 @@
-//! The profile that `report` opens when none is named.
+//! The profiles that `report` and `diff` open when none is named.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-pub fn newest_profile() -> anyhow::Result<PathBuf> {
+pub fn oldest_first() -> anyhow::Result<Vec<PathBuf>> {
     let entries = fs::read_dir(".").context("cannot look for a profile in this folder")?;
     let names = entries.flatten().map(|entry| PathBuf::from(entry.file_name()));
     let profiles = names
@@ -15,8 +16,11 @@ pub fn newest_profile() -> anyhow::Result<PathBuf> {
             // Among files of one moment, `a-10.vsp` comes after `a-9.vsp`.
             Some((modified, name.as_os_str().len(), name))
         });
-    let newest = profiles.max().map(|(_, _, name)| name);
-    newest.context(
+    Ok(profiles.collect::<BTreeSet<_>>().into_iter().map(|(_, _, name)| name).collect())
+}
+
+pub fn newest_profile() -> anyhow::Result<PathBuf> {
+    oldest_first()?.pop().context(
         "there is no .vsp file in this folder. Name a profile, or make one with `vesper record -- PROGRAM`.",
     )
 }

@@ -33,13 +33,23 @@ pub struct Output {
 impl Output {
     /// Standard output, unless a path is given.
     pub fn open(path: Option<&Path>, profile: &Path) -> anyhow::Result<Output> {
+        Output::sparing(path, &[profile])
+    }
+
+    /// The same, for a command that reads several files.
+    pub fn sparing(path: Option<&Path>, inputs: &[impl AsRef<Path>]) -> anyhow::Result<Output> {
         let (terminal, name, stream): (_, _, Box<dyn Write>) = match path.filter(|&path| path != "-") {
             None => (terminal(&io::stdout()), "the report".to_owned(), Box::new(io::stdout())),
             Some(path) => {
                 let identity =
                     |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-                if identity(path).is_some_and(|output| Some(output) == identity(profile)) {
-                    bail!("-o {} would overwrite the profile. Name another file.", path.display());
+                if identity(path)
+                    .is_some_and(|output| inputs.iter().any(|it| Some(output) == identity(it.as_ref())))
+                {
+                    bail!(
+                        "writing to {} would overwrite the profile or other input. Name another file.",
+                        path.display()
+                    );
                 }
                 let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
                 (terminal(&file), path.display().to_string(), Box::new(file))

@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod calls;
+mod comparing;
 mod dotnet;
 mod filters;
 mod marks;

@@ -160,7 +160,7 @@ impl Tree {
         children
     }
 
-    fn unsorted_children(&self, is_wanted: impl Fn(u32) -> bool) -> Children {
+    pub fn unsorted_children(&self, is_wanted: impl Fn(u32) -> bool) -> Children {
         let wanted = || self.nodes().filter(|&node| is_wanted(node));
         // Each slot counts up to its end, and then down to its start as it is filled.
         let mut starts = vec![0; self.len() + 2];

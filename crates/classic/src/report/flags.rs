@@ -17,15 +17,17 @@ pub enum Key {
     Process,
     Thread,
     JustMyCode,
+    Diff,
+    DiffTable,
+    DiffColumn,
+    DiffThreshold,
+    QueryDiffTables,
 }
-
-const NO_DIFF: &str =
-    "comparing profiles is not available yet. Write /Summary:Function for each, and compare the files";
 
 pub const SYNTAX: Syntax<Key> = Syntax {
     tool: Tool::Report,
     usage: "FILE [/FLAG]...",
-    about: "Writes summaries of a profile (.vsp or .vsps), and manages its symbols.",
+    about: "Writes summaries of a profile (.vsp or .vsps), compares two, and manages symbols.",
     takes_files: true,
     flags: &[
         Flag::new(
@@ -61,17 +63,17 @@ pub const SYNTAX: Syntax<Key> = Syntax {
             "Hide library functions, but for those that call your code (caller) or that it calls (callee)",
         )
         .may_take("[caller][,callee]"),
+        Flag::new(Key::Diff, "Diff", "Compare two profiles, the baseline first. A value is as for /DiffThreshold").may_take("N"),
+        Flag::new(Key::DiffTable, "DiffTable", "What to compare: Function (the default), Module, Line or CallTree").takes("TABLE"),
+        Flag::new(Key::DiffColumn, "DiffColumn", "The column to compare; by default the exclusive percentage").takes("COLUMN"),
+        Flag::new(Key::DiffThreshold, "DiffThreshold", "Hide smaller changes, in the column's unit").takes("N"),
+        Flag::new(Key::QueryDiffTables, "QueryDiffTables", "List the tables and columns that two profiles can be compared by"),
         Flag::always_so("NoLogo", "there is never a banner"),
         Flag::UNICODE,
         Flag::refused(
             "CallTrace",
             "a trace of every entry and exit is not available yet. /Summary:CallTree has the calls and times of each path",
         ),
-        Flag::refused("Diff", NO_DIFF),
-        Flag::refused("DiffTable", NO_DIFF),
-        Flag::refused("DiffColumn", NO_DIFF),
-        Flag::refused("DiffThreshold", NO_DIFF),
-        Flag::refused("QueryDiffTables", NO_DIFF),
         Flag::refused(
             "FilterFile",
             "the format of Visual Studio's .vspf files is not published. Use /StartTime, /EndTime, /Process and \

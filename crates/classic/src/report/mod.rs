@@ -4,6 +4,7 @@
 //! which is written as CSV or XML. [`condensed`] and [`without_names`] make the other forms of a profile.
 
 mod columns;
+mod diff;
 mod estimates;
 mod flags;
 mod functions;
@@ -15,6 +16,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use diff::{DiffRequest, diff_tables};
 pub use estimates::estimates_note;
 pub use flags::{Key, SYNTAX};
 pub use kind::Kind;

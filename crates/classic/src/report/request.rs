@@ -3,13 +3,16 @@ use std::path::{Path, PathBuf};
 use vesper_analysis::{Bound, Filter, Neighbours};
 use vesper_profile::Profile;
 
-use super::{Format, Key, Kind, kind};
+use super::{DiffRequest, Format, Key, Kind, kind};
 use crate::{Given, Line, LineError};
 
 /// What a VSPerfReport line asks for.
 #[derive(Debug, Default)]
 pub struct Request {
     pub file: PathBuf,
+    /// Only for a comparison.
+    pub baseline: Option<PathBuf>,
+    pub diff: DiffRequest,
     pub summaries: Summaries,
     pub format: Format,
     pub filter: Filter,
@@ -63,14 +66,27 @@ const TIME_FILTERS: [Key; 3] = [Key::StartTime, Key::EndTime, Key::MsFilter];
 
 impl Request {
     pub fn new(line: &Line<Key>) -> Result<Request, LineError> {
-        let [file] = &line.files[..] else {
-            let count = line.files.len();
-            return Err(LineError::Combination(format!(
-                "VSPerfReport takes one profile, and {count} were given. For example: VSPerfReport shop.vsp /Summary:All"
-            )));
+        let (compares, count) = (line.has(Key::Diff) || line.has(Key::QueryDiffTables), line.files.len());
+        let (baseline, file) = match &line.files[..] {
+            [file] if !compares => (None, file.clone()),
+            [baseline, file] if compares => (Some(baseline.clone()), file.clone()),
+            _ if compares => {
+                return Err(LineError::Combination(format!(
+                    "a comparison takes two profiles, not {count}. For example: VSPerfReport /Diff old.vsp new.vsp"
+                )));
+            }
+            _ => {
+                return Err(LineError::Combination(format!(
+                    "VSPerfReport takes one profile, and {count} were given. For example: VSPerfReport shop.vsp /Summary:All"
+                )));
+            }
         };
-        check_combination(line)?;
-        let mut request = Request { file: file.clone(), ..Request::default() };
+        if compares {
+            check_comparison(line)?
+        } else {
+            check_combination(line)?
+        }
+        let mut request = Request { file, baseline, ..Request::default() };
         line.flags.iter().try_for_each(|given| request.take(given))?;
         Ok(request)
     }
@@ -78,6 +94,9 @@ impl Request {
     fn take(&mut self, given: &Given<Key>) -> Result<(), LineError> {
         match given.key {
             Key::Summary => self.summaries.add(given)?,
+            Key::Diff | Key::DiffTable | Key::DiffColumn | Key::DiffThreshold | Key::QueryDiffTables => {
+                self.diff.take(given)?
+            }
             Key::Xml => self.format = Format::Xml,
             Key::Output => self.output = Some(given.path()?),
             Key::SummaryFile => self.saves_analysis = true,
@@ -163,6 +182,19 @@ fn nanoseconds(given: &Given<Key>, text: &str) -> Result<u64, LineError> {
     }
 }
 
+fn check_comparison(line: &Line<Key>) -> Result<(), LineError> {
+    use Key::*;
+    let of_one_profile =
+        [SummaryFile, PrintMarks, SymbolPath, DebugSymPath, PackSymbols, ClearPackedSymbols, Process, Thread];
+    match line.flags.iter().find(|given| of_one_profile.contains(&given.key)) {
+        Some(given) => Err(LineError::Combination(format!(
+            "/{} is about one profile, so it does not go with a comparison. Leave it out",
+            given.name()
+        ))),
+        None => check_time_range(line),
+    }
+}
+
 /// Refuses a flag that nothing else on the line would use.
 fn check_combination(line: &Line<Key>) -> Result<(), LineError> {
     use Key::*;
@@ -183,6 +215,7 @@ fn check_combination(line: &Line<Key>) -> Result<(), LineError> {
                     given.name()
                 ));
             }
+            DiffTable | DiffColumn | DiffThreshold => (&[Diff], "/Diff"),
             Xml | Thread | JustMyCode => (&[Summary], "/Summary"),
             Output => (&[Summary, SummaryFile], "/Summary or /SummaryFile"),
             StartTime | EndTime | MsFilter | Process => (&[Summary, PrintMarks], "/Summary or /PrintMarks"),
@@ -199,10 +232,14 @@ fn check_combination(line: &Line<Key>) -> Result<(), LineError> {
             ));
         }
     }
-    match line.has(MsFilter) && has_any(&[StartTime, EndTime]) {
-        true => {
-            refuse("/MsFilter sets both ends of the time range, so leave out /StartTime and /EndTime".into())
-        }
+    check_time_range(line)
+}
+
+fn check_time_range(line: &Line<Key>) -> Result<(), LineError> {
+    match line.has(Key::MsFilter) && (line.has(Key::StartTime) || line.has(Key::EndTime)) {
+        true => Err(LineError::Combination(
+            "/MsFilter sets both ends of the time range, so leave out /StartTime and /EndTime".into(),
+        )),
         false => Ok(()),
     }
 }

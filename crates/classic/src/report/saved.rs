@@ -17,6 +17,7 @@ pub fn condensed(profile: &Profile) -> Profile {
     }
     let mut condensed = profile.clone();
     condensed.slices = stretches.values().map(|slices| joined(slices, profile.run.metrics.len())).collect();
+    condensed.reruns = profile.reruns.iter().map(self::condensed).collect();
     condensed
 }
 
@@ -70,6 +71,7 @@ pub fn without_names(profile: &Profile) -> Profile {
     }
     let mut cleared = profile.clone();
     cleared.symbols = symbols;
+    cleared.reruns = profile.reruns.iter().map(without_names).collect();
     for module in cleared.modules.iter_mut().filter(|module| is_cleared[module.id as usize]) {
         module.set_symbols(SymbolSource::None);
         let text = format!("The names of {} were cleared. `vesper symbolize` puts them back.", module.name());

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use quick_xml::events::{BytesDecl, Event};
-use vesper_render::{inert, printable};
+use vesper_render::{inert, printable_in_xml};
 
 use super::Kind;
 
@@ -38,7 +38,8 @@ impl From<Option<u64>> for Cell {
 }
 
 pub struct Table<'a> {
-    kind: Kind,
+    /// Of the XML elements: the table's, and a row's.
+    names: [String; 2],
     titles: Vec<String>,
     /// Made as they are written, so that a large tree is never copied.
     rows: Box<dyn Iterator<Item = Vec<Cell>> + 'a>,
@@ -51,8 +52,16 @@ impl<'a> Table<'a> {
         titles: impl IntoIterator<Item = impl Into<String>>,
         rows: impl Iterator<Item = Vec<Cell>> + 'a,
     ) -> Table<'a> {
+        Table::named([kind.title(), kind.name().to_owned()], titles, rows)
+    }
+
+    pub(super) fn named(
+        names: [String; 2],
+        titles: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl Iterator<Item = Vec<Cell>> + 'a,
+    ) -> Table<'a> {
         Table {
-            kind,
+            names,
             titles: titles.into_iter().map(Into::into).collect(),
             rows: Box::new(rows),
             groups_thousands: false,
@@ -92,12 +101,12 @@ impl<'a> Table<'a> {
         let mut writer = quick_xml::Writer::new_with_indent(&mut *output, ' ', 2);
         writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("utf-8"), None)))?;
         writer.create_element("PerformanceReport").write_inner_content(|writer| {
-            writer.create_element(self.kind.title()).write_inner_content(|writer| {
+            writer.create_element(&self.names[0]).write_inner_content(|writer| {
                 for row in self.rows {
                     let known =
                         attributes.iter().zip(&row).filter(|(_, cell)| !matches!(cell, Cell::Unknown));
                     let known = known.map(|(name, cell)| (name.as_str(), Cow::from(cell.plain())));
-                    writer.create_element(self.kind.name()).with_attributes(known).write_empty()?;
+                    writer.create_element(&self.names[1]).with_attributes(known).write_empty()?;
                 }
                 Ok(())
             })?;
@@ -110,10 +119,7 @@ impl<'a> Table<'a> {
 impl Cell {
     fn plain(&self) -> String {
         match self {
-            // Besides the controls, XML has no way to hold these two.
-            Cell::Text(text) => {
-                printable(text).replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
-            }
+            Cell::Text(text) => printable_in_xml(text),
             Cell::Number(number) => number.to_string(),
             Cell::Decimal(number) => format!("{number:.2}"),
             Cell::Address(address) => format!("0x{address:08X}"),

@@ -54,7 +54,7 @@ impl Session {
 impl Launched {
     /// Waits for its end, and passes signals on to it meanwhile. It closes standard input and output.
     pub fn wait(self) -> Result<ExitStatus, SessionError> {
-        let relay = Relay::new(self.pid, Witness::start()?);
+        let mut relay = Relay::new(self.pid, Witness::start()?);
         let signals = relay::take_signals()?;
         let _ = descriptors::give_up_standard_input_and_output();
         let ending = relay.await_end_with(&signals, || {

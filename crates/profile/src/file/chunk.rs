@@ -4,6 +4,7 @@ use std::io::{self, Read};
 pub const REQUIRED: u32 = 1 << 31;
 pub const UPDATE: u32 = REQUIRED | 1;
 pub const END: u32 = REQUIRED | 2;
+pub const NEXT_RUN: u32 = REQUIRED | 3;
 
 /// The largest payload, both as stored and unpacked.
 pub const MAX_PAYLOAD: u32 = 256 << 20;

@@ -64,7 +64,12 @@ pub fn looks_like_profile(path: &Path) -> bool {
 pub fn read(mut input: impl Read) -> Result<Opened, ReadError> {
     check_header(&mut input)?;
     let mut profile = Profile::default();
-    match read_chunks(&mut input, &mut profile)? {
+    let damage = read_chunks(&mut input, &mut profile)?;
+    // A part of a run would spoil the mean of the whole ones.
+    profile
+        .reruns
+        .pop_if(|last| last.run.metrics.is_empty() || !matches!(damage, None | Some(Damage::TrailingBytes)));
+    match damage {
         damage if profile.run.metrics.is_empty() => {
             Err(ReadError::NothingWhole(damage.unwrap_or(Damage::Cut)))
         }
@@ -97,9 +102,19 @@ fn read_chunks(input: &mut impl Read, profile: &mut Profile) -> Result<Option<Da
             }
             Next::Chunk(Chunk { kind: chunk::UPDATE, payload }) => {
                 allowance += payload.len() * MAX_EXPANSION;
-                if let Err(reason) = apply(profile, &payload, &mut allowance) {
+                let applied = match profile.reruns.last_mut() {
+                    Some(rerun) => apply(rerun, &payload, &mut allowance),
+                    None => apply(profile, &payload, &mut allowance),
+                };
+                if let Err(reason) = applied {
                     return corrupt(reason.to_string());
                 }
+            }
+            Next::Chunk(Chunk { kind: chunk::NEXT_RUN, .. }) => {
+                if profile.reruns.last().unwrap_or(profile).run.metrics.is_empty() {
+                    return corrupt("a run has no settings".to_owned());
+                }
+                profile.reruns.push(Profile::default());
             }
             Next::Chunk(Chunk { kind, .. }) if kind & chunk::REQUIRED != 0 => {
                 return Err(ReadError::UnknownChunk(kind));

@@ -52,6 +52,16 @@ impl<W: Write> Writer<W> {
 /// Writes a whole profile. Slices come last, so a cut file loses its end in time and not its names.
 pub fn write(profile: &Profile, output: impl Write) -> io::Result<()> {
     let mut writer = Writer::new(output)?;
+    append_run(&mut writer, profile)?;
+    for rerun in &profile.reruns {
+        writer.put(Chunk { kind: chunk::NEXT_RUN, payload: Vec::new() })?;
+        writer.paths = 0;
+        append_run(&mut writer, rerun)?;
+    }
+    writer.finish()
+}
+
+fn append_run(writer: &mut Writer<impl Write>, profile: &Profile) -> io::Result<()> {
     writer.append(Update {
         run: Some(profile.run.clone()),
         quality: Some(profile.quality.clone()),
@@ -59,23 +69,21 @@ pub fn write(profile: &Profile, output: impl Write) -> io::Result<()> {
         ..Update::default()
     })?;
     let Symbols { files, functions, sites } = &profile.symbols;
-    append_table(&mut writer, &profile.processes, RECORDS_PER_CHUNK / 64, |update| &mut update.processes)?;
-    append_table(&mut writer, &profile.threads, RECORDS_PER_CHUNK, |update| &mut update.threads)?;
-    append_table(&mut writer, &profile.locations, RECORDS_PER_CHUNK, |update| &mut update.locations)?;
-    append_table(&mut writer, files, RECORDS_PER_CHUNK, |update| &mut update.symbols.files)?;
-    append_table(&mut writer, functions, RECORDS_PER_CHUNK / 4, |update| &mut update.symbols.functions)?;
-    append_table(&mut writer, sites, RECORDS_PER_CHUNK, |update| &mut update.symbols.sites)?;
-    append_table(&mut writer, &profile.paths, RECORDS_PER_CHUNK, |update| &mut update.paths)?;
-    append_table(&mut writer, &profile.heap.classes, RECORDS_PER_CHUNK / 4, |update| {
-        &mut update.heap.classes
-    })?;
-    append_table(&mut writer, &profile.heap.sizes, RECORDS_PER_CHUNK, |update| &mut update.heap.sizes)?;
-    append_table(&mut writer, &profile.heap.deaths, RECORDS_PER_CHUNK, |update| &mut update.heap.deaths)?;
+    append_table(writer, &profile.processes, RECORDS_PER_CHUNK / 64, |update| &mut update.processes)?;
+    append_table(writer, &profile.threads, RECORDS_PER_CHUNK, |update| &mut update.threads)?;
+    append_table(writer, &profile.locations, RECORDS_PER_CHUNK, |update| &mut update.locations)?;
+    append_table(writer, files, RECORDS_PER_CHUNK, |update| &mut update.symbols.files)?;
+    append_table(writer, functions, RECORDS_PER_CHUNK / 4, |update| &mut update.symbols.functions)?;
+    append_table(writer, sites, RECORDS_PER_CHUNK, |update| &mut update.symbols.sites)?;
+    append_table(writer, &profile.paths, RECORDS_PER_CHUNK, |update| &mut update.paths)?;
+    append_table(writer, &profile.heap.classes, RECORDS_PER_CHUNK / 4, |update| &mut update.heap.classes)?;
+    append_table(writer, &profile.heap.sizes, RECORDS_PER_CHUNK, |update| &mut update.heap.sizes)?;
+    append_table(writer, &profile.heap.deaths, RECORDS_PER_CHUNK, |update| &mut update.heap.deaths)?;
     // Before the slices, which have been cut already.
-    append_table(&mut writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
-    append_table(&mut writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;
-    append_table(&mut writer, &profile.extremes, RECORDS_PER_CHUNK, |update| &mut update.extremes)?;
-    writer.finish()
+    append_table(writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
+    append_table(writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;
+    append_table(writer, &profile.extremes, RECORDS_PER_CHUNK, |update| &mut update.extremes)?;
+    Ok(())
 }
 
 fn append_table<T: Clone>(

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::{Folder, keys};
-use crate::{Increase, words};
+use crate::words;
+use vesper_analysis::Increase;
 
 const TARGET: &str = "[[target]]\nname = 'café'\ncommand = ['./a']\n";
 

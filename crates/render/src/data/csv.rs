@@ -2,12 +2,15 @@ use std::io::{self, Write};
 
 use vesper_analysis::Report;
 
-use super::{Value, fields, json};
+use super::{Sheet, Value, fields, json};
 use crate::{Options, printable};
 
 /// A header, then the same rows and fields as in JSON. A list is one cell, written as JSON.
 pub fn write_csv(report: &Report, options: &Options, output: impl Write) -> io::Result<()> {
-    let sheet = fields::sheet(report, options);
+    write_sheet(&fields::sheet(report, options), output)
+}
+
+pub(super) fn write_sheet(sheet: &Sheet, output: impl Write) -> io::Result<()> {
     let mut writer = ::csv::Writer::from_writer(output);
     writer.write_record(sheet.fields.iter().map(|field| inert(&field.name))).map_err(as_io)?;
     for row in 0..sheet.rows {

@@ -9,13 +9,21 @@ use crate::Options;
 use crate::printable::is_unsafe;
 
 /// One object, with a line for each member and each row.
-pub fn write_json(report: &Report, options: &Options, mut output: impl Write) -> io::Result<()> {
+pub fn write_json(report: &Report, options: &Options, output: impl Write) -> io::Result<()> {
     let sheets = match &report.view {
         View::Summary(summary) => fields::summary_sheets(summary, report),
         _ => vec![("rows", fields::sheet(report, options))],
     };
+    write_object(overview::overview(report, options), sheets, output)
+}
+
+pub(super) fn write_object(
+    members: Vec<(&str, serde_json::Value)>,
+    sheets: Vec<(&str, Sheet)>,
+    mut output: impl Write,
+) -> io::Result<()> {
     let mut separator = "{";
-    for (name, value) in overview::overview(report, options) {
+    for (name, value) in members {
         write!(output, "{}\n\"{name}\":", std::mem::replace(&mut separator, ","))?;
         write_plain(&mut output, &value)?;
     }

@@ -55,6 +55,7 @@ fn run(report: &Report) -> Value {
         json!({"command": run.command, "attached": run.attached}),
         json!({"session": run.session, "name": run.name, "was_switched": run.was_switched}),
         json!({"host": run.host, "imported_from": run.imported_from, "part": run.part}),
+        json!({"runs": report.profile.runs().count(), "number": report.profile.run_number()}),
         of_method,
         json!({
             "started_unix_ns": run.started_unix_ns,

@@ -3,6 +3,7 @@
 mod calls;
 mod chain;
 pub(crate) mod command;
+mod diff;
 pub(crate) mod fit;
 mod flat;
 mod heap;
@@ -24,6 +25,8 @@ use vesper_analysis::{Doubt, Extent, Figures, Function, MarkName, Report, Row, S
 
 use crate::quantity::{amount, amount_title, counted, moment, named_amount, percent};
 use crate::{Options, Terminal, advice};
+pub use diff::diff_text;
+pub(crate) use diff::plain_chain;
 use page::{BOLD, DIM, HOT, PLAIN, Page};
 pub(crate) use summary::{RANKING_TITLES, TYPE_HEADINGS, heap_list_heading};
 use table::{Cell, Column};
@@ -133,7 +136,13 @@ impl Text<'_> {
         let range = (self.report.range).map(|range| {
             format!("from {} to {}", bound("--from", range.from_ns), bound("--to", range.to_ns))
         });
-        named.map(|(flag, value)| format!("{} {value}", &flag[2..])).chain(range).collect()
+        let profile = self.report.profile;
+        let run = (!profile.reruns.is_empty())
+            .then(|| format!("run {} of {}", profile.run_number(), profile.runs().count()));
+        run.into_iter()
+            .chain(named.map(|(flag, value)| format!("{} {value}", &flag[2..])))
+            .chain(range)
+            .collect()
     }
 
     fn footnote(&mut self, text: &str) {

@@ -19,7 +19,7 @@ const INK = "#17171f";
 /** Hue, its spread among functions, and saturation. */
 const COLOURS = { mine: [20, 20, 92], library: [204, 14, 52], marker: [275, 10, 30], program: [240, 0, 12] };
 
-class Flame {
+export class Flame {
   /** @param {Table} table */
   constructor(table) {
     this.table = table;
@@ -95,6 +95,19 @@ class Flame {
     return [left, Math.min(weight, this.starts[row] + this.weights[row] - from) * scale - left];
   }
 
+  /** @param {number} row */
+  colour(row) {
+    const isDark = document.documentElement.dataset.theme === "dark";
+    const [hue, spread, saturation] = COLOURS[functionOf(this.table, row).kind];
+    const shade = (this.table.ids[row] * 0.618) % 1;
+    return `hsl(${hue + spread * shade} ${saturation * (isDark ? 0.8 : 1)}% ${(isDark ? 62 : 73) + 5 * shade}%)`;
+  }
+
+  /** @param {number} row */
+  costs(row) {
+    return costsText(this.table, row);
+  }
+
   draw() {
     const { canvas, table, outline, element } = this;
     const [width, height, top] = [element.clientWidth, Math.min(element.clientHeight, this.levels.offsetHeight), element.scrollTop];
@@ -102,7 +115,6 @@ class Flame {
     canvas.style.height = `${height}px`;
     const pen = canvas.getContext("2d");
     if (!pen) return;
-    const isDark = document.documentElement.dataset.theme === "dark";
     const { color, fontFamily } = getComputedStyle(element);
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { font: `12px ${fontFamily}`, textBaseline: "middle", strokeStyle: color });
@@ -110,12 +122,10 @@ class Flame {
       const [[x, room], y] = [this.span(row), outline.depth[row] * LEVEL_HEIGHT - top];
       if (room < THINNEST || y > height) row = outline.end[row] - 1;
       if (room < THINNEST || y > height || y < -LEVEL_HEIGHT) continue;
-      const { name, kind } = functionOf(table, row);
-      const [hue, spread, saturation] = COLOURS[kind];
-      const shade = (table.ids[row] * 0.618) % 1;
+      const { name } = functionOf(table, row);
       const isFaint = this.matches ? !this.matches(row) : row < this.zoom;
       pen.globalAlpha = isFaint ? 0.25 : 1;
-      pen.fillStyle = `hsl(${hue + spread * shade} ${saturation * (isDark ? 0.8 : 1)}% ${(isDark ? 62 : 73) + 5 * shade}%)`;
+      pen.fillStyle = this.colour(row);
       pen.fillRect(x, y, room > 2 ? room - 1 : room, LEVEL_HEIGHT - 1);
       if (table.ids[row] === this.selected && room > 3) {
         pen.lineWidth = row === this.current ? 2 : 1;
@@ -145,7 +155,7 @@ class Flame {
     if (row < 0) return;
     const named = functionOf(table, row);
     const place = [named.module, placeOf(named)].filter(Boolean).join(" · ");
-    fill(tip, h("strong", {}, named.name), h("div", {}, costsText(table, row)), h("div", { class: "muted" }, place));
+    fill(tip, h("strong", {}, named.name), h("div", {}, this.costs(row)), h("div", { class: "muted" }, place));
     tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 8))}px`;
     tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8)}px`;
   }
@@ -154,7 +164,7 @@ class Flame {
   select(row = -1) {
     if (row < 0) return;
     this.current = row;
-    this.spoken.textContent = `${functionOf(this.table, row).name}, ${costsText(this.table, row)}`;
+    this.spoken.textContent = `${functionOf(this.table, row).name}, ${this.costs(row)}`;
     const [y, { element }] = [this.outline.depth[row] * LEVEL_HEIGHT, this];
     element.scrollTop = Math.max(y + LEVEL_HEIGHT - element.clientHeight, Math.min(y, element.scrollTop));
     go({ function: this.table.ids[row] }, { replace: true });

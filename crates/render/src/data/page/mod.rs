@@ -14,6 +14,7 @@ use crate::text::prose;
 use crate::{Options, SourceText, advice, printable};
 pub use columns::metric_title;
 use table::Table;
+pub(crate) use table::kind_name;
 pub use timeline::timeline;
 
 pub fn view(report: &Report, options: &Options) -> String {

@@ -120,12 +120,7 @@ impl<'r> Table<'r> {
         for function in functions {
             self.functions.entry(function.id).or_insert_with(|| Named {
                 name: safe(&function.name),
-                kind: match function.kind {
-                    FunctionKind::Mine => "mine",
-                    FunctionKind::Library => "library",
-                    FunctionKind::Program => "program",
-                    _ => "marker",
-                },
+                kind: kind_name(function.kind),
                 module: function.module.map(|module| safe(&module.name())),
                 file: function.file.map(safe),
                 line: function.line,
@@ -153,5 +148,15 @@ impl Serialize for Cell<'_> {
             Value::Names(names) => serializer.serialize_str(&printable(&names.join(", "))),
             Value::Nested(nested) => serializer.serialize_str(&printable(&nested.to_string())),
         }
+    }
+}
+
+/// The page's styles know it.
+pub(crate) fn kind_name(kind: FunctionKind) -> &'static str {
+    match kind {
+        FunctionKind::Mine => "mine",
+        FunctionKind::Library => "library",
+        FunctionKind::Program => "program",
+        _ => "marker",
     }
 }

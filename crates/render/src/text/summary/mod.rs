@@ -46,6 +46,7 @@ impl Text<'_> {
         } else {
             self.quality_line()
         }
+        self.runs_line();
         self.notes();
         self.offer_just_my_code(summary);
         if let Some(words) = slowdown::faster_command(self.report) {
@@ -151,6 +152,21 @@ impl Text<'_> {
             };
         }
         self.page.line(line);
+    }
+
+    fn runs_line(&mut self) {
+        let mut walls: Vec<u64> = self.report.profile.runs().map(|profile| profile.run.duration_ns).collect();
+        walls.sort_unstable();
+        let [shortest, .., longest] = walls[..] else { return };
+        let is_chosen = self.options.invocation.filters.iter().any(|(flag, _)| *flag == "--run");
+        let text = format!(
+            "{}, from {} to {} of wall time. {}; diff and check use them all.",
+            walls.len(),
+            duration(shortest),
+            duration(longest),
+            if is_chosen { "This is one" } else { "This is the median, and report --run N shows another" },
+        );
+        self.page.labelled("Runs", LABEL_WIDTH, &text, PLAIN);
     }
 
     fn ending(&mut self, summary: &Summary) {
