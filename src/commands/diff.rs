@@ -61,6 +61,8 @@ enum ViewName {
     /// Each call path
     #[value(aliases = ["path", "paths", "call-path"])]
     CallTree,
+    /// Each type, or size for native code, in memory profiles
+    Allocations,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -95,6 +97,7 @@ fn diff(arguments: Arguments) -> anyhow::Result<()> {
         ViewName::Modules => DiffView::Modules,
         ViewName::Lines => DiffView::Lines,
         ViewName::CallTree => DiffView::CallTree,
+        ViewName::Allocations => DiffView::Allocations,
     };
     let diff = comparison.diff(&DiffOptions { view, metric, by_share: shares, function })?;
 

@@ -104,3 +104,22 @@ fn samples_at_different_rates_resolve_a_real_change_and_no_other() {
     assert_eq!(diff(&scratch, &["--shares"]).row("format")["verdict"], "down");
     assert_eq!(diff(&scratch, &["--view", "lines"]).rows()[0]["line"], 22);
 }
+
+#[test]
+fn allocations_are_compared_and_budgeted_exactly() {
+    let scratch = Scratch::new();
+    for (name, blocks) in [("old", "-DBLOCKS=100"), ("new", "-DBLOCKS=110")] {
+        scratch.compile("gcc", "comparing/blocks.c", name, &[blocks]);
+        scratch.record(&["--method", "memory", "-o", &format!("{name}.vsp"), &format!("./{name}")]);
+    }
+    let functions = diff(&scratch, &[]);
+    assert_eq!(json!([functions.row("fill")["change"], functions.row("fill")["noise"]]), json!([640, 0]));
+    let sizes = diff(&scratch, &["--view", "allocations", "--metric", "allocations", "--function", "fill"]);
+    assert_eq!(json!([sizes.rows().len(), sizes.rows()[0]["change"]]), json!([1, 10]));
+    let budget = "[[budget]]\nfunction = 'main'\nmetric = 'inclusive_allocations'\nmax_increase = 9";
+    fs::write(scratch.path("vesper.toml"), budget).unwrap();
+    assert_says(
+        &scratch.vesper(&["check", "new.vsp", "--baseline", "old.vsp"]).stdout,
+        "main › fill: 100 → 110",
+    );
+}

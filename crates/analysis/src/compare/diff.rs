@@ -18,11 +18,13 @@ pub enum DiffView {
     Modules,
     Lines,
     CallTree,
+    /// Types, or sizes for native code.
+    Allocations,
 }
 
 impl DiffView {
-    pub const ALL: [DiffView; 4] =
-        [DiffView::Functions, DiffView::Modules, DiffView::Lines, DiffView::CallTree];
+    pub const ALL: [DiffView; 5] =
+        [DiffView::Functions, DiffView::Modules, DiffView::Lines, DiffView::CallTree, DiffView::Allocations];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -30,6 +32,7 @@ impl DiffView {
             DiffView::Modules => "modules",
             DiffView::Lines => "lines",
             DiffView::CallTree => "call-tree",
+            DiffView::Allocations => "allocations",
         }
     }
 }
@@ -69,7 +72,7 @@ pub struct Cause<'c> {
 
 #[derive(Clone, Debug, Default)]
 pub struct DiffRow<'c> {
-    /// `None` for a module.
+    /// `None` for a module, or a class of allocations.
     pub identity: Option<&'c Identity<'c>>,
     pub name: &'c str,
     pub file: Option<&'c str>,
@@ -134,8 +137,8 @@ impl<'c> Comparison<'c> {
         if options.by_share && !measure.is_sum() {
             return Err(CompareError::NoShare(measure.field.name));
         }
-        if options.view == DiffView::Lines && !self.has_lines() {
-            return Err(CompareError::NoLines);
+        if !self.has_view(options.view) {
+            return Err(CompareError::NoView(options.view.name()));
         }
         let extent = if measure.is_inclusive() { Extent::Exclusive } else { Extent::Inclusive };
         let counterpart = self.measure_of(measure.metric, extent).filter(|_| measure.is_sum());
@@ -173,9 +176,13 @@ impl<'c> Comparison<'c> {
         Ok(diff)
     }
 
-    /// Probes know whole functions only.
-    pub fn has_lines(&self) -> bool {
-        !self.runs.iter().any(|run| run.is_instrumented())
+    pub fn has_view(&self, view: DiffView) -> bool {
+        self.runs.iter().all(|run| match view {
+            // Probes know whole functions only.
+            DiffView::Lines => !run.is_instrumented(),
+            DiffView::Allocations => !run.catalog.classes.is_empty(),
+            _ => true,
+        })
     }
 
     /// For each common id, whether the spec matches it in some run. One run must have figures for it.
@@ -262,6 +269,16 @@ impl<'c> Comparison<'c> {
                     DiffRow { file, lines, ..of_function(it.key.0, &it.changes, it.is_in) }
                 };
                 changes.iter().map(row).collect()
+            }
+            DiffView::Allocations => {
+                let changes = self.changes_by_class(&present, is_wanted);
+                changes
+                    .iter()
+                    .map(|it| DiffRow {
+                        name: &self.identities.all[it.key as usize].function.name,
+                        ..figures(&it.changes, it.is_in)
+                    })
+                    .collect()
             }
             DiffView::CallTree => {
                 let id = |node| self.paths().tree.step(node).function;

@@ -66,7 +66,11 @@ impl<'a> Identities<'a> {
             let paths = run.profile.processes.iter().filter_map(|process| process.executable.as_deref());
             executables[side_of(index)].extend(paths.map(str::as_bytes));
         }
-        let (modules, programs) = (pairing::modules(sided(), &executables), pairing::programs(sided()));
+        // A class of allocations is a root too, but one that comes is never one that went.
+        let unclassed =
+            functions().filter(|(run, it)| runs[*run].catalog.classes.binary_search(&it.id).is_err());
+        let programs = pairing::programs(unclassed.map(|(run, function)| (side_of(run), function)));
+        let modules = pairing::modules(sided(), &executables);
         let module_name = |module: &Module| modules.now(&module.name().into_owned()).clone();
         let mut builds: FxHashMap<String, Vec<&Module>> = FxHashMap::default();
         for module in runs.iter().flat_map(|run| &run.profile.modules) {

@@ -25,6 +25,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use vesper_profile::{Opened, Run};
 
+use crate::tree::{Grain, Tally};
 use crate::{Analysis, Error, Figures, Filter, Selection};
 use identities::Identities;
 use measure::Measure;
@@ -81,10 +82,8 @@ pub enum CompareError {
     NoField { wanted: String, known: Vec<String> },
     #[error("`{0}` is a figure of single calls, and no share of a whole.")]
     NoShare(String),
-    #[error(
-        "these profiles know whole functions only, and no lines. Compare functions, or sampled profiles."
-    )]
-    NoLines,
+    #[error("the method of these profiles gives no {0} view. Compare their functions.")]
+    NoView(&'static str),
 }
 
 pub struct Comparison<'a> {
@@ -196,6 +195,21 @@ impl<'a> Comparison<'a> {
             let (tree, ids) = (run.function_tree(), &self.identities.of_runs[index]);
             let tallies = tree.tally(|node| key(ids[tree.step(node).function as usize]));
             tallies.into_iter().map(|tally| (tally.key, tally.figures)).collect()
+        })
+    }
+
+    /// For each class, what the wanted functions and their callees allocated.
+    fn changes_by_class(&self, measures: &[Measure], is_wanted: &dyn Fn(u32) -> bool) -> Vec<Changed<u32>> {
+        self.changes(measures, |index, run| {
+            let (tree, ids) = (run.tree(Grain::Classes), &self.identities.of_runs[index]);
+            let id = |node| ids[tree.step(node).function as usize];
+            let mut roots: Vec<u32> = Vec::with_capacity(tree.len());
+            tree.nodes()
+                .for_each(|node| roots.push(tree.parent(node).map_or(node, |parent| roots[parent as usize])));
+            let tallies = tree.tally(|node| is_wanted(id(node)).then(|| id(roots[node as usize])));
+            let whole =
+                |it: Tally<u32>| (it.key, Figures { exclusive: it.figures.inclusive.clone(), ..it.figures });
+            tallies.into_iter().map(whole).collect()
         })
     }
 

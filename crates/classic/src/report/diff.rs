@@ -6,17 +6,12 @@ use super::table::Cell;
 use super::{Key, Table};
 use crate::{Given, LineError};
 
-const TABLES: [(&str, DiffView); 4] = [
+const TABLES: [(&str, DiffView); 5] = [
     ("Function", DiffView::Functions),
     ("Module", DiffView::Modules),
     ("Line", DiffView::Lines),
     ("CallTree", DiffView::CallTree),
-];
-
-/// The classic tool also had these.
-const ABSENT: [(&str, &str); 2] = [
-    ("Ip", "an instruction's address means nothing in another build. Use /DiffTable:Line"),
-    ("Type", "types are not compared. Use /DiffTable:Function, or /DiffTable:CallTree"),
+    ("Type", DiffView::Allocations),
 ];
 
 #[derive(Debug, Default)]
@@ -35,8 +30,10 @@ impl DiffRequest {
             Key::DiffColumn => self.column = Some(text.to_owned()),
             Key::DiffTable => {
                 let name = text.trim().trim_end_matches(['s', 'S']);
-                if let Some((_, why)) = ABSENT.iter().find(|(absent, _)| absent.eq_ignore_ascii_case(name)) {
-                    return Err(given.refused(why));
+                if name.eq_ignore_ascii_case("Ip") {
+                    return Err(
+                        given.refused("an address means nothing in another build. Use /DiffTable:Line")
+                    );
                 }
                 self.view = given.choice(name, &TABLES)?;
             }
@@ -74,6 +71,7 @@ impl DiffRequest {
         };
         let (titles, of_view): (&[&str], &[usize]) = match diff.view {
             DiffView::Functions => (&["Function Name", "Module Name", "Source File"], &[1, 2, 3]),
+            DiffView::Allocations => (&["Type Name"], &[1]),
             DiffView::Modules => (&["Module Name"], &[1]),
             DiffView::Lines => {
                 (&["Function Name", "Module Name", "Source File", "Source Line"], &[1, 2, 3, 4])
@@ -130,7 +128,7 @@ fn identifier(field: &str) -> String {
 
 /// What `/QueryDiffTables` prints.
 pub fn diff_tables(comparison: &Comparison) -> Vec<String> {
-    let tables = TABLES.iter().filter(|(_, view)| *view != DiffView::Lines || comparison.has_lines());
+    let tables = TABLES.iter().filter(|(_, view)| comparison.has_view(*view));
     let tables = tables.map(|(name, _)| format!("  {name}"));
     let columns = columns(comparison).map(|(name, ..)| format!("  {name}"));
     let title = |text: &str| std::iter::once(text.to_owned());

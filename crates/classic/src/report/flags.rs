@@ -64,7 +64,7 @@ pub const SYNTAX: Syntax<Key> = Syntax {
         )
         .may_take("[caller][,callee]"),
         Flag::new(Key::Diff, "Diff", "Compare two profiles, the baseline first. A value is as for /DiffThreshold").may_take("N"),
-        Flag::new(Key::DiffTable, "DiffTable", "What to compare: Function (the default), Module, Line or CallTree").takes("TABLE"),
+        Flag::new(Key::DiffTable, "DiffTable", "What to compare: Function (the default), Module, Line, CallTree or Type").takes("TABLE"),
         Flag::new(Key::DiffColumn, "DiffColumn", "The column to compare; by default the exclusive percentage").takes("COLUMN"),
         Flag::new(Key::DiffThreshold, "DiffThreshold", "Hide smaller changes, in the column's unit").takes("N"),
         Flag::new(Key::QueryDiffTables, "QueryDiffTables", "List the tables and columns that two profiles can be compared by"),

@@ -97,6 +97,7 @@ pub(crate) fn view_title(view: DiffView) -> &'static str {
         DiffView::Modules => "Modules",
         DiffView::Lines => "Lines",
         DiffView::CallTree => "Call paths",
+        DiffView::Allocations => "Allocations",
     }
 }
 
@@ -238,6 +239,7 @@ pub(crate) fn name_title(view: DiffView) -> &'static str {
         DiffView::Functions | DiffView::Lines => "function",
         DiffView::Modules => "module",
         DiffView::CallTree => "call path",
+        DiffView::Allocations => "type or size",
     }
 }
 

@@ -20,12 +20,13 @@ pub fn diff_page(diff: &Diff, as_flame: bool) -> Value {
         (!as_flame && diff.rows.len() > MOST_ROWS).then(|| "The smallest changes are left out.".to_owned()),
     );
     let measures = diff.comparison.measures().into_iter();
+    let views = DiffView::ALL.into_iter().filter(|&view| diff.comparison.has_view(view));
     json!({
         "scope": printable(&compare::scope(diff)),
         "headlines": headlines.collect::<Value>(),
         "metric": diff.measure.field.name,
         "metrics": measures.map(|measure| measure.field.name).collect::<Value>(),
-        "has_lines": diff.comparison.has_lines(),
+        "views": views.map(DiffView::name).collect::<Value>(),
         "warnings": said(diff.flaws.iter().map(ToString::to_string).collect()),
         "notes": said(notes),
         "titles": compare::figure_titles(diff).map(|(title, _)| title),

@@ -41,7 +41,7 @@ pub fn write_diff_json(diff: &Diff, limit: Option<usize>, output: impl Write) ->
         ("cause", json!(cause)),
         ("quality", json!({"is_exact": diff.measure.is_exact, "warnings": warnings.collect::<Json>()})),
     ];
-    write_object(members, vec![("rows", sheet(diff, &rows(diff, limit)))], output)
+    write_object(members, vec![("rows".to_owned(), sheet(diff, &rows(diff, limit)))], output)
 }
 
 pub fn write_check_json(all: &[Verdict], output: impl Write) -> io::Result<()> {
@@ -60,7 +60,7 @@ pub fn write_check_json(all: &[Verdict], output: impl Write) -> io::Result<()> {
         .with("noise", move |row| finding(row).map(|it| number(it.noise)))
         .with("path", move |row| path(finding(row).and_then(|it| it.path.as_ref())))
         .with("text", |row| verdicts::account(&all[row]));
-    write_object(vec![("warnings", json!(verdicts::warnings(all)))], vec![("rows", sheet)], output)
+    write_object(vec![("warnings", json!(verdicts::warnings(all)))], vec![("rows".to_owned(), sheet)], output)
 }
 
 /// Each with its depth, if they are a tree.
@@ -79,6 +79,7 @@ fn sheet<'r>(diff: &'r Diff<'r>, rows: &'r [(u32, &'r DiffRow<'r>)]) -> Sheet<'r
         sheet = sheet.with("depth", move |row| rows[row].0);
     }
     sheet = match diff.view {
+        DiffView::Allocations => sheet.with("type", move |row| at(row).name),
         DiffView::Modules => sheet.with("module", move |row| at(row).name),
         _ => sheet
             .with("function", move |row| at(row).name)

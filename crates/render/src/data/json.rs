@@ -14,12 +14,21 @@ pub fn write_json(report: &Report, options: &Options, output: impl Write) -> io:
         View::Summary(summary) => fields::summary_sheets(summary, report),
         _ => vec![("rows", fields::sheet(report, options))],
     };
-    write_object(overview::overview(report, options), sheets, output)
+    let of_heap = match &report.view {
+        View::Summary(summary) => summary.heap.as_ref().map(|lists| heap::summary_sheets(lists, report)),
+        _ => None,
+    };
+    let sheets = sheets.into_iter().map(|(name, sheet)| (name.to_owned(), sheet));
+    write_object(
+        overview::overview(report, options),
+        sheets.chain(of_heap.into_iter().flatten()).collect(),
+        output,
+    )
 }
 
 pub(super) fn write_object(
     members: Vec<(&str, serde_json::Value)>,
-    sheets: Vec<(&str, Sheet)>,
+    sheets: Vec<(String, Sheet)>,
     mut output: impl Write,
 ) -> io::Result<()> {
     let mut separator = "{";
@@ -27,12 +36,7 @@ pub(super) fn write_object(
         write!(output, "{}\n\"{name}\":", std::mem::replace(&mut separator, ","))?;
         write_plain(&mut output, &value)?;
     }
-    let of_heap = match &report.view {
-        View::Summary(summary) => summary.heap.as_ref().map(|lists| heap::summary_sheets(lists, report)),
-        _ => None,
-    };
-    let sheets = sheets.into_iter().map(|(name, sheet)| (name.to_owned(), sheet));
-    for (name, sheet) in sheets.chain(of_heap.into_iter().flatten()) {
+    for (name, sheet) in sheets {
         write!(output, ",\n\"{name}\":")?;
         write_rows(&mut output, &sheet)?;
     }

@@ -17,7 +17,7 @@ import { diffTable } from "./table.js";
  * @property {[string, string][]} headlines
  * @property {string} metric
  * @property {string[]} metrics
- * @property {boolean} has_lines
+ * @property {string[]} views The tables that these profiles have.
  * @property {string[]} warnings
  * @property {string[]} notes
  * @property {string[]} titles Of the figures in a table.
@@ -30,6 +30,7 @@ const VIEWS = [
   { name: "call-tree", title: "Call paths" },
   { name: "modules", title: "Modules" },
   { name: "lines", title: "Lines" },
+  { name: "allocations", title: "Allocations" },
 ];
 
 /**
@@ -61,7 +62,7 @@ export async function open(container, heading, id, base) {
     return answer;
   };
   const first = await ask({});
-  const views = VIEWS.filter(({ name }) => name !== "lines" || first.has_lines);
+  const views = VIEWS.filter(({ name }) => name === "flame" || first.views.includes(name));
   const tabs = tabList(views);
   const options = first.metrics.map((name) => h("option", {}, name));
   const metric = h("select", { "aria-label": "Field", onchange: () => go({ metric: metric.value }) }, options);
