@@ -19,7 +19,11 @@ fn assert_all_agree(scratch: &Scratch, options: &[&str], fields: [&str; 2], peri
             assert_eq!(found.get(name), expected.get(name), "{name} in {format}");
         }
     };
-    agree(readers::pprof(scratch, "pprof", "ns", &[]), &in_time, "pprof");
+    agree(
+        readers::pprof(scratch, "pprof", if fields[0].ends_with("bytes") { "bytes" } else { "ns" }, &[]),
+        &in_time,
+        "pprof",
+    );
     agree(readers::callgrind(scratch, "orders"), &plain, "callgrind");
     agree(readers::folded(scratch), &plain, "folded");
     agree(readers::firefox(scratch), &plain, "firefox");
@@ -94,6 +98,23 @@ fn calls_and_times_are_the_same_in_every_format_and_estimates_are_told() {
     );
     assert_refused(&scratch, &["export", "--format", "svg", "--label", "a=b"], "only pprof");
     assert_eq!(text(&scratch, "svg"), before);
+}
+
+#[test]
+fn allocations_are_the_same_in_every_format() {
+    if !have(&["go", "callgrind_annotate"]) {
+        return;
+    }
+    let scratch = with_orders(&[]);
+    scratch.record(&["--method", "memory", "--", "./orders"]);
+    assert_all_agree(&scratch, &[], ["exclusive_bytes", "inclusive_bytes"], None);
+    assert_eq!(readers::folded(&scratch)["price"].1, 5000);
+    assert_all_agree(
+        &scratch,
+        &["--metric", "allocations"],
+        ["exclusive_allocations", "inclusive_allocations"],
+        None,
+    );
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn only_the_newest_parts_are_kept_and_a_later_session_numbers_on() {
 fn a_part_that_cannot_be_saved_goes_on() {
     let bench = Bench::plain("sample");
     bench.scratch.command("mkdir").arg("out").status().unwrap();
-    bench.start(&["--rotate", "100ms", "-o", "out/shop.vsp"]);
+    bench.start(&["--rotate", "100ms", "--keep", "1000", "-o", "out/shop.vsp"]);
     bench.scratch.tool("chmod", &["a-w", "out"]);
     bench.worker().work("first");
     until("it has failed", || {

@@ -1,11 +1,15 @@
-/* Two threads, a recursion, an inlined function, and calls too short to time. */
+/* Two threads, a recursion, an inlined function, an allocation, and calls too short to time. */
 #include "../recording/spin.h"
 #include <pthread.h>
 
 static volatile unsigned sink;
+static void *volatile kept;
 
 static inline __attribute__((always_inline)) void spin_inline(void) { SPIN(40); }
-KEEP void price(void) { spin_inline(); }
+KEEP void price(void) {
+    kept = malloc(5000);
+    spin_inline();
+}
 KEEP void tax(void) { SPIN(80); }
 KEEP void tiny(void) { sink++; }
 
