@@ -25,11 +25,10 @@ pub(crate) fn class_name(class: &Class) -> String {
 
 /// A language's own way to `malloc`. It is left out of stacks, as `malloc` is, so that its caller gets the allocation.
 pub(crate) fn is_allocator(name: &str) -> bool {
-    let rust = name.trim_start_matches("__rustc::");
-    name.starts_with("operator new")
-        || ["__rust_alloc", "__rust_realloc", "__rdl_alloc", "__rdl_realloc"]
-            .iter()
-            .any(|it| rust.starts_with(it))
+    let starts =
+        ["operator new", "__rust_alloc", "__rust_realloc", "__rdl_", "alloc::alloc::", "alloc::raw_vec::"];
+    let name = name.trim_start_matches("__rustc::").trim_start_matches('<');
+    starts.iter().any(|start| name.starts_with(start))
 }
 
 impl Selection<'_> {

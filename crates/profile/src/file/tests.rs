@@ -33,6 +33,7 @@ fn update(rows: &[(u32, u64)]) -> Update {
         extremes: vec![Extremes { thread: 0, path: 1, min_ns: None, max_ns: 9 }],
         marks: vec![Mark { id: Some(1), time_ns: 14, cuts: true, usage: Some(usage), ..Mark::default() }],
         symbols: Symbols { files: vec![], functions: vec![Function::default()], sites: vec![site] },
+        ..Update::default()
     }
 }
 

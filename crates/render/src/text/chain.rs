@@ -1,7 +1,7 @@
 //! A run of calls on a line or a few: `main › parse ×40 › 9 library frames › memcmp`.
 
 use anstyle::Style;
-use vesper_analysis::Function;
+use vesper_analysis::{Function, FunctionKind};
 
 use super::fit;
 use super::page::{BOLD, DIM, Line, PLAIN, width};
@@ -69,7 +69,12 @@ impl Chain {
             let cycle = &functions[repeat.start..][..repeat.length];
             let has_mine = cycle.iter().any(|function| function.is_mine() && !function.is_nameless());
             let shown = cycle.iter().filter(|function| function.is_mine() || !has_mine || repeat.length <= 2);
-            let names = shown.map(|function| fit::brief_name(&function.name)).collect::<Vec<_>>().join(arrow);
+            // A type at a root keeps its brackets.
+            let name = |function: &&Function| match function.kind {
+                FunctionKind::Program => function.name.to_string(),
+                _ => fit::brief_name(&function.name),
+            };
+            let names = shown.map(name).collect::<Vec<_>>().join(arrow);
             let text = match repeat {
                 Repeat { times: 1, .. } => names,
                 Repeat { length: 1, times, .. } => format!("{names} ×{}", count(times as u64)),

@@ -27,8 +27,13 @@ function remark({ data, columns, own }, row) {
 /** @param {List} list */
 function card({ title, by, view, table }) {
   const isPath = Boolean(table.data.on_path);
-  const other = shareAndAmount(table, by === table.total ? table.own : table.total)[0];
-  const columns = [...shareAndAmount(table, by), ...(other && other.field !== by ? [other] : [])];
+  // A list that goes by another metric than the leading one names that in its title.
+  const isOfOwnMetric = by.startsWith("exclusive_") && by !== table.own;
+  const total = isOfOwnMetric ? by.replace("exclusive_", "inclusive_") : table.total;
+  const other = shareAndAmount(table, by === table.total ? table.own : total)[0];
+  const columns = [...shareAndAmount(table, by), ...(other && other.field !== by ? [other] : [])].map((column, index) =>
+    isOfOwnMetric ? { ...column, title: ["Own %", "Own", "Total %"][index] } : column,
+  );
   const length = isPath ? table.data.on_path.lastIndexOf(1) + 1 : 0;
   const skipped = length > PATH_ROWS + 1 ? length - PATH_ROWS : 0;
   const rows = table.ids.map((id, row) => {

@@ -7,12 +7,12 @@ use super::LABEL_WIDTH;
 use crate::quantity::{moment, whole_percent};
 use crate::text::Text;
 use crate::text::heap::title;
-use crate::text::page::{BOLD, DIM, HOT, PLAIN};
+use crate::text::page::{BOLD, DIM, HOT, Line, PLAIN};
 use crate::text::table::{Cell, Column, Table};
 
 pub(crate) const TYPE_HEADINGS: [&str; 2] = ["Types with most bytes", "Types with most instances"];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-const CHART_WIDTH: usize = 24;
+const CHART_WIDTH: usize = 48;
 /// With fewer points a chart would show steps that are only the looks.
 const LEAST_POINTS: usize = 5;
 
@@ -25,6 +25,7 @@ impl Text<'_> {
         for (label, text) in self.heap_facts(heap, processes) {
             self.page.labelled(label, LABEL_WIDTH, &text, PLAIN);
         }
+        self.page.hanging("Heap", LABEL_WIDTH, chart(&heap.sizes));
         let mut table = Table::new([
             Column::text("", 30),
             Column::number(""),
@@ -66,7 +67,7 @@ impl Text<'_> {
         let mut facts = vec![
             ("Allocated", format!("{}{short_lived}", self.heap_totals())),
             ("Live", live),
-            ("Peak", format!("{peak} {}", chart(&heap.sizes)).trim_end().to_owned()),
+            ("Peak", peak),
         ];
         if self.heap_total(HeapMetric::MappedBytes) > 0 {
             let (all, live) = (total(HeapMetric::MappedBytes), total(HeapMetric::LiveMappedBytes));
@@ -124,13 +125,14 @@ fn list_heading(table: &mut Table, heading: &str, [metric, beside]: [HeapMetric;
 }
 
 /// The heap's size over time. Each bar is the most in its stretch.
-fn chart(points: &[HeapPoint]) -> String {
+fn chart(points: &[HeapPoint]) -> Option<Line> {
     let (Some(first), Some(last), LEAST_POINTS..) = (points.first(), points.last(), points.len()) else {
-        return String::new();
+        return None;
     };
     let heights = HeapPoint::heights(points, first.time_ns..last.time_ns, CHART_WIDTH);
     let step = heights.iter().max().map_or(0, |highest| highest / BARS.len() as u64) + 1;
-    heights.into_iter().map(|height| BARS[(height / step) as usize]).collect()
+    let bars: String = heights.into_iter().map(|height| BARS[(height / step) as usize]).collect();
+    Some(Line::of(PLAIN, &bars).and(DIM, &format!("  to {}", moment(last.time_ns))))
 }
 
 /// With the metric that is shown beside the one that ranks the list.
