@@ -114,8 +114,15 @@ fn write_page(arguments: &Arguments, file: &Path, opened: &Opened) -> anyhow::Re
     let folders = SourceFolders::new(working_folder(), &arguments.source_path)?;
     let page = vesper_viewer::one_file(file, opened, scope, &folders, &arguments.view.name())?;
     let mut output = Output::open(arguments.output.as_deref(), file)?;
-    let written = output.write_all(page.as_bytes());
-    output.finish(written)
+    let written = output.write_all(page.html.as_bytes());
+    output.finish(written)?;
+    if !page.sources.is_empty() {
+        super::record::say(&format!(
+            "the page holds the whole text of {}. To leave source out, write it from an empty folder",
+            page.sources.join(", ")
+        ));
+    }
+    Ok(())
 }
 
 fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>, vesper_analysis::Error> {

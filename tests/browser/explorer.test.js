@@ -129,6 +129,11 @@ test("the method and the properties are saved among the user's comments", async 
   await card.getByRole("log").getByText("shop corner shop").waitFor();
   await page.getByRole("row", { name: "till-1.vsp instrument" }).waitFor();
   await see(card, "Saved");
+  await press(page, "Properties…");
+  await press(page, "Remove…");
+  await press(page, "Remove");
+  await page.getByRole("region", { name: "Other profiles" }).getByRole("link", { name: "till-1.vsp" }).waitFor();
+  assert.equal(saved(), "# Ours.\r\n# Typed meanwhile.\r\n");
   write(toml.replace("frequency", "frequncy"));
   await page.getByRole("alert").getByText("line 5: a target has no key frequncy. Did you mean frequency?").waitFor();
 });

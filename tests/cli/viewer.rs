@@ -4,10 +4,11 @@ use std::fs::{self, Permissions};
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use crate::support::Scratch;
 use crate::support::running::{Running, until};
+use crate::support::{Scratch, finish};
 
 /// A server that this test started.
 struct Viewer {
@@ -98,10 +99,11 @@ fn source_comes_only_from_the_allowed_folders() {
         assert!(answer.starts_with("200") && answer.contains("lookup"), "{answer}");
         let unnamed = viewer.get("api/profiles/0?view=source&file=notes.txt");
         assert!(unnamed.starts_with("422") && !unnamed.contains(line), "{unnamed}");
-        let page =
-            String::from_utf8(inside(&["report", "--format", "html"]).output().unwrap().stdout).unwrap();
-        assert!(page.contains("lookup"));
-        assert_eq!(page.contains(line), answer.contains(line));
+        let page = finish(&mut inside(&["report", "--format", "html"])).success();
+        assert!(page.stdout.contains("lookup"));
+        assert_eq!(page.stdout.contains(line), answer.contains(line));
+        let notice = format!("holds the whole text of {}", file.display());
+        assert_eq!(page.stderr.contains(&notice), answer.contains(line), "{}", page.stderr);
         answer.contains(line)
     };
     fs::write(scratch.path("inside/notes.txt"), line).unwrap();
@@ -113,7 +115,7 @@ fn source_comes_only_from_the_allowed_folders() {
 }
 
 #[test]
-fn the_browser_gets_an_address_that_works_once() {
+fn the_browser_gets_an_address_that_works_once_and_for_no_other_user() {
     let scratch = Scratch::new();
     scratch.tool("sh", &["-c", r#"printf '#!/bin/sh\necho "$1" > given && mv given opened\n' > browser"#]);
     fs::set_permissions(scratch.path("browser"), Permissions::from_mode(0o755)).unwrap();
@@ -122,6 +124,12 @@ fn the_browser_gets_an_address_that_works_once() {
     let address = fs::read_to_string(scratch.path("opened")).unwrap();
     assert!(!address.contains(&viewer.token));
     let path = address.trim().strip_prefix(&format!("http://{}", viewer.host)).unwrap();
+    if rustix::process::getuid().is_root() {
+        let script = r#"exec 3<>"/dev/tcp/${1/://}"; printf 'GET %s HTTP/1.0\r\nHost: %s\r\n\r\n' "$2" "$1" >&3; cat <&3"#;
+        let mut other_user = Command::new("bash");
+        other_user.args(["-c", script, "bash", &viewer.host, path]).current_dir("/").uid(65533);
+        assert!(finish(&mut other_user).stdout.contains("403 Forbidden"));
+    }
     let visit = || viewer.send("GET", path, &format!("Host: {}", viewer.host));
     assert!(visit().contains(&format!("location: /{}/", viewer.token)));
     assert!(visit().starts_with("403"));
@@ -154,5 +162,20 @@ fn a_request_that_cannot_be_met_says_why() {
     ] {
         let finished = scratch.vesper(words);
         assert!(finished.code == Some(2) && finished.stderr.contains(reason), "{finished:?}");
+    }
+}
+
+#[test]
+fn a_large_inverted_tree_is_trimmed_and_says_so() {
+    let scratch = Scratch::new();
+    let program = "#define F(f, g) void f(int n) { if (n) { g(n - 1); f(n - 1); } }
+        void b(int); F(a, b) F(b, a) int main() { a(14); }";
+    fs::write(scratch.path("paths.c"), program).unwrap();
+    scratch.tool("cc", &["paths.c", "-o", "paths"]);
+    scratch.record(&["--method", "instrument", "--include-small", "-o", "paths.vsp", "--", "./paths"]);
+    let viewer = Viewer::start(&mut scratch.vesper_command(&["view", "--no-browser", "paths.vsp"]));
+    for (more, trim) in [("off", "null"), ("off&invert=1", "0.02"), ("5&invert=1", "5.0")] {
+        let answer = viewer.get(&format!("api/profiles/0?view=call-tree&trim={more}"));
+        assert!(answer.contains(&format!("\"trim\":{trim},")), "{more}");
     }
 }

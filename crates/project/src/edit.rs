@@ -1,6 +1,6 @@
 //! Changes to the file. They touch only what they are about, and never save a mistake.
 
-use toml_edit::{Decor, DocumentMut, Item, RawString, Table, TableLike, Value};
+use toml_edit::{Decor, Document, DocumentMut, Item, RawString, Table, TableLike, Value};
 
 use crate::setting::Setting;
 use crate::{Project, ProjectError, project};
@@ -18,24 +18,10 @@ impl Project {
     /// `section` is a whole `[[target]]`.
     pub(crate) fn with_section(&self, section: &str) -> Result<String, ProjectError> {
         let old = &self.source.text;
-        let gap = match old.lines().last().map(str::trim) {
-            None => "",
-            Some("") => {
-                if old.ends_with('\n') {
-                    ""
-                } else {
-                    "\n"
-                }
-            }
-            Some(_) => {
-                if old.ends_with('\n') {
-                    "\n"
-                } else {
-                    "\n\n"
-                }
-            }
-        };
-        self.checked([old, gap, section].concat())
+        let last_line = old.lines().last();
+        let ending = if last_line.is_some() && !old.ends_with('\n') { "\n" } else { "" };
+        let gap = if last_line.is_some_and(|line| !line.trim().is_empty()) { "\n" } else { "" };
+        self.checked([old, ending, gap, section].concat())
     }
 
     /// Saves changes to a target's properties.
@@ -61,6 +47,30 @@ impl Project {
             }
         }
         self.source.replace(&self.checked(document.to_string())?)
+    }
+
+    /// Takes out a target's lines. The comments above and beneath them stay, and so do its profiles.
+    pub fn remove_target(&self, name: &str) -> Result<(), ProjectError> {
+        self.target(Some(name))?;
+        let document = Document::parse(self.source.text.as_str()).map_err(refused)?;
+        let index = self.targets.iter().position(|target| target.name() == name);
+        let table = index.and_then(|index| document["target"].as_array_of_tables()?.get(index));
+        let table = table.ok_or_else(|| ProjectError::ChangedMeanwhile(format!("the target `{name}`")))?;
+        // Other sections may stand between a target and its [target.env].
+        let env = table.get("env").and_then(Item::as_table).filter(|env| !env.is_dotted());
+        let mut text = self.source.text.clone();
+        for section in env.into_iter().chain([table]) {
+            let Some(header) = section.span() else { continue };
+            let ends = section.get_values().into_iter().filter_map(|(_, value)| Some(value.span()?.end));
+            let last = ends.max().unwrap_or(header.start);
+            let start = text[..header.start].rfind('\n').map_or(0, |newline| newline + 1);
+            let end = text[last..].find('\n').map_or(text.len(), |newline| last + newline + 1);
+            let has_gap_above = text[..start].lines().last().is_none_or(|line| line.trim().is_empty());
+            let gap = text[end..].split_inclusive('\n').next().filter(|line| line.trim().is_empty());
+            let gap = gap.filter(|_| has_gap_above).map_or(0, str::len);
+            text.replace_range(start..end + gap, "");
+        }
+        self.source.replace(&self.checked(text)?)
     }
 
     fn checked(&self, text: String) -> Result<String, ProjectError> {

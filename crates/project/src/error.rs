@@ -10,8 +10,8 @@ pub enum ProjectError {
     #[error("cannot save {}: {cause}. It was left as it was", .path.display())]
     Save { path: PathBuf, cause: io::Error },
     #[error(
-        "{} belongs to another user, and it names programs to run, so it is not used from a folder beneath it. To \
-         use it, go to its folder; for one of your own, make an empty vesper.toml here",
+        "{} belongs to another user, and it names programs to run, so it is not used from a folder beneath it, or \
+         in one that all users share. Go to its folder or copy it, or make an empty vesper.toml in a folder of your own",
         .0.display()
     )]
     Foreign(PathBuf),

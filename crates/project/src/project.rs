@@ -27,10 +27,7 @@ impl Project {
     pub fn find(here: &Path, keys: &Keys) -> Result<Project, ProjectError> {
         let folder = Project::folder_for(here);
         let path = folder.join(FILE_NAME);
-        // Anyone can leave a file in /tmp.
-        let owner = |path: &Path| path.symlink_metadata().ok().map(|metadata| metadata.uid());
-        let trusted = [Some(0), Some(vesper_kernel::users::current()), owner(here)];
-        if folder != here && !trusted.contains(&owner(&path)) {
+        if (folder != here || is_shared(here)) && is_foreign(&path, here) {
             return Err(ProjectError::Foreign(path));
         }
         let source = Source::read(path)?;
@@ -76,6 +73,18 @@ impl Project {
         };
         Err(ProjectError::Refused(refusal))
     }
+}
+
+/// It is neither the user's, nor root's, nor that of the working folder's owner.
+fn is_foreign(path: &Path, here: &Path) -> bool {
+    let owner = |path: &Path| path.symlink_metadata().ok().map(|metadata| metadata.uid());
+    ![None, Some(0), Some(vesper_kernel::users::current()), owner(here)].contains(&owner(path))
+}
+
+/// Anyone can leave a file there, as in `/tmp`.
+pub(crate) fn is_shared(folder: &Path) -> bool {
+    const STICKY_AND_OPEN: u32 = 0o1002;
+    folder.metadata().is_ok_and(|metadata| metadata.mode() & STICKY_AND_OPEN == STICKY_AND_OPEN)
 }
 
 pub(crate) fn read(text: &str, keys: &Keys) -> Result<(Vec<Target>, Vec<Budget>), Mistake> {

@@ -34,6 +34,9 @@ pub fn views_of(run: &Run) -> impl Iterator<Item = (&'static str, &'static str)>
 
 /// In percent. A box of this share is a third of a pixel wide.
 const FLAME_TRIM: f64 = 0.02;
+/// An inverted tree has a row for nearly every frame of every path: millions, for a large profile. With more paths than
+/// this, it is trimmed at least as a flame graph is.
+const MOST_PATHS_INVERTED_WHOLE: usize = 10_000;
 const TIMELINE_BUCKETS: usize = 500;
 const TIMELINE_LANES: usize = 64;
 const TIMELINE_MARKS: usize = 200;
@@ -89,11 +92,13 @@ impl<'a> Answers<'a> {
             question.text(key).and_then(named)
         };
         let selection = self.select(question)?;
-        let tree = |trim, fold| -> Result<View, Failure> {
+        let invert = question.text("invert").is_some();
+        let least_trim = (invert && profile.paths.len() > MOST_PATHS_INVERTED_WHOLE).then_some(FLAME_TRIM);
+        let tree = |trim: Option<f64>, fold| -> Result<View, Failure> {
             let options = TreeOptions {
                 root: None,
-                invert: question.text("invert").is_some(),
-                trim,
+                invert,
+                trim: trim.into_iter().chain(least_trim).reduce(f64::max),
                 fold,
                 trim_by: metric("trim_by"),
                 fold_by: metric("fold_by"),

@@ -1,10 +1,12 @@
 //! Who may ask. The page can start programs, and any user or web site can reach a loopback port.
 
+use std::fs;
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -16,7 +18,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 pub struct Secrets {
     /// The first segment of every path. A cookie would go to every other port of this host too.
     pub token: String,
-    /// Is traded for the token, once. It goes on the browser's command line, which other users can read.
+    /// Is traded for the token, once, and not by another user, who can read it on the browser's command line.
     pub ticket: String,
     ticket_is_spent: AtomicBool,
 }
@@ -33,7 +35,12 @@ pub fn secret() -> io::Result<String> {
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
-pub async fn check(State(secrets): State<Arc<Secrets>>, request: Request, next: Next) -> Response {
+pub async fn check(
+    State(secrets): State<Arc<Secrets>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Response {
     let refuse = |reason: &'static str| (StatusCode::FORBIDDEN, reason).into_response();
     let home = || Redirect::to(&format!("/{}/", secrets.token)).into_response();
     let mut segments = request.uri().path().split('/').skip(1);
@@ -43,7 +50,9 @@ pub async fn check(State(secrets): State<Arc<Secrets>>, request: Request, next: 
         Ok(()) if is_same(first, &secrets.token) && is_bare => home(),
         Ok(()) if is_same(first, &secrets.token) => next.run(request).await,
         Ok(())
-            if is_same(first, &secrets.ticket) && !secrets.ticket_is_spent.swap(true, Ordering::Relaxed) =>
+            if is_same(first, &secrets.ticket)
+                && !is_other_users(peer)
+                && !secrets.ticket_is_spent.swap(true, Ordering::Relaxed) =>
         {
             home()
         }
@@ -72,6 +81,22 @@ fn check_headers(headers: &HeaderMap) -> Result<(), &'static str> {
         return Err("The viewer answers only to its own page.\n");
     }
     Ok(())
+}
+
+/// A relay, such as a container's or that of WSL, is root's or has no socket here.
+fn is_other_users(peer: SocketAddr) -> bool {
+    let SocketAddr::V4(peer) = peer else { return true };
+    // An IPv6 socket lists it as the end of a mapped address.
+    let listed = format!("{:08X}:{:04X}", u32::from_ne_bytes(peer.ip().octets()), peer.port());
+    let trusted = ["0".to_owned(), vesper_kernel::users::current().to_string()];
+    let is_foreign = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, local, _, _, _, _, _, user, ..] => {
+            local.ends_with(&listed) && trusted.iter().all(|it| it != user)
+        }
+        _ => false,
+    };
+    let mut tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(fs::read_to_string);
+    tables.any(|table| table.lines().any(is_foreign))
 }
 
 /// Takes as long wherever the two differ.

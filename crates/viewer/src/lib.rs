@@ -25,7 +25,7 @@ mod sources;
 pub use answers::Scope;
 pub use explorer::Explorer;
 pub use failure::Failure;
-pub use one_file::one_file;
+pub use one_file::{OneFile, one_file};
 pub use profiles::{ProfileId, Profiles};
 pub use server::Server;
 pub use sources::SourceFolders;

@@ -26,6 +26,17 @@ const OF_ONE_FUNCTION: [&str; 3] = ["caller-callee", "instructions", "source"];
 /// What cannot stand for itself in a `data:` address.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'?').add(b'"').add(b'<');
 
+pub struct OneFile {
+    pub html: String,
+    /// The source files whose whole text it holds.
+    pub sources: Vec<String>,
+}
+
+#[derive(serde::Deserialize)]
+struct Source {
+    text: Option<serde::de::IgnoredAny>,
+}
+
 /// The page opens on `first_view`.
 pub fn one_file(
     file: &Path,
@@ -33,7 +44,7 @@ pub fn one_file(
     scope: Scope,
     folders: &SourceFolders,
     first_view: &str,
-) -> Result<String, Failure> {
+) -> Result<OneFile, Failure> {
     let analysis = Analysis::new(&opened.profile);
     let mut answers = Answers {
         file,
@@ -53,7 +64,7 @@ pub fn one_file(
     let functions = answers.select(&Question::default())?.functions(None).map_err(Failure::new)?;
     questions.extend(of_functions(functions));
 
-    let (mut pairs, mut source_bytes) = (Vec::new(), 0);
+    let (mut pairs, mut sources, mut source_bytes) = (Vec::new(), Vec::new(), 0);
     for question in questions {
         let answer = answers.to(&question)?;
         if question.view() == "source" {
@@ -61,10 +72,13 @@ pub fn one_file(
                 continue;
             }
             source_bytes += answer.len();
+            let has_text = serde_json::from_str::<Source>(&answer).map_err(Failure::new)?.text.is_some();
+            sources.extend(question.text("file").filter(|_| has_text).map(str::to_owned));
         }
         pairs.push(format!("[{},{answer}]", json!(question)));
     }
-    document(&format!(r#"{{"view":{},"answers":[{}]}}"#, json!(first_view), pairs.join(",\n")))
+    let html = document(&format!(r#"{{"view":{},"answers":[{}]}}"#, json!(first_view), pairs.join(",\n")))?;
+    Ok(OneFile { html, sources })
 }
 
 fn of_whole_run(run: &Run) -> impl Iterator<Item = Question> {

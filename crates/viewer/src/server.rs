@@ -1,6 +1,6 @@
 use std::future::IntoFuture;
 use std::io;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use axum::routing::get;
@@ -32,7 +32,7 @@ impl Server {
         format!("http://127.0.0.1:{}/{}/", self.port, self.secrets.token)
     }
 
-    /// Leads to the page once, so it is safe on a command line.
+    /// Leads this user to the page once, so it is safe on a command line.
     pub fn address_for_one_use(&self) -> String {
         format!("http://127.0.0.1:{}/{}", self.port, self.secrets.ticket)
     }
@@ -48,6 +48,7 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            let app = app.into_make_service_with_connect_info::<SocketAddr>();
             tokio::spawn(axum::serve(listener, app).into_future());
             stop.await;
             Ok(())

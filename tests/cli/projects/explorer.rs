@@ -1,7 +1,9 @@
 //! Against a server that the test has started.
 
+use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::MetadataExt;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -72,6 +74,7 @@ fn nothing_is_started_or_written_past_a_guard() {
         ("add", answers.clone()),
         ("wizard", answers),
         ("change", json!({ "target": "till", "changes": [{ "key": "paused", "from": "", "to": "true" }] })),
+        ("remove", json!({ "target": "till" })),
         ("steer", json!({ "id": 1, "action": "stop" })),
         ("dismiss", json!({ "id": 1 })),
     ];
@@ -129,16 +132,50 @@ fn a_launched_target_and_its_profile_outlive_the_server() {
 }
 
 #[test]
-fn closing_the_server_lets_go_of_an_attached_process() {
+fn closing_the_servers_terminal_lets_go_of_an_attached_process() {
     let scratch = with_till();
     let mut till = Running::start(scratch.command("./till").arg("serve"));
     till.output.expect("round");
     let mut viewer = Viewer::start(&scratch);
     viewer.ask("POST", "/attach", &json!({ "pid": till.pid() }));
     until("there are samples", || viewer.recordings()[0]["leaders"][0]["function"] == "count_coins");
-    signal(viewer.process.pid(), Signal::TERM);
+    signal(viewer.process.pid(), Signal::HUP);
     viewer.process.errors.expect("detached from till, and saved");
     assert!(!scratch.vesper(&["report"]).success().stderr.contains("cut short"));
     write(&scratch, "closing", "");
     assert_eq!(till.wait(), Some(0));
+}
+
+#[test]
+fn a_noisy_program_takes_little_room_and_a_stubborn_one_is_killed() {
+    let scratch = Scratch::new();
+    let script = "trap '' TERM; yes | head -c 8000000; echo process $$; exec sleep 100";
+    write(&scratch, "vesper.toml", &format!("[[target]]\nname = 'a'\ncommand = ['sh', '-c', {script:?}]\n"));
+    let viewer = Viewer::start(&scratch);
+    let id = viewer.ask("POST", "/launch", &json!({ "target": "a" }));
+    let pid = || Some(viewer.recordings()[0]["output"].as_str()?.split_once("process ")?.1.trim().to_owned());
+    until("it has printed", || pid().is_some());
+    let output = format!("/proc/{}/fd/1", pid().unwrap());
+    until("the room is given back", || fs::metadata(&output).unwrap().blocks() * 512 < 2_000_000);
+
+    let steer = |action: &str| viewer.ask("POST", "/steer", &json!({ "id": id, "action": action }));
+    steer("stop");
+    viewer.await_stage("runs_on");
+    assert!(fs::exists(&output).unwrap());
+    steer("kill");
+    viewer.await_stage("ended");
+    until("it has gone", || !fs::exists(&output).unwrap_or(false));
+    assert!(!scratch.vesper(&["report", "a-1.vsp"]).success().stderr.contains("cut short"));
+}
+
+#[test]
+fn a_session_from_a_terminal_is_shown_and_steered() {
+    let scratch = with_till();
+    let viewer = Viewer::start(&scratch);
+    scratch.vesper(&["session", "start", "-o", "mine.vsp"]).success();
+    let found = viewer.await_stage("recording");
+    assert_eq!((&found["origin"], &found["file"]), (&json!("found"), &json!("mine.vsp")));
+    scratch.vesper(&["session", "launch", "--wait", "--", "./till"]).success();
+    viewer.ask("POST", "/steer", &json!({ "id": found["id"], "action": "stop" }));
+    assert_eq!(viewer.await_stage("ended")["leaders"][0]["function"], "count_coins");
 }

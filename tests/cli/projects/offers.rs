@@ -1,10 +1,15 @@
 //! Projects whose programs are not built yet, with the real build tools.
 
+use std::io::{self, Write};
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs, iter};
 
+use rustix::process::Signal;
+
 use super::{assert_has, fed, saved, write};
+use crate::support::running::{Running, signal};
 use crate::support::{Dotnet, Scratch, finish, have};
 
 /// The toolchain may be out of an ordinary user's reach.
@@ -83,16 +88,21 @@ fn an_aspnet_service_is_built_and_runs_in_its_own_folder() {
     write(&scratch, "src/Core/Core.csproj", &project("Microsoft.NET.Sdk"));
     write(&scratch, "src/Shop/Shop.csproj", &project("Microsoft.NET.Sdk.Web"));
     write(&scratch, "src/Shop/appsettings.json", r#"{"Greeting": "welcome"}"#);
-    let main = r#"var settings = Microsoft.AspNetCore.Builder.WebApplication.CreateBuilder(args).Configuration;
-        System.Console.WriteLine($"{settings["Greeting"]} at {settings["urls"]}");"#;
+    let main = r#"using Microsoft.AspNetCore.Builder;
+        var app = WebApplication.CreateBuilder(args).Build();
+        app.MapGet("/", () => app.Configuration["Greeting"]);
+        app.Run();"#;
     write(&scratch, "src/Shop/Program.cs", main);
     let asked =
         fed(&mut vesper_with_tools(&scratch, "init"), "\n\n\nhttp://127.0.0.1:0\n\n\n").success().stderr;
     assert!(asked.contains("ASP.NET service, not built yet") && !asked.contains("Core"), "{asked}");
     assert_has(&saved(&scratch), "cwd = \"src/Shop\"");
-    assert_eq!(
-        finish(&mut vesper_with_tools(&scratch, "run")).success().stdout,
-        "welcome at http://127.0.0.1:0\n"
-    );
-    assert!(scratch.path("Shop-1.vsp").exists());
+    let mut run = Running::start(&mut vesper_with_tools(&scratch, "run"));
+    run.errors.expect("Time Elapsed");
+    let mut client = TcpStream::connect(run.output.expect("Now listening on: http://")).unwrap();
+    client.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
+    assert!(io::read_to_string(client).unwrap().ends_with("welcome"));
+    signal(run.pid(), Signal::TERM);
+    run.errors.expect("Shop-1.vsp");
+    assert_eq!(run.wait(), Some(0));
 }

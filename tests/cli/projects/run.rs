@@ -1,4 +1,7 @@
-use super::{assert_has, with_till, write};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, chown};
+
+use super::{assert_has, fed, with_till, write};
 use crate::support::{Scratch, finish};
 
 #[test]
@@ -142,4 +145,26 @@ fn every_option_of_record_is_a_key_and_every_field_is_a_metric() {
     assert_has(&toml, "elapsed_p99_ns");
     write(&scratch, "vesper.toml", &toml);
     scratch.vesper(&["run", "--list"]).success();
+}
+
+#[test]
+fn what_another_user_left_in_a_shared_folder_is_not_run() {
+    // Only root can make another user's file.
+    if !rustix::process::getuid().is_root() {
+        return;
+    }
+    let scratch = Scratch::new();
+    write(&scratch, "shared/mine/notes", "");
+    write(&scratch, "shared/CMakeLists.txt", "add_executable(theirs main.c)\n");
+    fs::set_permissions(scratch.path("shared"), Permissions::from_mode(0o1777)).unwrap();
+    let asked = fed(scratch.vesper_command(&["init"]).current_dir(scratch.path("shared/mine")), "").stderr;
+    assert!(asked.contains("What do you want to profile?") && !asked.contains("theirs"), "{asked}");
+
+    write(&scratch, "shared/vesper.toml", "[[target]]\nname = 'a'\ncommand = ['echo', 'ran']\n");
+    chown(scratch.path("shared/vesper.toml"), Some(65533), None).unwrap();
+    for folder in ["shared/mine", "shared"] {
+        let run = finish(scratch.vesper_command(&["run"]).current_dir(scratch.path(folder)));
+        assert_eq!((run.code, run.stdout.as_str()), (Some(125), ""));
+        assert_has(&run.stderr, "another user");
+    }
 }

@@ -8,6 +8,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::project::is_shared;
+
 /// Bounds a search that starts in a home folder.
 const MOST_FOLDERS: usize = 2000;
 
@@ -32,7 +34,9 @@ pub(crate) fn find(here: &Path, base: &Path) -> Vec<Program> {
     let of = |folder| {
         [cargo::programs(folder, base), cmake::programs(folder, base), dotnet::programs(folder, base)]
     };
-    let folders = std::iter::once(here).chain(here.ancestors().skip(1).filter(is_marked));
+    // Whoever left a project in /tmp would choose what the first answer builds and runs.
+    let above = here.ancestors().skip(1).take_while(|folder| !is_shared(folder));
+    let folders = std::iter::once(here).chain(above.filter(is_marked));
     folders.map(|folder| of(folder).concat()).find(|programs| !programs.is_empty()).unwrap_or_default()
 }
 

@@ -81,6 +81,26 @@ fn a_link_and_the_permissions_stay() {
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
+#[test]
+fn removing_a_target_keeps_what_is_around_it() {
+    let rest = "[[budget]] # c13\nmetric = 'calls'\nmax = 1_000\n# c14\n";
+    let target =
+        |name: &str| format!("[[target]]\r\nname = '{name}'\r\ncommand = ['x']\r\nenv.A = 1 # its\r\n\r\n");
+    let [a, b, c] = ["a", "b", "c"].map(target);
+    let apart = "[[target]]\nname = 'a'\ncommand = ['x']\n";
+    for (old, name, new) in [
+        (COMMENTED.to_owned(), "a", format!("# c1\n\n# c10\n\n{rest}")),
+        (format!("{a}{b}{c}"), "a", format!("{b}{c}")),
+        (format!("{a}{b}{c}"), "b", format!("{a}{c}")),
+        (format!("{a}{}", b.trim_end()), "b", a.clone()),
+        (format!("{apart}{rest}[target.env]\n"), "a", rest.to_owned()),
+    ] {
+        let folder = Folder::with(old);
+        folder.project().unwrap().remove_target(name).unwrap();
+        assert_eq!(folder.text(), new);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
 

@@ -5,6 +5,7 @@ use std::time::{Instant, SystemTime};
 
 use serde::Serialize;
 use vesper_analysis::{Analysis, Filter, View};
+use vesper_render::printable;
 
 const SHOWN: usize = 5;
 /// Reading a large profile again and again would take a core from the target.
@@ -43,7 +44,7 @@ fn read(file: &Path) -> Option<Vec<Leader>> {
     let metric = report.lead.metric;
     let rows = report.view.rows().into_iter().filter(|row| row.figures.exclusive[metric] > 0).take(SHOWN);
     let leaders = rows.map(|row| Leader {
-        function: row.function.name.to_string(),
+        function: printable(&row.function.name).into_owned(),
         share: row.figures.exclusive[metric] as f64 / report.totals[metric] as f64,
         is_estimate: report.probed.has_estimates(&row.figures.exclusive),
     });

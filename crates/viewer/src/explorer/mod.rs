@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 
 use tokio::signal::unix::{SignalKind, signal};
+use vesper_kernel::signal::is_ignored;
 use vesper_project::{Keys, Project, ProjectError};
 
 use self::overview::Head;
@@ -38,10 +39,11 @@ impl Explorer {
         Arc::new(Explorer { here, vesper, keys, profiles: profiles.clone(), recordings, heads })
     }
 
-    /// Ready at Ctrl-C or `SIGTERM`.
+    /// Ready at Ctrl-C or `SIGTERM`, or when the terminal closes, unless it runs under `nohup`.
     pub async fn interruption() {
-        let mut signals: Vec<_> =
-            [SignalKind::interrupt(), SignalKind::terminate()].into_iter().flat_map(signal).collect();
+        let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(kind.as_raw_value()));
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
+        let mut signals: Vec<_> = kinds.flat_map(signal).collect();
         std::future::poll_fn(|context| match signals.iter_mut().any(|it| it.poll_recv(context).is_ready()) {
             true => Poll::Ready(()),
             false => Poll::Pending,

@@ -2,21 +2,31 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
+use rustix::fs::{FallocateFlags, fallocate};
 use vesper_render::printable;
 
 const SHOWN_BYTES: u64 = 64 << 10;
+/// So much more than is shown that a reader of the end never meets the hole.
+const KEPT_BYTES: u64 = 1 << 20;
+const BETWEEN_TRIMS: Duration = Duration::from_millis(250);
 
 /// What a recording and its target print. A pipe would block the target, or kill it once the server has closed.
-pub struct Output(File);
+pub struct Output(Arc<File>);
 
 impl Output {
     pub fn new() -> io::Result<Output> {
-        tempfile::Builder::new()
-            .prefix("vesper-")
-            .append(true)
-            .tempfile()
-            .map(|file| Output(file.into_file()))
+        let file = Arc::new(tempfile::Builder::new().prefix("vesper-").append(true).tempfile()?.into_file());
+        let watched = Arc::downgrade(&file);
+        thread::Builder::new().spawn(move || {
+            while watched.upgrade().is_some_and(|file| free_all_but_end(&file).is_ok()) {
+                thread::sleep(BETWEEN_TRIMS);
+            }
+        })?;
+        Ok(Output(file))
     }
 
     pub fn stream(&self) -> io::Result<Stdio> {
@@ -37,5 +47,13 @@ impl Output {
         };
         let cut = (start > 0).then(|| format!("[{start} earlier bytes are not shown]"));
         cut.into_iter().chain(text.lines().map(shown)).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A hole gives the room back, and the program writes on as before.
+fn free_all_but_end(file: &File) -> io::Result<()> {
+    match file.metadata()?.len().saturating_sub(KEPT_BYTES) {
+        0 => Ok(()),
+        old => Ok(fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, 0, old)?),
     }
 }

@@ -56,6 +56,7 @@ impl Explorer {
             .route("/api/explorer/wizard", command(Explorer::next_step))
             .route("/api/explorer/add", command(Explorer::add))
             .route("/api/explorer/change", command(Explorer::change))
+            .route("/api/explorer/remove", command(Explorer::remove))
             .route("/api/explorer/launch", command(Explorer::launch))
             .route("/api/explorer/attach", command(Explorer::attach))
             .route("/api/explorer/steer", command(Explorer::steer))
@@ -73,6 +74,11 @@ impl Explorer {
 
     fn change(&self, Changes { target, changes }: Changes) -> Answer {
         self.project()?.change(&target, &changes)?;
+        Ok(Value::Null)
+    }
+
+    fn remove(&self, Named { target }: Named) -> Answer {
+        self.project()?.remove_target(&target)?;
         Ok(Value::Null)
     }
 

@@ -31,8 +31,24 @@ export function openProperties({ name, properties }, keys, send) {
     return h("details", { open: isOpen }, h("summary", {}, title), h("div", { class: "sheet" }, drawn));
   });
   fill(body, groups);
-  actions.append(h("button", { class: "primary" }, "Save"));
+  const remove = h("button", { type: "button", onclick: () => confirmRemoval(name, send, dialog) }, "Remove…");
+  actions.append(remove, h("button", { class: "primary" }, "Save"));
   fields[0].control.focus();
+}
+
+/**
+ * @param {string} name
+ * @param {import("./types.js").Send} send
+ * @param {HTMLDialogElement} properties
+ */
+function confirmRemoval(name, send, properties) {
+  const { dialog, body, actions } = openForm(`Remove ${name}?`, async () => {
+    await send("remove", { target: name });
+    dialog.close();
+    properties.close();
+  });
+  fill(body, h("p", {}, "Its lines leave ", h("code", {}, "vesper.toml"), ". Its profiles stay, among the folder's others."));
+  actions.append(h("button", { class: "primary" }, "Remove"));
 }
 
 /** @param {Key} key */

@@ -25,6 +25,8 @@ pub(super) struct Table<'r> {
     range: Option<[u64; 2]>,
     folded: BTreeMap<usize, Vec<u32>>,
     trimmed: usize,
+    /// The threshold that was used, in percent.
+    trim: Option<f64>,
     omitted: usize,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
@@ -71,6 +73,7 @@ impl<'r> Table<'r> {
             range: report.range.map(|range| [range.from_ns, range.to_ns]),
             folded: BTreeMap::new(),
             trimmed: 0,
+            trim: None,
             omitted,
             warnings: Vec::new(),
             notes: Vec::new(),
@@ -90,7 +93,7 @@ impl<'r> Table<'r> {
     }
 
     pub fn fold(&mut self, tree: &CallTree) {
-        (self.trimmed, self.omitted) = (tree.trimmed, tree.omitted);
+        (self.trimmed, self.trim, self.omitted) = (tree.trimmed, tree.options.trim, tree.omitted);
         self.name(tree.rows.iter().flat_map(|row| &row.folded).copied());
         let folded = tree.rows.iter().enumerate().filter(|(_, row)| !row.folded.is_empty());
         self.folded =
