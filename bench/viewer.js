@@ -51,6 +51,8 @@ const STEPS = [
   ["Filter to half of the time", "state", "&from=15000000000&to=46000000000"],
   ["Remove that filter", "click", "button.chip"],
   ["Turn noise reduction off", "button", "Show everything"],
+  ["Invert all of it", "button", "Invert"],
+  ["Invert all of it back", "button", "Invert"],
   ["Go to the root", "key", "Home"],
   ["Open all 200,000 rows", "key", "*"],
 ];

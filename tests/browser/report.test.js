@@ -22,7 +22,10 @@ test("the one-file report has every view offline, and says what it lacks", async
   await openTab(page, "Source");
   assert.match((await rowsOf(page, "Source")).find((row) => row.isSelected).Source, /hashing/);
   await openTab(page, "Call tree");
-  await page.getByRole("button", { name: "Show everything" }).click();
+  await page.getByRole("button", { name: "Noise reduction…" }).click();
+  await page.getByRole("checkbox", { name: "Trim" }).uncheck();
+  await page.getByRole("button", { name: "Apply" }).click();
+  await page.waitForURL(/trim=off&fold=off/);
   await page.getByRole("button", { name: "Invert" }).click();
   await equalSoon(async () => (await namesOf(page, "Call tree", (row) => row.level === 2))[0], "hash");
 

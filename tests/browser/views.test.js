@@ -37,6 +37,10 @@ test("tables have the figures of vesper report, and sort, search and choose colu
   await equalSoon(async () => "Module" in (await rowsOf(page, "Functions"))[0], false);
 
   await page.getByRole("searchbox").fill("");
+  // It is off there anyway, and turning it off here must not turn it on.
+  await openTab(page, "Disassembly");
+  assert.ok(!("Module" in (await rowsOf(page, "Disassembly"))[0]));
+  await openTab(page, "Functions");
   await page.getByRole("checkbox", { name: "Just My Code" }).check();
   const mine = expected(reported("sampled.vsp", "functions", "--just-my-code")).sort();
   await equalSoon(async () => figures(await rowsOf(page, "Functions")).sort(), mine);
@@ -89,6 +93,19 @@ test("the tree expands its hot path, takes a root, inverts, and reduces noise", 
   await page.getByText(/hides \d+ subtrees under 20%/).waitFor();
   await page.getByRole("treegrid").focus();
   await eventually(() => whole("--trim", "20", "--fold", "3"));
+});
+
+test("the hot path and the keyboard reach a folded function", async (t) => {
+  const page = await openProfile(t, "sampled.vsp", "&view=call-tree");
+  const status = page.locator(".status strong");
+  await page.keyboard.press("h");
+  await equalSoon(() => status.textContent(), "hash");
+  const row = page.locator(".row[aria-selected]");
+  const [first, second] = [await row.locator(".name").textContent(), (await row.locator(".folded").getAttribute("title")).split("\n")[0]];
+  await row.locator(".name").click();
+  await equalSoon(() => status.textContent(), first);
+  await page.keyboard.press("ArrowRight");
+  await equalSoon(() => status.textContent(), second);
 });
 
 test("the timeline and the marks filter every view, and a link keeps that", async (t) => {
@@ -187,8 +204,8 @@ test("names, marks and source stay text in every view", async (t) => {
 });
 
 test("an address that makes no sense gets a reason, and the page goes on", async (t) => {
-  const page = await openProfile(t, "sampled.vsp", "&view=functions&from=soon");
-  assert.match(await page.getByRole("alert").textContent(), /from=soon/);
+  const page = await openProfile(t, "sampled.vsp", "&view=functions&from=List`1");
+  assert.match(await page.getByRole("alert").textContent(), /from=List`1,/);
   await page.getByTitle("Remove this filter").click();
   assert.ok((await namesOf(page, "Functions")).includes("hash"));
 });

@@ -51,11 +51,11 @@ export function openDialog(title, ...children) {
 }
 
 /**
- * A sentence from Vesper, in which commands stand between backticks.
+ * A sentence from Vesper, in which commands stand between backticks. The one in a name such as List`1 stays.
  * @param {string} text
  */
 export function sentence(text) {
-  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+  return text.split(/(?<!\w)`([^`]+)`(?!\w)/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
 /** @param {unknown} error */

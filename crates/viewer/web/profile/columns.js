@@ -35,15 +35,20 @@ export function mainColumn(table) {
   return allColumns(table).find((column) => column.format === "text");
 }
 
-/** The keys of the columns that the user has switched from their usual state. */
-function switched() {
+/** The keys of the columns that the user has turned on, and after `-` of those turned off. */
+function chosen() {
   return new Set(state().columns?.split(","));
+}
+
+/** @param {Column} column */
+function isShown({ key, shown }) {
+  return shown ? !chosen().has(`-${key}`) : chosen().has(key);
 }
 
 /** @param {Table} table */
 export function shownColumns(table) {
-  const [keys, main] = [switched(), mainColumn(table)?.key];
-  return allColumns(table).filter((column) => column.key === main || column.shown !== keys.has(column.key));
+  const main = mainColumn(table)?.key;
+  return allColumns(table).filter((column) => column.key === main || isShown(column));
 }
 
 /**
@@ -116,12 +121,13 @@ export function matcher(table, search) {
 export function columnsButton(offered) {
   const choice = (/** @type {Column} */ column) => {
     const onchange = () => {
-      const keys = switched();
-      if (!keys.delete(column.key)) keys.add(column.key);
+      const [keys, on, off] = [chosen(), column.key, `-${column.key}`];
+      keys.delete(box.checked ? off : on);
+      if (box.checked !== column.shown) keys.add(box.checked ? on : off);
       go({ columns: [...keys].join(",") }, { replace: true });
     };
-    const checked = column.shown !== switched().has(column.key);
-    return h("label", {}, h("input", { type: "checkbox", checked, onchange }), column.title);
+    const box = h("input", { type: "checkbox", checked: isShown(column), onchange });
+    return h("label", {}, box, column.title);
   };
   const onclick = () => openDialog("Columns", h("div", { class: "choices" }, offered().map(choice)));
   return h("button", { "data-key": "c", onclick }, "Columns…");

@@ -55,7 +55,9 @@ export function ofOneFunction(openDetail) {
           shown.update?.(state);
           if (hadFocus) focusContent(detail);
         } catch (error) {
-          if (latest === mine) fill(detail, all.rows ? errorNotice(error) : explained(all, []));
+          if (latest !== mine) return;
+          fill(detail, all.rows ? errorNotice(error) : explained(all, []));
+          fill(tools);
         }
       };
       return { element: h("div", { class: "split" }, h("div", { class: "picker" }, picker.element), detail), tools: [tools], range: all.range, update };

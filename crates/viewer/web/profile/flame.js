@@ -61,7 +61,9 @@ export class Flame {
     const { table, outline } = this;
     this.zoom = -1;
     for (const id of state.zoom?.split(".") ?? []) {
-      const child = outline.children(this.zoom).find((row) => table.ids[row] === Number(id));
+      const children = outline.children(this.zoom);
+      // A program's id changes as a live profile grows.
+      const child = this.zoom < 0 && children.length === 1 ? 0 : children.find((row) => table.ids[row] === Number(id));
       if (child === undefined) break;
       this.zoom = child;
     }

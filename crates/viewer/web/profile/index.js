@@ -1,7 +1,7 @@
 // The page of one profile: the timeline, the tabs, the filters, and the view that the address names.
 
 import { errorNotice, fill, h } from "../dom.js";
-import { state } from "../router.js";
+import { go, state } from "../router.js";
 import { costsText, placeOf } from "./cells.js";
 import { Client, report } from "./client.js";
 import { callerCallee, disassembly } from "./details.js";
@@ -163,6 +163,7 @@ class ProfilePage {
       await new Promise((resolve) => setTimeout(resolve, LIVE_PAUSE_MS));
       if (this.closing.signal.aborted) return;
       if (document.hidden || this.timeline.isDragging) continue;
+      const before = await this.chosenAmong();
       const overview = await this.client.overview();
       const hasGrown = overview.version !== this.overview.version;
       this.overview = overview;
@@ -170,8 +171,28 @@ class ProfilePage {
       this.live.hidden = !overview.is_unfinished;
       await this.drawTimeline();
       this.isRefreshing = true;
+      if (before) await this.keepChosen(before);
       await this.update(state());
       this.isRefreshing = false;
+    }
+  }
+
+  /** All the functions, if the address names any. */
+  async chosenAmong() {
+    const { function: id, root } = state();
+    return id || root ? /** @type {import("./types.js").Table} */ (await this.client.ask({ view: "functions" })).functions : undefined;
+  }
+
+  /**
+   * Functions with no symbol, such as the kernel, get other ids as a file grows.
+   * @param {import("./types.js").Table["functions"]} before
+   */
+  async keepChosen(before) {
+    const after = (await this.chosenAmong()) ?? {};
+    for (const key of ["function", "root"]) {
+      const id = Number(state()[key]);
+      const isSame = (/** @type {number} */ other) => after[other]?.name === before[id].name && after[other].module === before[id].module;
+      if (before[id] && !isSame(id)) go({ [key]: Object.keys(after).map(Number).find(isSame) }, { replace: true });
     }
   }
 

@@ -183,7 +183,10 @@ export class Listing {
     const { outline } = this;
     if (!this.isTree) return false;
     const isOpen = outline.hasChildren(row) && outline.open[row];
-    if (key === "ArrowRight" && isOpen) this.grid.choose(Math.min(this.grid.cursor + 1, this.rows.length - 1));
+    const names = [...new Set([this.table.ids[row], ...(this.table.folded[row] ?? [])])];
+    const nextName = (isOpen || !outline.hasChildren(row)) && names[names.indexOf(Number(this.state?.function)) + 1];
+    if (key === "ArrowRight" && names.length > 1 && typeof nextName === "number") go({ function: nextName }, { replace: true });
+    else if (key === "ArrowRight" && isOpen) this.grid.choose(Math.min(this.grid.cursor + 1, this.rows.length - 1));
     else if (key === "ArrowLeft" && !isOpen) this.moveTo(outline.parent[row]);
     else if (["ArrowRight", "ArrowLeft", " "].includes(key)) this.toggle(row);
     else if (key === "*") {

@@ -17,8 +17,12 @@ export const NOISE_KEYS = ["trim", "fold", "trim_by", "fold_by"];
  */
 export function noiseNotice(table, { usual }, { trim }) {
   const folded = Object.keys(table.folded).length;
+  if (table.trimmed > 0 && table.trim !== Number(trim ?? usual.trim)) {
+    const hidden = `${counted(table.trimmed, "subtree")} under ${table.trim}%`;
+    return h("p", { class: "caption" }, `This tree is too large to invert whole, so it hides ${hidden}. Set root shows more of one function's callers.`);
+  }
   const facts = [
-    table.trimmed > 0 && `hides ${counted(table.trimmed, "subtree")} under ${trim ?? usual.trim}%`,
+    table.trimmed > 0 && `hides ${counted(table.trimmed, "subtree")} under ${table.trim}%`,
     folded > 0 && `folds ${counted(folded, "chain")} of calls`,
   ].filter(Boolean);
   const all = h("button", { class: "link", onclick: () => go({ trim: "off", fold: "off" }) }, "Show everything");
@@ -41,6 +45,7 @@ function setting(key, title, meaning, { metrics, usual }) {
   const options = metrics.map(({ name, title }) => h("option", { value: name, selected: name === (now[`${key}_by`] ?? lead) }, title));
   const metric = h("select", { disabled }, options);
   return {
+    isOn,
     element: h(
       "fieldset",
       {},
@@ -63,6 +68,9 @@ export function noiseButton(overview) {
       setting("trim", "Trim", "Hides each subtree with less than this share of the whole tree.", overview),
       setting("fold", "Fold", "Joins a call with its only child if the two differ by less than this.", overview),
     ];
+    for (const { isOn } of report ? settings : []) {
+      isOn.onchange = () => settings.forEach((other) => (other.isOn.checked = isOn.checked));
+    }
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       dialog.close();

@@ -1,5 +1,16 @@
 // The shape of a tree whose rows come depth first, and which of them are open.
 
+/**
+ * A program's id changes as a live profile gains functions, but its name does not.
+ * @param {import("./types.js").Table} table
+ * @param {number} row
+ */
+function rootKey({ ids, functions }, row) {
+  const named = functions[ids[row]];
+  if (named?.kind !== "program") return ids[row] ?? row;
+  return [...named.name].reduce((hash, letter) => Math.imul(hash, 31) ^ letter.charCodeAt(0), 0);
+}
+
 export class Outline {
   /**
    * @param {import("./types.js").Table} table A flat one is a tree of roots.
@@ -20,7 +31,7 @@ export class Outline {
     for (let row = 0; row < count; row++) {
       while (stack.length > this.depth[row]) this.end[stack.pop() ?? 0] = row;
       const parent = (this.parent[row] = stack.at(-1) ?? -1);
-      const mixed = Math.imul((this.pathHash[parent] ?? 1) ^ (table.ids[row] ?? row), 0x9e3779b1);
+      const mixed = Math.imul((this.pathHash[parent] ?? 1) ^ (parent < 0 ? rootKey(table, row) : (table.ids[row] ?? row)), 0x9e3779b1);
       this.pathHash[row] = (mixed << 13) | (mixed >>> 19);
       this.open[row] = Number(openPaths.get(this.pathHash[row]) ?? (this.depth[row] < 2 || !table.ids.length));
       stack.push(row);

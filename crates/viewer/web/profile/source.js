@@ -46,7 +46,10 @@ export const source = ofOneFunction(async ({ ask, overview }, id, named, opening
   // A file that has been edited may end before a line that has a cost.
   const numbers = [...(text ?? []).map((_, index) => index + 1), ...costly.filter((line) => line > (text?.length ?? 0))];
   const [own, total] = [table.data[table.own], table.data[table.total]];
-  const heaviestFirst = [...costly.keys()].filter((row) => table.ids[row] === id).sort((a, b) => total[b] - total[a]);
+  // The instances of a generic function share their lines, and each row is named after one of them.
+  const isAlike = (/** @type {import("./types.js").Named} */ other) => other.line && other.line === named.line && other.file === named.file;
+  const isOwn = (/** @type {number} */ row) => table.ids[row] === id || isAlike(table.functions[table.ids[row]]);
+  const heaviestFirst = [...costly.keys()].filter(isOwn).sort((a, b) => total[b] - total[a]);
   const mostOwn = own.reduce((most, value) => Math.max(most, value), 1);
   const figures = () => shownColumns(table).filter((column) => column.is_figure);
   let columns = figures();
@@ -72,7 +75,10 @@ export const source = ofOneFunction(async ({ ask, overview }, id, named, opening
   const longest = (text ?? []).reduce((most, line) => Math.max(most, line.length), 20);
   const remedy = report ? "make the report again with" : "start `vesper view` with";
   const missing = `${file} is not under the working folder, so only its lines' costs are shown. For the text, ${remedy} \`--source-path DIR\`.`;
-  const hint = overview.method === "instrument" ? "Probes measure whole functions, so each one's figures stand at its first line." : undefined;
+  const hint =
+    overview.method === "instrument"
+      ? "Probes measure whole functions, so each one's figures stand at its first line."
+      : "A line's figures are those of all the functions that have code on it, such as a template's instances.";
   /** @type {string | undefined | null} */
   let drawnColumns = null;
   return {

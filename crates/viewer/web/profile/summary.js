@@ -40,10 +40,12 @@ function card({ title, by, view, table }) {
     const named = functionOf(table, row);
     const href = link({ view: view ?? (named.file ? "source" : named.kind === "program" ? "call-tree" : "caller-callee"), function: id, search: null });
     const depth = isPath ? Math.min(table.data.depth[row], Math.max(1, table.data.depth[row] - skipped)) : 0;
-    const icon = isPath && row >= length - 1 && h("span", { class: "flame-icon" });
+    // A callee is not hot beside a function that does most of the work itself.
+    const isHot = isPath && (row === length - 1 || (row >= length && table.data[table.total][row] >= table.data[table.own][length - 1]));
+    const icon = isHot && h("span", { class: "flame-icon" });
     const note = named.kind === "mine" && !table.data.library ? null : remark(table, row);
     const place = (named.kind === "mine" && placeOf(named)) || named.module || "";
-    const name = h("div", { class: "main", style: { "--indent": `${depth * 5}px` } }, icon, functionName(table, row, { href, isBrief: true }), note && h("span", { class: "folded" }, note));
+    const name = h("div", { class: "main", style: { "--indent": `${depth * 5}px` } }, icon, functionName(table, row, { href, isBrief: true }), note && h("span", { class: "folded", title: note }, note));
     return h(
       "tr",
       { hidden: row > 0 && row <= skipped },

@@ -52,6 +52,8 @@ function expandHotPath(listing) {
   }
   for (const child of outline.children(row)) if (heat[child] === LEADING) listing.hot.add(child);
   listing.moveTo(row);
+  // In a folded row, the path ends at the last name.
+  if (table.folded[row]) go({ function: table.folded[row].at(-1) }, { replace: true });
   listing.element.focus();
 }
 

@@ -49,6 +49,7 @@
  * @property {[number, number] | null} range What the time filter came to.
  * @property {Record<number, number[]>} folded By row, the functions that were joined with it.
  * @property {number} trimmed
+ * @property {number | null} trim The threshold that was used, in percent.
  * @property {number} omitted
  * @property {string[]} warnings
  * @property {string[]} notes
