@@ -166,6 +166,9 @@ impl<'a> Selection<'a> {
 
 /// What is left is still a tree, since a parent is never lighter than its child and comes before it.
 fn keep_heaviest(rows: &mut Vec<TreeRow>, limit: usize, metric: usize) {
+    if rows.len() <= limit {
+        return;
+    }
     let mut ranked: Vec<usize> = (0..rows.len()).collect();
     let mut weights = Vec::with_capacity(rows.len());
     let mut root_weight = 0;
