@@ -35,15 +35,17 @@ impl Selection<'_> {
     pub fn heap_sizes(&self) -> Vec<HeapPoint> {
         let chosen = self.profile.heap.sizes.iter().filter(|size| self.processes[size.process as usize]);
         let mut sizes: Vec<HeapSize> = chosen.copied().collect();
-        let last_ns = sizes.iter().map(|size| size.time_ns).max().unwrap_or(0);
+        // A process's last size may have been read just after its end.
+        let mut ends: Vec<Option<u64>> =
+            self.profile.processes.iter().map(|process| process.end_ns).collect();
+        for size in &sizes {
+            ends[size.process as usize].iter_mut().for_each(|end_ns| *end_ns = size.time_ns.max(*end_ns));
+        }
         // The last process's heap is left standing, since that is what was live at the end.
-        for process in self.profile.processes.iter().filter(|process| self.processes[process.id as usize]) {
-            let ended = process.end_ns.filter(|&end_ns| end_ns < last_ns);
-            sizes.extend(ended.map(|time_ns| HeapSize {
-                process: process.id,
-                time_ns,
-                ..HeapSize::default()
-            }));
+        let last_ns = sizes.iter().map(|size| size.time_ns).max().unwrap_or(0);
+        for (process, end_ns) in (0..).zip(ends).filter(|&(process, _)| self.processes[process as usize]) {
+            let ended = end_ns.filter(|&end_ns| end_ns < last_ns);
+            sizes.extend(ended.map(|time_ns| HeapSize { process, time_ns, ..HeapSize::default() }));
         }
         sizes.sort_by_key(|size| size.time_ns);
         let (mut latest, mut sum) = (vec![HeapSize::default(); self.processes.len()], HeapPoint::default());

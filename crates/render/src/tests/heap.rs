@@ -75,3 +75,17 @@ fn lifetimes_give_the_generation_of_death_and_mark_estimates() {
     assert_has(&words(&shop(Some(4096)), LIFETIMES), &["~1,500 ~60 KB ~1,400", "~ marks an estimate"]);
     assert_eq!(json(&shop(Some(4096)), LIFETIMES)["rows"][0]["estimated"][0], "instances");
 }
+
+#[test]
+fn a_process_that_has_ended_adds_nothing_to_the_heap() {
+    let mut profile = Sketch::launch("/src/app")
+        .of_memory(None)
+        .objects("main", ("A", 100), [0, 0, 0, 0, 1])
+        .spawn(0, "/src/app")
+        .objects("main", ("A", 10), [0, 0, 0, 0, 1])
+        .finish();
+    profile.processes[0].end_ns = Some(profile.heap.sizes[0].time_ns - 1);
+    let sizes = json(&profile, SUMMARY)["heap_sizes"].as_array().unwrap().clone();
+    let bytes = Vec::from_iter(sizes.iter().map(|size| size["bytes"].as_u64().unwrap()));
+    assert_eq!(bytes, [100, 0, profile.heap.sizes[1].bytes]);
+}
