@@ -335,7 +335,8 @@ impl Tasks {
                     settled.push(pid)
                 }
                 None => _ = charge(self.processes.edit(process.record), process.cpu_before, CpuTime::of(pid)),
-                Some(end) if end + SETTLING_NS < time => settled.push(pid),
+                // A large process can take longer than that to give up its memory, and only then is its status known.
+                Some(end) if end + SETTLING_NS < time && !process.is_awaited => settled.push(pid),
                 Some(_) => {}
             }
         }
