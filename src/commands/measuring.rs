@@ -197,7 +197,7 @@ impl ProbeArguments {
         };
         let tree_limit = self
             .tree_limit
-            .map_or(vesper_collector::Settings::DEFAULT_TREE_LIMIT, |mib| usize::from(mib) << 20);
+            .map_or_else(vesper_collector::Settings::default_tree_limit, |mib| usize::from(mib) << 20);
         let selection = self.selection.into_selection();
         Ok(Measure::Calls(vesper_collector::Settings::new(selection, timing, self.counters, tree_limit)?))
     }

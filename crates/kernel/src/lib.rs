@@ -17,6 +17,7 @@ pub mod accounts;
 pub mod clock;
 pub mod daemon;
 pub mod descriptors;
+pub mod free_memory;
 pub mod launch;
 pub mod memory;
 pub mod peer;

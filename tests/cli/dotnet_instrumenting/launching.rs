@@ -101,3 +101,11 @@ fn the_user_is_told_of_a_profiler_that_was_displaced_or_not_loaded() {
     assert!(run(&theirs).contains("programs run without /agent.so"));
     assert_calls(&scratch, &[(PRICE, 1000)]);
 }
+
+#[test]
+fn the_call_tree_fits_under_a_limit_on_the_size_of_files() {
+    let Some((_, scratch)) = shop() else { return };
+    let script = "ulimit -f 400001 && exec ./.vesper record --method instrument -- dotnet shop.dll check";
+    finish(scratch.command("sh").args(["-c", script])).success();
+    assert_calls(&scratch, &[(PRICE, 1000)]);
+}

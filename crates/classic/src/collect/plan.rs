@@ -79,7 +79,7 @@ fn calls(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Measure, CheckErro
         }
     }
     let timing = if columns.is_empty() { Timing::Adaptive } else { Timing::Exact };
-    let tree_limit = vesper_collector::Settings::DEFAULT_TREE_LIMIT;
+    let tree_limit = vesper_collector::Settings::default_tree_limit();
     let settings = vesper_collector::Settings::new(Selection::default(), timing, columns, tree_limit);
     Ok(Measure::Calls(settings.map_err(SessionError::from)?))
 }

@@ -12,6 +12,7 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use rustix::process::{Resource, getrlimit};
 use vesper_control::Switchboard;
 use vesper_kernel::shared::SharedMemory;
 use vesper_kernel::{Pid, clock, proc};
@@ -139,6 +140,9 @@ impl Harvest {
     ) -> io::Result<(Harvest, OwnedFd)> {
         let allowed =
             proc::address_space_limit(owner.pid).map_or(u64::MAX, |all| all / SHARE_OF_ADDRESS_SPACE);
+        // Shared memory counts as a file.
+        let largest_file = getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX);
+        let allowed = allowed.min(largest_file.saturating_sub(Area::NODES_OFFSET as u64) >> 20 << 20);
         let tree = settings.tree_limit.min((allowed as usize).max(SMALLEST_TREE));
         let (memory, descriptor) = SharedMemory::new(AREA_NAME, Area::NODES_OFFSET + tree)?;
         let is_timed = settings.timing != Timing::Counts;
