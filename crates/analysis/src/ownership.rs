@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vesper_profile::{Module, ModuleKind, is_dotnet_system};
+use vesper_profile::{Module, ModuleKind, SymbolSource, is_dotnet_system};
 use vesper_spec::Outline;
 
 use crate::{Function, FunctionKind};
@@ -69,7 +69,7 @@ pub(crate) fn claim(functions: &mut [Function]) {
         // rustc writes a C `main` of its own, which calls the user's `crate::main`.
         let is_rust_entry = function.name == "main" && rust_programs.contains(&module.id);
         let is_foreign = match module.kind() {
-            ModuleKind::Assembly => is_library_method(&function.name),
+            ModuleKind::Assembly => is_library_method(&function.name, module),
             ModuleKind::Generated => !function.file.is_some_and(is_own_script),
             _ => is_rust_entry || is_library(&function.name, function.file),
         };
@@ -80,8 +80,10 @@ pub(crate) fn claim(functions: &mut [Function]) {
 }
 
 fn is_system(module: &Module) -> bool {
+    // Of an assembly that could be read, `is_package` tells better than its name.
+    let was_read = module.kind() == ModuleKind::Assembly && module.symbols() != SymbolSource::None;
     module.kind() == ModuleKind::Vdso
-        || is_dotnet_system(module.path())
+        || (!was_read && is_dotnet_system(module.path()))
         || module.path.starts_with(b"/lib")
         || module.path.starts_with(b"/usr/lib")
         || module.name().starts_with("ld-linux")
@@ -95,8 +97,10 @@ fn is_own_script(file: &str) -> bool {
 }
 
 /// What the compiler, its source generators and the control API add to the user's assembly.
-fn is_library_method(name: &str) -> bool {
-    ["System.", "Microsoft.VisualStudio.Profiler.", "{"].iter().any(|start| name.starts_with(start))
+fn is_library_method(name: &str, assembly: &Module) -> bool {
+    let is_in_own_namespace = name.starts_with(assembly.name().trim_end_matches("dll"));
+    !is_in_own_namespace
+        && ["System.", "Microsoft.VisualStudio.Profiler.", "{"].iter().any(|start| name.starts_with(start))
 }
 
 fn is_library(name: &str, file: Option<&str>) -> bool {

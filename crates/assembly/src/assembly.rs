@@ -58,6 +58,14 @@ impl Assembly {
         &self.name
     }
 
+    /// Whether it says that Microsoft made it, as the framework does in any distribution's build.
+    pub fn is_microsofts(&self) -> bool {
+        // Between the prologue and the text's length, and the count of named arguments.
+        const COMPANY: &[u8] = b"\x01\0\x15Microsoft Corporation\0\0";
+        let metadata = self.metadata();
+        metadata.attributes(token(ASSEMBLY, 1)).any(|it| metadata.blob(ATTRIBUTE_VALUE, it) == Some(COMPANY))
+    }
+
     pub fn methods(&self) -> impl Iterator<Item = u32> + use<> {
         self.metadata().rows(METHOD_DEF)
     }

@@ -1,6 +1,7 @@
 //! Calls from one assembly to another.
 
 use std::hash::BuildHasher;
+use std::iter::successors;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use vesper_protocol::il;
@@ -10,12 +11,24 @@ use crate::cursor::Cursor;
 use crate::metadata::schema::*;
 use crate::metadata::{Metadata, decode, table_of};
 
+const VIRTUAL: u32 = 0x0040;
+const NEW_SLOT: u32 = 0x0100;
 const SPECIAL_NAME: u32 = 0x0800;
 const AGGRESSIVE_INLINING: u32 = 0x0100;
 
 /// Their methods are the compiler's scaffolding, or take less time than a probe.
-const CHEAP_NAMESPACES: [&str; 3] =
-    ["System.Runtime.CompilerServices", "System.Runtime.InteropServices", "System.Runtime.Intrinsics"];
+const CHEAP_NAMESPACES: [&str; 4] = [
+    "System.Runtime.CompilerServices",
+    "System.Runtime.InteropServices",
+    "System.Runtime.Intrinsics",
+    "System.Threading.Tasks.Sources",
+];
+const CHEAP_METHODS: [&str; 2] = ["GetAwaiter", "ConfigureAwait"];
+/// Their methods have thousands of overrides, most of them trivial.
+const ROOT_CLASSES: [(&str, &str); 4] =
+    [("System", "Object"), ("System", "ValueType"), ("System", "Exception"), ("System", "Type")];
+/// A damaged assembly may have a class that derives from itself.
+const MOST_BASES: usize = 16;
 const CHEAP_TYPES: [&str; 10] = [
     "Math",
     "MathF",
@@ -64,23 +77,39 @@ impl Assembly {
         callees.into_iter().filter_map(|callee| referred(self.metadata(), callee)).collect()
     }
 
-    pub fn reference_to(&self, method: u32) -> Option<Reference> {
+    fn reference_to(&self, method: u32) -> Option<Reference> {
         let metadata = self.metadata();
         let class = metadata.type_name(metadata.declaring_type(method)?)?;
         Reference::new(class, metadata.text(METHOD_NAME, method)?, metadata.blob(METHOD_SIGNATURE, method)?)
     }
 
-    /// Those of its methods that are referred to, less any that the JIT may replace or that are too cheap to probe.
+    /// Whether one of these names the method or, if it is virtual, may lead to it through a base class or an interface.
+    pub fn is_reached_by(&self, method: u32, references: &[Reference]) -> bool {
+        let is_virtual =
+            self.metadata().number(METHOD_FLAGS, method).is_some_and(|flags| flags & VIRTUAL != 0);
+        self.reference_to(method).is_some_and(|own| {
+            references.iter().any(|it| it.member == own.member && (is_virtual || it.class == own.class))
+        })
+    }
+
+    /// Those of its methods that are referred to or override one that is, less any that the JIT may replace or that
+    /// are too cheap to probe.
     pub fn costly_methods(&self, references: &References) -> Vec<u32> {
         let metadata = self.metadata();
+        let members_of = |class: (&str, &str)| references.0.get(&FxBuildHasher.hash_one(class));
         let of_type = |class| {
             let (namespace, name) = metadata.type_name(class)?;
-            let members = references.0.get(&FxBuildHasher.hash_one((namespace, name)))?;
+            let named = members_of((namespace, name));
+            let inherited: Vec<_> = bases(metadata, class).filter_map(members_of).collect();
+            (named.is_some() || !inherited.is_empty()).then_some(())?;
             let is_cheap = CHEAP_NAMESPACES.iter().any(|cheap| namespace.starts_with(cheap))
                 || namespace.starts_with("System") && CHEAP_TYPES.contains(&name.split('`').next()?)
                 || is_intrinsic(metadata, class);
             let is_wanted = move |&method: &u32| {
-                self.reference_to(method).is_some_and(|it| members.contains(&it.member))
+                let flags = metadata.number(METHOD_FLAGS, method).unwrap_or(0);
+                let overridden = inherited.iter().filter(|_| flags & (VIRTUAL | NEW_SLOT) == VIRTUAL);
+                let mut wanted = named.iter().chain(overridden);
+                self.reference_to(method).is_some_and(|it| wanted.any(|members| members.contains(&it.member)))
                     && self.is_costly(method) == Some(true)
             };
             (!is_cheap).then(|| metadata.list(TYPE_METHODS, class).filter(is_wanted))
@@ -90,11 +119,19 @@ impl Assembly {
 
     fn is_costly(&self, method: u32) -> Option<bool> {
         let metadata = self.metadata();
-        let is_accessor = metadata.number(METHOD_FLAGS, method)? & SPECIAL_NAME != 0
-            && metadata.text(METHOD_NAME, method)? != ".ctor";
+        let name = metadata.text(METHOD_NAME, method)?;
+        let is_accessor = metadata.number(METHOD_FLAGS, method)? & SPECIAL_NAME != 0 && name != ".ctor";
         let is_inlined = metadata.number(METHOD_IMPL_FLAGS, method)? & AGGRESSIVE_INLINING != 0;
-        Some(!(is_accessor || is_inlined || il::is_small(self.il(method)?) || is_intrinsic(metadata, method)))
+        let is_cheap = is_accessor || is_inlined || CHEAP_METHODS.contains(&name);
+        Some(!(is_cheap || il::is_small(self.il(method)?) || is_intrinsic(metadata, method)))
     }
+}
+
+/// The names of its base classes, as far as the first that another assembly defines.
+fn bases(metadata: Metadata<'_>, class: u32) -> impl Iterator<Item = (&str, &str)> {
+    let chain = successors(Some(class), move |&class| metadata.reference(TYPE_BASE, class));
+    let names = chain.skip(1).take(MOST_BASES).map_while(move |base| metadata.type_name(base));
+    names.take_while(|name| !ROOT_CLASSES.contains(name))
 }
 
 fn is_intrinsic(metadata: Metadata<'_>, owner: u32) -> bool {

@@ -24,7 +24,7 @@ pub struct Module {
     pub file_size: u64,
     #[prost(uint64, tag = "7")]
     pub modified_unix_ns: u64,
-    /// It is an assembly from a NuGet package.
+    /// It is an assembly of the framework, or from a NuGet package.
     #[prost(bool, tag = "8")]
     pub is_package: bool,
 }

@@ -46,6 +46,6 @@ mod x86;
 pub use demangle::demangle;
 pub use improve::{ModuleReport, Verdict, improve, improve_opened};
 pub use names::FunctionNames;
-pub use package::is_nuget_package;
+pub use package::{is_framework, is_nuget_package};
 pub use search::Attempt;
 pub use symbolizer::{ModuleOutcome, Symbolizer};

@@ -2,11 +2,18 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
+use vesper_assembly::Assembly;
+use vesper_profile::is_dotnet_system;
 
 use crate::search::read_file;
 
 /// A package's files lie beside the application, or as deep as `runtimes/linux-x64/lib/net8.0/`.
 const FOLDERS_BENEATH_APPLICATION: usize = 4;
+
+/// The name alone does not tell, since users call their own assemblies `Microsoft.Extensions.Shop` too.
+pub fn is_framework(path: &Path, assembly: &Assembly) -> bool {
+    is_dotnet_system(path) && assembly.is_microsofts()
+}
 
 /// Whether an assembly came from a NuGet package. A build copies those beside the user's own, and only the
 /// application's `.deps.json` tells them apart.

@@ -4,15 +4,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use vesper_assembly::Assembly;
 use vesper_image::Image;
-use vesper_profile::{
-    GeneratedFunctions, Location, Module, ModuleKind, Notice, SymbolSource, Symbols, is_dotnet_system,
-};
+use vesper_profile::{GeneratedFunctions, Location, Module, ModuleKind, Notice, SymbolSource, Symbols};
 
 use crate::catalog::Catalog;
 use crate::description::{Description, placeholder};
 use crate::managed::ManagedSymbols;
 use crate::module::ModuleSymbols;
-use crate::package::is_nuget_package;
+use crate::package::{is_framework, is_nuget_package};
 use crate::search::{Search, SymbolPaths};
 use crate::sources::Extent;
 use crate::x86::Disassembler;
@@ -92,10 +90,10 @@ impl Symbolizer {
         let Some(assembly) = assembly.or_else(|| search.assembly().map(Arc::new)) else {
             return self.add_module(module, None, root);
         };
+        let is_package = is_framework(module.path(), &assembly)
+            || search.in_target(module.path().to_owned()).any(|path| is_nuget_package(&path));
         let mut problems = Vec::new();
         let symbols = ManagedSymbols::load(assembly, &search, &mut problems);
-        let is_package = !is_dotnet_system(module.path())
-            && search.in_target(module.path().to_owned()).any(|path| is_nuget_package(&path));
         let source = symbols.source();
         self.modules.insert(module.id, Known::Managed(Box::new(symbols)));
         ModuleOutcome {

@@ -69,3 +69,30 @@ fn the_selection_chooses_methods_and_assemblies() {
         assert!(refused.code == Some(125) && refused.stderr.contains(hint), "{refused:?}");
     }
 }
+
+#[test]
+fn a_frameworks_method_is_counted_through_a_base_class_and_an_interface_too() {
+    let Some((_, scratch)) = shop() else { return };
+    record(&scratch, &[], &["dotnet", "shop.dll", "everyday"]).success();
+    assert_calls(
+        &scratch,
+        &[
+            ("System.IO.StringReader.ReadLine()", 14),
+            ("System.Collections.Generic.HashSet<T>.Contains(T)", 14),
+            ("System.Collections.Generic.List<T>.Sort()", 7),
+            ("System.IO.File.ReadAllText(string)", 7),
+        ],
+    );
+}
+
+#[test]
+fn an_assembly_is_the_users_whatever_its_name() {
+    let Some((_, scratch)) = shop() else { return };
+    for ending in ["dll", "runtimeconfig.json"] {
+        scratch.tool("mv", &[&format!("shop.{ending}"), &format!("System.Shop.{ending}")]);
+    }
+    record(&scratch, &[], &["dotnet", "System.Shop.dll", "check"]).success();
+    assert_calls(&scratch, &[(PRICE, 1000)]);
+    let mine = scratch.report("functions", &["--just-my-code"]);
+    assert!(mine.find(PRICE).is_some() && mine.find("System.Console.WriteLine(string)").is_none());
+}

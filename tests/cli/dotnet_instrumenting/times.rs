@@ -6,7 +6,7 @@ const MS: u64 = 1_000_000;
 #[test]
 fn waits_resumptions_collections_and_compiling_have_their_time() {
     let Some((_, scratch)) = shop() else { return };
-    record(&scratch, &[], &["dotnet", "shop.dll", "nap", "later", "litter"]).success();
+    record(&scratch, &[], &["dotnet", "shop.dll", "nap", "later", "bystander", "litter"]).success();
     let functions = scratch.report("functions", &[]);
     let elapsed = |function| figure(&functions, function, "elapsed_inclusive_ns");
     assert!((99 * MS..2000 * MS).contains(&elapsed("Shop.Orders.Nap()")));
@@ -18,6 +18,8 @@ fn waits_resumptions_collections_and_compiling_have_their_time() {
     assert!(elapsed("[garbage collection]") > MS / 2 && elapsed("[JIT compilation]") > MS);
     let collections = paths_to(&scratch, "[garbage collection]");
     assert!(collections.keys().any(|path| path.contains("Shop.Orders.Litter()")), "{collections:?}");
+    let bystander = scratch.vesper(&["report", "--view", "functions", "--thread", "Sorter"]);
+    assert!(!bystander.stdout.contains("[garbage collection]"), "{}", bystander.stdout);
 }
 
 #[test]

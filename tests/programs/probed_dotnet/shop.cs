@@ -36,6 +36,32 @@ public static class Orders
         sum += kept.Count;
     }
 
+    // Collections stop a thread that runs nothing of this program's.
+    static void Bystander()
+    {
+        var numbers = new List<int>();
+        for (int i = 0; i < 500000; i++) numbers.Add(i * 1234567891);
+        var sorter = new Thread(numbers.Sort) { Name = "Sorter" };
+        sorter.Start();
+        while (!sorter.Join(2)) GC.Collect();
+    }
+
+    static void Everyday()
+    {
+        for (int i = 0; i < 7; i++)
+        {
+            using TextReader reader = new StringReader("b\na");
+            var lines = new List<string> { reader.ReadLine(), reader.ReadLine() };
+            lines.Sort();
+            var seen = new HashSet<string>();
+            seen.Contains(lines[0]);
+            Has(seen, lines[1]);
+            sum += File.ReadAllText("shop.runtimeconfig.json").Length;
+        }
+    }
+
+    static bool Has(ICollection<string> all, string one) => all.Contains(one);
+
     static void Plugins()
     {
         for (int i = 0; i < 5; i++)
@@ -73,6 +99,8 @@ public static class Orders
         switch (job)
         {
             case "check": Check(1000); break;
+            case "everyday": Everyday(); break;
+            case "bystander": Bystander(); break;
             case "spin": Spin(1000000); break;
             case "shares": Shares(); break;
             case "nap": Nap(); break;

@@ -11,7 +11,8 @@ fn the_launcher_the_framework_and_packages_are_not_the_users_code() {
     for module in &mut profile.modules {
         let name = module.name().into_owned();
         module.set_kind(if name.ends_with(".dll") { ModuleKind::Assembly } else { ModuleKind::File });
-        (module.path, module.is_package) = (format!("/opt/shop/{name}").into(), name == "Csv.dll");
+        (module.path, module.is_package) =
+            (format!("/opt/shop/{name}").into(), ["Csv.dll", "System.Linq.dll"].contains(&&*name));
     }
     let mut mine: Vec<String> = whole(&profile, |selection| {
         let rows = selection.all_functions();

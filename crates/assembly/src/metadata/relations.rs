@@ -46,7 +46,12 @@ impl<'a> Metadata<'a> {
 
     /// The custom attributes of a type or a method.
     pub fn attributes(self, owner: u32) -> impl Iterator<Item = u32> {
-        let coded = row_of(owner) << 5 | if table_of(owner) == TYPE_DEF { 3 } else { 0 };
+        let coded = row_of(owner) << 5
+            | match table_of(owner) {
+                TYPE_DEF => 3,
+                ASSEMBLY => 14,
+                _ => 0,
+            };
         (self.first_from(ATTRIBUTE_PARENT, coded)..)
             .take_while(move |&row| self.number(ATTRIBUTE_PARENT, row) == Some(coded))
     }

@@ -120,6 +120,7 @@ pub(crate) const TYPE_REF_NAME: Column = Column(TYPE_REF, 1);
 pub(crate) const TYPE_REF_NAMESPACE: Column = Column(TYPE_REF, 2);
 pub(crate) const TYPE_NAME: Column = Column(TYPE_DEF, 1);
 pub(crate) const TYPE_NAMESPACE: Column = Column(TYPE_DEF, 2);
+pub(crate) const TYPE_BASE: Column = Column(TYPE_DEF, 3);
 pub(crate) const TYPE_METHODS: Column = Column(TYPE_DEF, 5);
 pub(crate) const METHOD_RVA: Column = Column(METHOD_DEF, 0);
 pub(crate) const METHOD_IMPL_FLAGS: Column = Column(METHOD_DEF, 1);

@@ -95,10 +95,11 @@ impl ManagedKeys {
         let is_import = key & IMPORT != 0;
         let is_shown = if is_import {
             // It may also be reached through a delegate, or through code that the JIT inlines only in its last tier.
-            let reference = assembly.reference_to(method)?;
             caller.filter(|&(module, caller)| modules.is_chosen(module, caller)).is_some_and(
                 |(module, caller)| {
-                    modules.assembly(module).is_some_and(|it| it.references([caller]).contains(&reference))
+                    modules
+                        .assembly(module)
+                        .is_some_and(|it| assembly.is_reached_by(method, &it.references([caller])))
                 },
             )
         } else {

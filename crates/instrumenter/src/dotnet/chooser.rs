@@ -3,9 +3,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use vesper_assembly::Assembly;
-use vesper_profile::{Notice, is_dotnet_system};
+use vesper_profile::Notice;
 use vesper_rewriter::{Account, Choice};
-use vesper_symbols::is_nuget_package;
+use vesper_symbols::{is_framework, is_nuget_package};
 
 use super::recorded_selection;
 use crate::Selection;
@@ -51,7 +51,7 @@ impl Chooser {
             self.notices.push(Notice::warning(format!("A selection was passed over: {error}.")));
             None
         });
-        if !is_named && recorded.is_none() && (is_dotnet_system(path) || is_nuget_package(path)) {
+        if !is_named && recorded.is_none() && (is_framework(path, assembly) || is_nuget_package(path)) {
             return None;
         }
         let chosen = match recorded.filter(|_| self.rules.is_default()) {

@@ -68,12 +68,15 @@ callbacks! {
     42 => fn runtime_suspend_started(reason: u32) {
         const FOR_COLLECTION: [u32; 2] = [1, 7];
         IS_COLLECTING.set(FOR_COLLECTION.contains(&reason).into());
-        runtime_thread_suspended(0);
+        if IS_COLLECTING.get() != 0 {
+            events::pause(COLLECTOR_KEY);
+        }
     }
     44 => fn runtime_suspend_aborted() { events::go_on(COLLECTOR_KEY) }
     46 => fn runtime_resume_finished() { events::go_on(COLLECTOR_KEY) }
     47 => fn runtime_thread_suspended() {
-        if IS_COLLECTING.get() != 0 {
+        // A thread outside any call has no time in the profile, so it has none to lose.
+        if IS_COLLECTING.get() != 0 && stack::open_calls().next().is_some() {
             events::pause(COLLECTOR_KEY);
         }
     }
