@@ -74,7 +74,8 @@ struct ProbeArguments {
     #[arg(long = "counter", value_name = "COUNTER", value_delimiter = ',')]
     counters: Vec<Counter>,
 
-    /// The most memory for the call paths of one process, in MiB [default: 256, or 1024 with --method memory]
+    /// The most memory for the call paths of one process, in MiB [default: an eighth of free memory, from 256 to 4096;
+    /// 1024 with --method memory]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384), help_heading = "With --method instrument or memory")]
     tree_limit: Option<u16>,
 }
