@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, anyhow};
 use vesper_instrumenter::dotnet::{self, Shell};
 use vesper_instrumenter::on_disk::install_lastingly;
-use vesper_protocol::message::SESSION_VARIABLE;
+use vesper_protocol::message::{MEMORY_VARIABLE, SESSION_VARIABLE};
 use vesper_render::printable;
 
 #[derive(clap::Args)]
@@ -19,6 +19,10 @@ pub struct Arguments {
     /// Print the lines that remove the variables
     #[arg(long)]
     pub off: bool,
+
+    /// Have the programs record their objects in place of their calls, also for a session that starts after them
+    #[arg(long, conflicts_with = "off")]
+    pub memory: bool,
 
     /// Have the programs join this session [default: $VESPER_SESSION, or default]
     #[arg(long, value_name = "NAME", conflicts_with = "off")]
@@ -52,6 +56,10 @@ pub fn print(arguments: Arguments, command: &str, typed: &[OsString]) -> anyhow:
     let mut remarks = Vec::new();
     let mut variables =
         if arguments.off { off(inherited, &mut remarks) } else { on(inherited, &mut remarks)? };
+    let memory = MEMORY_VARIABLE.to_string_lossy();
+    if arguments.memory || inherited(&memory).is_some() || arguments.off && shell == Shell::Systemd {
+        variables.push((memory.into(), arguments.memory.then(|| "1".into())));
+    }
     let name = SESSION_VARIABLE.to_string_lossy();
     let own_session = env::var(&*name).ok().filter(|_| shell == Shell::Systemd && !arguments.off);
     variables.extend(arguments.session.or(own_session).map(|session| (name.into(), Some(session))));

@@ -112,6 +112,11 @@ impl Assembly {
         self.names().any_type(token)
     }
 
+    /// A TypeDef with the names of its type arguments: `Shop.Cache<int>.Entry`, `(int, string)`, `string`.
+    pub fn instance_name(&self, token: u32, arguments: Vec<String>) -> Option<String> {
+        self.names().instance(token, arguments)
+    }
+
     /// From the address to the end of its section.
     pub fn at_rva(&self, rva: u32) -> Option<&[u8]> {
         self.pe.at_rva(rva)

@@ -21,6 +21,7 @@ mod references;
 pub use assembly::Assembly;
 pub use error::Error;
 pub use il_map::{IlMap, IlMapFormat};
+pub use names::array_of;
 pub use pdb::{Pdb, PdbId, PdbReference, SourceLine};
 pub use pe::is_assembly;
 pub use ready_to_run::{Precompiled, ReadyToRun, RuntimeFunction};

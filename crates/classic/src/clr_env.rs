@@ -15,10 +15,10 @@ pub enum Key {
 pub enum Mode {
     Trace,
     Sample,
+    Memory,
     Off,
 }
 
-const NO_MEMORY: &str = "profiling of memory is not available yet. /TraceOn counts the calls of constructors";
 const NO_INTERACTION: &str =
     "Vesper does not time database queries. /TraceOn times the methods that make them";
 
@@ -39,17 +39,21 @@ pub const CLR_ENV: Syntax<Key> = Syntax {
         ),
         Flag::new(Key::ForService(Mode::Sample), "GlobalSampleOn", "As /SampleOn, for such a unit"),
         Flag::new(Key::ForService(Mode::Off), "GlobalOff", "As /Off, for such a unit"),
+        Flag::new(
+            Key::Here(Mode::Memory),
+            "TraceGC",
+            "Set the variables that record objects and their lifetimes",
+        ),
+        Flag::new(Key::Here(Mode::Memory), "TraceGCLife", "As /TraceGC"),
+        Flag::new(Key::Here(Mode::Memory), "SampleGC", "As /TraceGC"),
+        Flag::new(Key::Here(Mode::Memory), "SampleGCLife", "As /TraceGC"),
+        Flag::new(Key::ForService(Mode::Memory), "GlobalTraceGC", "As /TraceGC, for such a unit"),
+        Flag::new(Key::ForService(Mode::Memory), "GlobalTraceGCLife", "As /GlobalTraceGC"),
+        Flag::new(Key::ForService(Mode::Memory), "GlobalSampleGC", "As /GlobalTraceGC"),
+        Flag::new(Key::ForService(Mode::Memory), "GlobalSampleGCLife", "As /GlobalTraceGC"),
         Flag::new(Key::Shell, "Shell", "The form of the lines; sh unless given or run by fish")
             .takes("sh|fish|systemd"),
         Flag::noted("SampleLineOff", "lines cost the program nothing"),
-        Flag::refused("TraceGC", NO_MEMORY),
-        Flag::refused("TraceGCLife", NO_MEMORY),
-        Flag::refused("SampleGC", NO_MEMORY),
-        Flag::refused("SampleGCLife", NO_MEMORY),
-        Flag::refused("GlobalTraceGC", NO_MEMORY),
-        Flag::refused("GlobalTraceGCLife", NO_MEMORY),
-        Flag::refused("GlobalSampleGC", NO_MEMORY),
-        Flag::refused("GlobalSampleGCLife", NO_MEMORY),
         Flag::refused("InteractionOn", NO_INTERACTION),
         Flag::refused("GlobalInteractionOn", NO_INTERACTION),
     ],
@@ -73,7 +77,7 @@ pub fn request(line: &Line<Key>) -> Result<Option<Request>, LineError> {
         (None, _) if shell.is_none() => Ok(None),
         (Some(only), None) => Ok(Some(only)),
         _ => Err(LineError::Combination(
-            "give one of /TraceOn, /SampleOn and /Off, or of their Global forms".into(),
+            "give one of /TraceOn, /SampleOn and /Off, of the GC flags, or of their Global forms".into(),
         )),
     }
 }

@@ -57,7 +57,10 @@ impl History {
                  start{flag} --method instrument --user {user}`, as root"
             ),
             _ if !self.had_targets && facts.has_hooks => {
-                format!("nothing was launched. After the start, type `vesper session launch{flag} -- PROGRAM`")
+                format!(
+                    "nothing was launched. After the start, type `vesper session launch{flag} -- PROGRAM`. A .NET \
+                     program that runs already joins if it was started with the variables of `vesper env --memory`"
+                )
             }
             _ if !self.had_targets && !facts.has_probes => format!(
                 "nothing was attached or launched. After the start, type `vesper session attach{flag} PID` or \

@@ -3,7 +3,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use serde::{Deserialize, Serialize};
 use vesper_control::SessionName;
-use vesper_instrumenter::{Preload, Provider, Selection};
+use vesper_instrumenter::{Preload, Provider, Selection, dotnet};
 use vesper_protocol::message::{MONITOR_VARIABLE, SESSION_VARIABLE};
 use vesper_protocol::probes::RUNTIME_VARIABLE;
 
@@ -59,6 +59,10 @@ impl Surroundings {
             }
         };
         variables.extend(self.preload.iter().flat_map(|it| it.variables(|name| std::env::var_os(name))));
+        if let Some(runtime) = self.preload.as_ref().and_then(|_| vesper_instrumenter::cached_runtime().ok())
+        {
+            variables.extend(dotnet::variables(&runtime, |name| std::env::var_os(name)).0);
+        }
         variables.push((name(SESSION_VARIABLE), session.to_string().into()));
         variables
     }

@@ -18,6 +18,7 @@ pub mod doorbell;
 pub mod dotnet;
 pub mod il;
 pub mod message;
+pub mod objects;
 mod plain;
 pub mod probes;
 pub mod switch;

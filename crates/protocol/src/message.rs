@@ -12,6 +12,8 @@ use crate::Plain;
 pub const MONITOR_VARIABLE: &CStr = c"VESPER_MONITOR";
 /// The session that a command steers, or that a target with no [`MONITOR_VARIABLE`] joins.
 pub const SESSION_VARIABLE: &CStr = c"VESPER_SESSION";
+/// Has a .NET program get ready to record its objects, and no calls, for sessions that begin later.
+pub const MEMORY_VARIABLE: &CStr = c"VESPER_MEMORY";
 pub const DEFAULT_SESSION: &str = "default";
 pub const LONGEST_SESSION_NAME: usize = 40;
 /// A session's socket is named this, its owner's user id, a slash, and its name.
@@ -60,10 +62,18 @@ pub enum Kind {
     Tallies = 20,
     /// From the same, when a library that was loaded late first appears in a stack. The value is that load's number.
     Load = 21,
+    /// From a runtime that has [`MEMORY_VARIABLE`], before it asks for tallies. An unused session takes up that method.
+    Memory = 30,
+    /// From a runtime that records .NET's objects. The value is an address as a node's key has it, and the body is the
+    /// number of assemblies loaded so far. The answer's value is a [`Place`](crate::objects::Place).
+    Code = 31,
+    /// From the same. The body is that number and then a [`TypePart`](crate::objects::TypePart) for the type and each
+    /// of its arguments, depth first. The answer's value is its class.
+    Type = 32,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 13] = [
+    pub const ALL: [Kind; 16] = [
         Kind::Program,
         Kind::Library,
         Kind::CopyUnused,
@@ -77,6 +87,9 @@ impl Kind {
         Kind::Assembly,
         Kind::Tallies,
         Kind::Load,
+        Kind::Memory,
+        Kind::Code,
+        Kind::Type,
     ];
 }
 

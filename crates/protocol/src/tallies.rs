@@ -1,5 +1,5 @@
 //! The memory that a process's hooks record in, and that the monitor maps too: a [`Header`], then [`Thread`]s,
-//! [`Node`]s, [`Site`]s and [`Cohort`]s.
+//! [`Deaths`], [`Node`]s, [`Site`]s and [`Cohort`]s.
 //!
 //! Records lead to each other by index, and zero leads nowhere. The target can write anything here, so whoever
 //! follows an index checks it.
@@ -26,6 +26,8 @@ pub const MAPPINGS_OVERFLOW: u32 = 2;
 pub const INTERRUPTED: u64 = 1 << 63;
 /// In a node's key: the rest is a thread and a class, and the node's value is their site.
 pub const SITE: u64 = 1 << 62;
+/// In a node's key: the rest is the `frame` of a [`Place`](crate::objects::Place).
+pub const MANAGED: u64 = 1 << 61;
 
 /// What the sums of a heap's site count.
 pub const ALLOCATIONS: usize = 0;
@@ -39,6 +41,12 @@ pub const MAPPING_CLASS: u32 = 1;
 /// This class holds sizes up to 8 bytes, and each later one sizes up to twice as large.
 pub const FIRST_SIZE_CLASS: u32 = 3;
 pub const LAST_SIZE_CLASS: u32 = 63;
+/// The monitor gives .NET's types the classes from here on.
+pub const FIRST_TYPE_CLASS: u32 = LAST_SIZE_CLASS + 1;
+pub const MOST_TYPES: usize = 1 << 15;
+
+/// A type's instances and bytes that died in generations 0, 1 and 2, and among the large and pinned objects.
+pub type Deaths = [[Word; 2]; 4];
 
 #[inline]
 pub fn size_class(size: u64) -> u32 {
@@ -59,6 +67,8 @@ pub struct Header {
     /// Allocations and frees that could not be recorded.
     pub missed: Word,
     pub mappings_lock: Word,
+    /// The program is .NET's host, so its native allocations are the runtime's own, and are left out.
+    pub is_managed: Word,
     pub heap: Heap,
 }
 
@@ -143,13 +153,15 @@ impl Cohort {
 pub struct Tallies<'a> {
     pub header: &'a Header,
     pub threads: &'a [Thread; MOST_THREADS],
+    pub deaths: &'a [Deaths; MOST_TYPES],
     pub nodes: &'a [Node],
     pub sites: &'a [Site],
     pub cohorts: &'a [Cohort],
 }
 
 impl<'a> Tallies<'a> {
-    const TABLES_OFFSET: usize = size_of::<Header>() + size_of::<[Thread; MOST_THREADS]>();
+    const DEATHS_OFFSET: usize = size_of::<Header>() + size_of::<[Thread; MOST_THREADS]>();
+    const TABLES_OFFSET: usize = Tallies::DEATHS_OFFSET + size_of::<[Deaths; MOST_TYPES]>();
 
     /// With this many bytes for nodes, sites and cohorts.
     pub const fn size(room: usize) -> usize {
@@ -168,6 +180,7 @@ impl<'a> Tallies<'a> {
             Tallies {
                 header: &*start.cast(),
                 threads: &*start.add(size_of::<Header>()).cast(),
+                deaths: &*start.add(Tallies::DEATHS_OFFSET).cast(),
                 nodes: core::slice::from_raw_parts(nodes, 4 * count),
                 sites: core::slice::from_raw_parts(sites, count),
                 cohorts: core::slice::from_raw_parts(sites.add(count).cast(), count),

@@ -51,7 +51,7 @@ impl Wanted {
 ///
 /// # Safety
 /// No other thread changes the environment meanwhile.
-unsafe fn variable(name: &CStr) -> Option<&'static [u8]> {
+pub unsafe fn variable(name: &CStr) -> Option<&'static [u8]> {
     // SAFETY: `environ` is null, or a list of strings that ends with null.
     unsafe {
         let list = Some(environ).filter(|list| !list.is_null())?;

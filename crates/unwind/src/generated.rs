@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use vesper_image::UnwindRow;
+use vesper_image::{CfaRule, RegisterRule, UnwindRow};
 
 use crate::x86_64::{self, CodeSlice};
-use crate::{CodeAddress, Frame};
+use crate::{CodeAddress, Frame, Register};
 
 /// A frame in code that no ELF file describes, such as a JIT compiler's.
 #[derive(Clone, Debug)]
@@ -37,6 +37,23 @@ impl Exit {
     /// For a whole function whose compiler keeps a frame pointer wherever it builds a frame.
     pub fn by_frame_pointer(function: CodeSlice, address: CodeAddress) -> Exit {
         Exit::new(Some(x86_64::row_by_frame_pointer(function, address.next())), true, function, address)
+    }
+
+    /// For an unwinder that knows only the stack and frame pointers: the one that the caller's stack pointer lies
+    /// above, how far, and how far from there the caller's frame pointer is saved, if it is.
+    pub fn by_two_registers(&self) -> Option<(Register, i64, Option<i64>)> {
+        let row = self.row.as_ref()?;
+        let CfaRule::Register { register, offset } = row.cfa else { return None };
+        let saved = match row.registers.iter().rfind(|(register, _)| *register == Register::FP.0) {
+            Some((_, RegisterRule::Offset(offset))) => Some(*offset),
+            None | Some((_, RegisterRule::SameValue)) => None,
+            Some(_) => return None,
+        };
+        [Register::SP, Register::FP].contains(&Register(register)).then_some((
+            Register(register),
+            offset,
+            saved,
+        ))
     }
 
     fn new(row: Option<UnwindRow>, is_inferred: bool, code: CodeSlice, address: CodeAddress) -> Exit {

@@ -13,9 +13,8 @@ pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
     let Some(Request { mode, shell }) = clr_env::request(&line)? else { return Ok(()) };
     let linked = std::env::args_os().next().and_then(|name| Tool::named(&name));
     let command = if linked.is_some() { "VSPerfCLREnv" } else { "vesper classic VSPerfCLREnv" };
-    for remark in
-        env::print(Arguments { shell, off: mode != Mode::Trace, session: None }, command, arguments)?
-    {
+    let (off, memory) = (matches!(mode, Mode::Sample | Mode::Off), mode == Mode::Memory);
+    for remark in env::print(Arguments { shell, off, memory, session: None }, command, arguments)? {
         match remark {
             Remark::Note(text) => note(&text),
             Remark::Warning(text) => warn(None, &text),

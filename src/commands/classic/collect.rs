@@ -8,6 +8,7 @@ use vesper_classic::collect::{self, CheckError, Listed, NO_COUNTERS, Operation};
 use vesper_classic::{Numbered, in_classic_terms};
 use vesper_monitor::Progress;
 use vesper_monitor::session::{self, Change, Event, Sampling, Saved, Session, SessionError, Started, Target};
+use vesper_protocol::message::MEMORY_VARIABLE;
 use vesper_render::printable;
 
 use super::{note, read, say, shell_word, warn};
@@ -21,6 +22,7 @@ pub fn command(arguments: &[OsString]) -> anyhow::Result<()> {
     let mut is_new_and_unused = false;
     for operation in operations {
         let starts = matches!(operation, Operation::Start(_));
+        let is_preparation = matches!(operation, Operation::RecordMemory);
         if let Err(error) = carry_out(operation) {
             // So that the mended line can be typed again.
             if is_new_and_unused && Session::find(None).and_then(Session::stop).is_ok() {
@@ -28,7 +30,7 @@ pub fn command(arguments: &[OsString]) -> anyhow::Result<()> {
             }
             return Err(error.downcast().map_or_else(|other| other, explain));
         }
-        is_new_and_unused = starts;
+        is_new_and_unused = starts || is_new_and_unused && is_preparation;
     }
     Ok(())
 }
@@ -83,6 +85,10 @@ fn carry_out(operation: Operation) -> anyhow::Result<()> {
             }
         }
         Operation::AwaitStart(limit) => await_start(limit)?,
+        Operation::RecordMemory => {
+            session()?.record_memory()?;
+            say("The session records memory.");
+        }
         Operation::Launch(command, sampling) => launch(&session()?, &command, sampling)?,
         Operation::Attach(which, sampling) => {
             let outcome = session()?.attach(&which, sampling)?;
@@ -135,6 +141,9 @@ fn await_start(limit: Option<Duration>) -> Result<(), SessionError> {
 }
 
 fn launch(session: &Session, command: &[OsString], sampling: Option<Sampling>) -> Result<(), SessionError> {
+    if std::env::var_os(&*MEMORY_VARIABLE.to_string_lossy()).is_some_and(|value| value == "1") {
+        session.record_memory()?;
+    }
     let mut spinner = None;
     let launched = session.launch(command, sampling, &mut |step| match step {
         Progress::Instrumenting(step) => {

@@ -5,7 +5,7 @@ fn a_refusal_gives_the_reason_and_does_nothing() {
     let console = Console::with("phases");
     let start = "VSPerfCmd /start:sample /output:run /launch:phases /args:ran";
     for (line, words) in [
-        (&*format!("{start} /GC:Lifetime"), "/GC is refused: profiling memory is not available yet"),
+        (&*format!("{start} /GC:Lifetime /PF"), "takes no samples"),
         (&format!("{start} /Events:On,Disk"), "perf record"),
         (&format!("{start} /WinCounter:'\\Memory\\Pages/sec'"), "vmstat"),
         (&format!("{start} /GlobalOf"), "Did you mean /GlobalOff?"),
@@ -19,7 +19,7 @@ fn a_refusal_gives_the_reason_and_does_nothing() {
         ("VSPerfCmd /driver", "vesper doctor"),
         ("VSPerfMon /concurrency /output:run", "not available yet"),
         ("VSPerfMon /trace /sample /output:run", "one of /Trace and /Sample"),
-        ("VSPerfCLREnv /tracegc", "not available yet"),
+        ("VSPerfCLREnv /tracegc /off", "give one of"),
         ("vsinstr phases /coverage", "gcov"),
         ("vsinstr /output/app", "cannot read /output/app"),
         ("vsinstr phases /outputpat:x", "Did you mean /OutputPath:DIR?"),

@@ -10,7 +10,8 @@ use crate::metadata::{Metadata, table_of};
 use generated::Generated;
 use members::Member;
 pub(crate) use state_machines::StateMachines;
-use types::{Signature, in_angles, nested_name, nesting, plain_name};
+pub use types::array_of;
+use types::{Signature, in_angles, keyword_for, nested_name, nesting, plain_name};
 
 const SPECIAL_NAME: u32 = 0x0800;
 const PARAM_IN: u32 = 1;
@@ -32,6 +33,17 @@ impl Names<'_> {
         let is_defined = table_of(token) == TYPE_DEF;
         let parameters = if is_defined { metadata.generic_parameters(token) } else { Vec::new() };
         nested_name(metadata, &nesting(metadata, token)?, &parameters, true)
+    }
+
+    pub fn instance(&self, token: u32, arguments: Vec<String>) -> Option<String> {
+        if let ("System", name) = self.metadata.type_name(token)?
+            && let Some(keyword) = keyword_for(name)
+        {
+            return Some(keyword.to_owned());
+        }
+        let mut signature = Signature::new(self.metadata, &[]);
+        signature.with_namespaces = true;
+        signature.instance(token, arguments)
     }
 
     pub fn method(&self, method: u32) -> Option<String> {

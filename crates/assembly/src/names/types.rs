@@ -136,7 +136,7 @@ impl<'a> Signature<'a> {
         Some(rank as usize)
     }
 
-    fn instance(&self, token: u32, mut arguments: Vec<String>) -> Option<String> {
+    pub fn instance(&self, token: u32, mut arguments: Vec<String>) -> Option<String> {
         Some(match (self.metadata.type_name(token)?, arguments.as_mut_slice()) {
             (("System", "Decimal"), []) => "decimal".to_owned(),
             (("System", "Nullable`1"), [value]) => format!("{value}?"),
@@ -155,8 +155,22 @@ impl<'a> Signature<'a> {
     }
 }
 
+/// The keyword for a type of the namespace `System`.
+pub(super) fn keyword_for(name: &str) -> Option<&'static str> {
+    const FIRST: [&str; 14] = [
+        "Void", "Boolean", "Char", "SByte", "Byte", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64",
+        "Single", "Double", "String",
+    ];
+    keyword(match name {
+        "IntPtr" => 0x18,
+        "UIntPtr" => 0x19,
+        "Object" => 0x1c,
+        _ => FIRST.iter().position(|it| *it == name)? as u8 + 1,
+    })
+}
+
 /// C# puts the outer array's brackets first: `int[][,]` is a vector of matrices.
-fn array_of(mut element: String, rank: usize) -> String {
+pub fn array_of(mut element: String, rank: usize) -> String {
     let end = element.trim_end_matches(['[', ',', ']']).len();
     element.insert_str(end, &format!("[{}]", ",".repeat(rank - 1)));
     element

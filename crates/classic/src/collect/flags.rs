@@ -18,6 +18,7 @@ pub enum Key {
     PageFaults,
     Syscalls,
     Counter,
+    Memory,
     GlobalOn,
     GlobalOff,
     ProcessOn,
@@ -120,7 +121,12 @@ pub const CMD: Syntax<Key> = Syntax {
             "LineOff",
             "lines are looked up from the samples' addresses, and cost the program nothing",
         ),
-        Flag::refused("GC", "profiling memory is not available yet. /PF shows where memory is first touched"),
+        Flag::new(
+            Key::Memory,
+            "GC",
+            "Record every allocation and its lifetime, in place of samples or times",
+        )
+        .may_take("Allocation|Lifetime"),
         Flag::noted("TargetCLR", "a process holds only one version of .NET").takes("VERSION"),
         Flag::refused(
             "Events",

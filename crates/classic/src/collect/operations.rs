@@ -15,6 +15,7 @@ pub enum Operation {
     Start(Box<Plan>),
     /// For a monitor that another command starts.
     AwaitStart(Option<Duration>),
+    RecordMemory,
     Launch(Vec<OsString>, Option<Sampling>),
     Attach(Vec<Which>, Option<Sampling>),
     /// The session's comes before any launch, and a wider switch before a narrower, which it could undo.
@@ -37,6 +38,17 @@ pub fn operations(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Vec<Opera
         sampling = event::sampling(line, notes)?;
         operations.extend(wait.map(Operation::AwaitStart));
         operations.extend(changes(line, [Key::GlobalOn, Key::GlobalOff], |_| Ok(Scope::Session))?);
+    }
+    if let Some(given) = line.find(Key::Memory) {
+        if given.has_value() {
+            given.choice(given.text()?, &[("Allocation", ()), ("Lifetime", ())])?;
+        }
+        if let Some(event) = event::flags(line).next() {
+            return Err(combination(format!(
+                "{given} records every allocation, and takes no samples. Leave out {event}"
+            )));
+        }
+        operations.push(Operation::RecordMemory);
     }
     // An attach is the likelier to fail, and a launch cannot be taken back.
     if line.has(Key::Attach) {
@@ -76,7 +88,7 @@ fn check_company(line: &Line<Key>) -> Result<(), CheckError> {
             Key::Output | Key::User | Key::WinCounter | Key::AutoMark if !line.has(Key::Start) => {
                 "describes a new session. Give it on the line with /Start"
             }
-            Key::Timer | Key::PageFaults | Key::Syscalls | Key::Counter
+            Key::Timer | Key::PageFaults | Key::Syscalls | Key::Counter | Key::Memory
                 if !line.has(Key::Start) && !has_target =>
             {
                 "cannot change a run that has begun. Give it with /Start, or with the first /Launch or /Attach"

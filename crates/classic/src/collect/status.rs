@@ -8,7 +8,10 @@ pub fn describe(status: &Status) -> Vec<String> {
     let mut lines = vec![
         field("Session", &status.session),
         field("Output File Name", &status.file),
-        field("Collection Mode", if status.method == "sample" { "SAMPLE" } else { "TRACE" }),
+        field(
+            "Collection Mode",
+            if status.method == "instrument" { "TRACE".into() } else { status.method.to_uppercase() },
+        ),
     ];
     lines.extend(status.event.iter().map(|event| field("Sample Event", event)));
     lines.extend([

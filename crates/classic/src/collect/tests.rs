@@ -35,6 +35,7 @@ fn describe(operation: &Operation) -> String {
         Operation::Change(scope, change) => format!("{scope} {change:?}"),
         Operation::Mark(id, text) => format!("mark {id} {text:?}"),
         Operation::Detach(which) => format!("detach {which:?}"),
+        Operation::RecordMemory => "memory".into(),
         Operation::Status => "status".into(),
         Operation::Shutdown(limit) => format!("shutdown {limit:?}"),
     }

@@ -1,7 +1,7 @@
 //! The columns of the summaries whose rows are code.
 
 use vesper_analysis::{CallFigure, Extent, Figures, Function, FunctionKind, Report, Source};
-use vesper_profile::{ManagedAddress, Marker, Module, Process};
+use vesper_profile::{HeapMetric, ManagedAddress, Marker, Module, Process};
 
 use super::table::Cell;
 
@@ -48,6 +48,8 @@ pub(super) enum Measure {
     Elapsed,
     Application,
     Probe,
+    Allocations,
+    Bytes,
 }
 
 #[derive(Clone, Copy)]
@@ -98,6 +100,8 @@ impl Column {
             Column::InstructionAddress => "Instruction Address",
             Column::Calls => "Number of Calls",
             Column::Sum(Measure::Samples, of) => &format!("{} Samples", extent(of)),
+            Column::Sum(Measure::Allocations, of) => &format!("{} Allocations", extent(of)),
+            Column::Sum(Measure::Bytes, of) => &format!("{} Bytes", extent(of)),
             Column::Sum(Measure::Elapsed, of) => &format!("Elapsed {} Time", extent(of)),
             Column::Sum(Measure::Application, of) => &format!("Application {} Time", extent(of)),
             Column::Sum(Measure::Probe, of) => &format!("Time {} Probe Overhead", extent(of)),
@@ -189,6 +193,8 @@ impl Measure {
     fn metric(self, report: &Report) -> Option<usize> {
         match self {
             Measure::Samples => Some(report.profile.run.samples_metric()),
+            Measure::Allocations => Some(HeapMetric::Allocations as usize),
+            Measure::Bytes => Some(HeapMetric::Bytes as usize),
             Measure::Elapsed => report.probed.elapsed,
             Measure::Application => report.probed.application,
             Measure::Probe => report.probed.probe,

@@ -5,34 +5,31 @@ use vesper_analysis::{CallFigure, Edge, Error, Function, FunctionKind, Report, R
 use vesper_profile::Process;
 
 use super::columns::Column::{self, *};
-use super::columns::Measure::{Application, Elapsed, Probe, Samples};
+use super::columns::Measure::{Allocations, Application, Bytes, Elapsed, Probe, Samples};
 use super::columns::{Entry, name};
 use super::{Format, Kind, Table};
 
 const FUNCTION_PLACE: [Column; 7] =
     [SourceFile, FunctionLine, FunctionAddress, ModuleName, ModulePath, ProcessName, ProcessId];
 
-const OWN_SAMPLES: [Column; 7] = [
-    FunctionName,
-    Sum(Samples, Exclusive),
-    Percent(Samples, Exclusive),
-    SourceLine("Begin"),
-    SourceCharacter("Begin"),
-    SourceLine("End"),
-    SourceCharacter("End"),
-];
+fn own_work(report: &Report) -> Vec<Column> {
+    let measures: &[_] = if report.profile.run.is_memory() { &[Allocations, Bytes] } else { &[Samples] };
+    let figures = measures.iter().flat_map(|&measure| [Sum(measure, Exclusive), Percent(measure, Exclusive)]);
+    let place = ["Begin", "End"].into_iter().flat_map(|end| [SourceLine(end), SourceCharacter(end)]);
+    [FunctionName].into_iter().chain(figures).chain(place).collect()
+}
 
 const LINE_PLACE: [Column; 7] =
     [FunctionAddress, FunctionLine, SourceFile, ModuleName, ModulePath, ProcessName, ProcessId];
 
 fn metrics(report: &Report) -> Vec<Column> {
+    let counts =
+        |of| vec![Sum(of, Inclusive), Sum(of, Exclusive), Percent(of, Inclusive), Percent(of, Exclusive)];
+    if report.profile.run.is_memory() {
+        return [Allocations, Bytes].map(counts).concat();
+    }
     if report.probed.calls.is_none() {
-        return vec![
-            Sum(Samples, Inclusive),
-            Sum(Samples, Exclusive),
-            Percent(Samples, Inclusive),
-            Percent(Samples, Exclusive),
-        ];
+        return counts(Samples);
     }
     let times =
         [(Elapsed, Inclusive), (Elapsed, Exclusive), (Application, Inclusive), (Application, Exclusive)];
@@ -109,6 +106,16 @@ pub(super) fn call_tree<'a>(
     Ok(table(Kind::CallTree, &columns, entries, report).grouping_thousands())
 }
 
+/// Each type is the root of the paths that allocated it.
+pub(super) fn allocations<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Result<Table<'a>, Error> {
+    let mut entries = Vec::new();
+    for (process, part) in selection.by_process() {
+        let rows = part.allocations(TreeOptions::default())?.tree.rows.into_iter();
+        entries.extend(rows.map(|node| Entry { level: node.depth, ..entry(process, node.row) }));
+    }
+    Ok(table(Kind::Allocation, &[&[Level, FunctionName], &metrics(report), &FUNCTION_PLACE], entries, report))
+}
+
 pub(super) fn caller_callee<'a>(
     selection: &Selection<'a>,
     report: &'a Report<'a>,
@@ -170,7 +177,7 @@ pub(super) fn lines<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Re
         entries.extend(rows.map(|at| Entry { file: at.file, line: at.line, ..entry(process, at.row) }));
     }
     entries.retain(has_own_work);
-    Ok(table(Kind::Line, &[&OWN_SAMPLES, &LINE_PLACE, &[LineName]], entries, report))
+    Ok(table(Kind::Line, &[&own_work(report), &LINE_PLACE, &[LineName]], entries, report))
 }
 
 pub(super) fn instructions<'a>(
@@ -188,7 +195,7 @@ pub(super) fn instructions<'a>(
         }));
     }
     entries.retain(has_own_work);
-    Ok(table(Kind::Ip, &[&OWN_SAMPLES, &LINE_PLACE, &[InstructionAddress]], entries, report))
+    Ok(table(Kind::Ip, &[&own_work(report), &LINE_PLACE, &[InstructionAddress]], entries, report))
 }
 
 fn has_own_work(entry: &Entry) -> bool {

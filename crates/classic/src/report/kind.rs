@@ -1,7 +1,7 @@
 use vesper_analysis::{Report, Selection};
 use vesper_profile::{Method, Profile};
 
-use super::{Format, Table, functions, run};
+use super::{Format, Table, functions, run, types};
 
 /// A type of `/Summary`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,14 +17,13 @@ pub enum Kind {
     Counter,
     Process,
     Thread,
+    Allocation,
+    Type,
+    Life,
 }
 
-const NO_MEMORY: &str = "profiling memory is not available yet. /Summary:CallerCallee shows who calls malloc";
-
 /// The classic types that no profile has, each with the reason.
-pub(super) const ABSENT: [(&str, &str); 5] = [
-    ("Type", NO_MEMORY),
-    ("Life", NO_MEMORY),
+pub(super) const ABSENT: [(&str, &str); 3] = [
     (
         "Contention",
         "profiling contention is not available yet. `vesper record --event wall` shows where threads wait",
@@ -34,7 +33,7 @@ pub(super) const ABSENT: [(&str, &str); 5] = [
 ];
 
 impl Kind {
-    pub const ALL: [Kind; 11] = [
+    pub const ALL: [Kind; 14] = [
         Kind::Header,
         Kind::Function,
         Kind::CallTree,
@@ -46,6 +45,9 @@ impl Kind {
         Kind::Counter,
         Kind::Process,
         Kind::Thread,
+        Kind::Allocation,
+        Kind::Type,
+        Kind::Life,
     ];
 
     /// As `/Summary` takes it. It is also a row's element in XML.
@@ -62,6 +64,9 @@ impl Kind {
             Kind::Counter => "Counter",
             Kind::Process => "Process",
             Kind::Thread => "Thread",
+            Kind::Allocation => "Allocation",
+            Kind::Type => "Type",
+            Kind::Life => "Life",
         }
     }
 
@@ -83,6 +88,9 @@ impl Kind {
             }
             Kind::Counter if profile.marks.iter().all(|mark| mark.usage.is_none()) => {
                 Some("no mark of this profile has counters. Record with /WinCounter, or use /Summary:Mark")
+            }
+            Kind::Allocation | Kind::Type | Kind::Life if !profile.run.is_memory() => {
+                Some("this profile has no allocations. Record with VSPerfCmd /GC")
             }
             _ => None,
         }
@@ -106,6 +114,8 @@ impl Kind {
             Kind::Mark | Kind::Counter => run::marks(self, selection),
             Kind::Process => run::processes(selection),
             Kind::Thread => run::threads(selection),
+            Kind::Allocation => functions::allocations(selection, report)?,
+            Kind::Type | Kind::Life => types::types(self, selection, report)?,
         })
     }
 }

@@ -15,6 +15,7 @@ mod saved;
 mod table;
 #[cfg(test)]
 mod tests;
+mod types;
 
 pub use diff::{DiffRequest, diff_tables};
 pub use estimates::estimates_note;

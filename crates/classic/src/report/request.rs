@@ -47,7 +47,7 @@ impl Summaries {
 
     fn add(&mut self, given: &Given<Key>) -> Result<(), LineError> {
         let mut choices = Vec::from(Kind::ALL.map(|kind| (kind.name(), Some(kind))));
-        choices.push(("All", None));
+        choices.extend([("Lifetime", Some(Kind::Life)), ("All", None)]);
         for name in given.list(',')? {
             if let Some((_, why)) = kind::ABSENT.iter().find(|(absent, _)| absent.eq_ignore_ascii_case(name))
             {

@@ -11,9 +11,10 @@ pub(super) fn header<'a>(report: &Report) -> Table<'a> {
     let text = |text: Option<&String>| text.filter(|text| !text.is_empty()).map(|text| Cell::from(&**text));
     let number = |number: Option<u64>| number.map(Cell::Number);
     let sampling = run.sampling.as_ref();
-    let is_sampled = report.probed.calls.is_none();
+    let is_sampled = report.probed.calls.is_none() && !run.is_memory();
+    let other_method = if run.is_memory() { "Memory" } else { "Instrumentation" };
     let facts = [
-        ("Method", Some(if is_sampled { "Sampling" } else { "Instrumentation" }.into())),
+        ("Method", Some(if is_sampled { "Sampling" } else { other_method }.into())),
         ("Name", text(run.name.as_ref())),
         ("Session", text(run.session.as_ref())),
         ("Command", text(Some(&run.command.join(" ")))),

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use vesper_profile::{Class, Column, CutStacks, Heap, HeapMetric, Notice, Quality, Slice, Thread};
-use vesper_sampler::{Batch, Modules, Table, Tally};
+use vesper_sampler::{Assemblies, Batch, Modules, Table, Tally};
 
 pub type Values = [u64; HeapMetric::ALL.len()];
 
@@ -20,6 +20,7 @@ type Sheet = (u32, Option<u64>);
 /// What all processes add to.
 pub struct Books {
     pub modules: Modules,
+    pub assemblies: Assemblies,
     pub tally: Tally,
     pub threads: Table<Thread>,
     /// What is new since the last batch.
@@ -39,6 +40,7 @@ impl Books {
         let slices = Vec::from_iter(Some(0..first_slice_ns));
         Books {
             modules: Modules::new(),
+            assemblies: Assemblies::default(),
             tally,
             threads,
             heap,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use vesper_image::{Image, ImageError, SymbolTable};
 use vesper_kernel::Pid;
+use vesper_profile::tool::Tool;
 use vesper_profile::{Notice, Process};
 use vesper_protocol::tallies::Tallies;
 use vesper_sampler::{Modules, facts};
@@ -60,7 +61,9 @@ impl Gaps {
     }
 
     pub fn note_unjoined(&mut self, process: &Process) {
-        if self.seen_programs.insert((process.name.clone(), process.executable.clone())) {
+        if Tool::of_dotnet(process).is_none()
+            && self.seen_programs.insert((process.name.clone(), process.executable.clone()))
+        {
             self.note_absent(&process.name, why_unhooked(process).to_owned());
         }
     }

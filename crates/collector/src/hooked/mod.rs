@@ -5,12 +5,14 @@
 //! | `tenant` | One process's shared memory: its threads, its sites, and what those have gained |
 //! | `stacks` | Its nodes as the profile's call paths |
 //! | `heap` | What its sites and cohorts mean under `--method memory` |
+//! | `managed` | What it asks about .NET's code and types |
 //! | `books` | Rows by slice of time |
 //! | `gaps` | Which programs' allocations are missing, and why |
 
 mod books;
 mod gaps;
 mod heap;
+mod managed;
 mod stacks;
 mod tenant;
 
@@ -19,6 +21,7 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_control::Request;
+use vesper_instrumenter::dotnet::why_not_loaded;
 use vesper_kernel::{Pid, clock, proc};
 use vesper_profile::{HeapMetric, Metric, Notice};
 use vesper_protocol::message::Kind;
@@ -26,6 +29,7 @@ use vesper_sampler::{Batch, RootChange, facts};
 
 use self::books::Books;
 use self::gaps::Gaps;
+use self::managed::Managed;
 use self::tenant::Tenant;
 use crate::Finished;
 use crate::census::Census;
@@ -117,6 +121,12 @@ impl HookCollector {
                 }
                 request.answer(0, &[], None);
             }
+            Kind::Code | Kind::Type => {
+                if let Some(tenant) = self.tenants.values_mut().find(|tenant| tenant.pid == request.pid) {
+                    let managed = tenant.stacks.managed.get_or_insert_with(|| Managed::new(request.pid));
+                    managed.answer(request, &mut self.books);
+                }
+            }
             _ => {}
         }
     }
@@ -137,6 +147,12 @@ impl HookCollector {
         match Tenant::new(record, &request, &self.settings, &self.books, now) {
             Ok((mut tenant, memory)) => {
                 tenant.stacks.read_mappings(&mut self.books, request.value as u32);
+                if tenant.stacks.modules().any(|module| self.books.modules.role(module).is_some()) {
+                    tenant.tallies().header.is_managed.set(1);
+                    if let Some(why) = why_not_loaded(proc::variables(pid)) {
+                        self.gaps.note_absent(name, why);
+                    }
+                }
                 request.answer(tenant.size(), &[], Some(memory.as_fd()));
                 self.gaps.inspect(name, pid, &self.books.modules, &tenant.stacks);
                 tenant.note_size(&mut self.books, now);
@@ -196,6 +212,8 @@ impl HookCollector {
         let Some(mut tenant) = self.tenants.remove(&record) else { return };
         let process = &self.census.records.records[record as usize];
         tenant.close(&mut self.books, end_ns, process.end_ns.is_none());
+        self.notices
+            .extend(tenant.stacks.managed.take().into_iter().flat_map(|managed| managed.code.notices));
         self.gaps.note_losses(&process.name, tenant.tallies());
     }
 

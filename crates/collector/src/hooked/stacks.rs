@@ -1,20 +1,23 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
+use vesper_kernel::Pid;
 use vesper_kernel::rights::Rights;
-use vesper_kernel::{Pid, proc};
 use vesper_profile::Marker;
-use vesper_protocol::tallies::{INTERRUPTED, Node, ROOT, TRUNCATED};
-use vesper_sampler::{AddressMap, Modules};
+use vesper_protocol::tallies::{INTERRUPTED, MANAGED, Node, ROOT, TRUNCATED};
+use vesper_sampler::{AddressMap, Modules, present};
 use vesper_unwind::Frame;
 
 use super::books::Books;
+use super::managed::Managed;
 
 #[derive(Clone, Copy)]
 pub struct Path {
     pub id: u32,
     /// If the stack is cut, the key of the outermost module that was found.
     pub cut_in: Option<u32>,
+    caller: Option<u32>,
+    innermost: Frame,
 }
 
 /// One process's nodes, as call paths.
@@ -25,19 +28,17 @@ pub struct Stacks {
     maps: BTreeMap<u32, AddressMap>,
     /// By node.
     paths: Vec<Option<Path>>,
+    /// Once it has asked about .NET's code or types.
+    pub managed: Option<Managed>,
 }
 
 impl Stacks {
     pub fn new(pid: Pid) -> Stacks {
-        Stacks { pid, rights: Rights::default(), maps: BTreeMap::new(), paths: Vec::new() }
+        Stacks { pid, rights: Rights::default(), maps: BTreeMap::new(), paths: Vec::new(), managed: None }
     }
 
     pub fn read_mappings(&mut self, books: &mut Books, load: u32) {
-        let (tid, mut map) = (proc::live_thread(self.pid), AddressMap::default());
-        for mapping in proc::maps(tid).unwrap_or_default().iter().filter(|mapping| mapping.executable) {
-            map.insert(books.modules.region(tid, mapping, &mut self.rights));
-        }
-        self.maps.insert(load, map);
+        self.maps.insert(load, AddressMap::of_process(self.pid, &mut books.modules, &mut self.rights));
     }
 
     /// The keys of those that it began with.
@@ -62,12 +63,16 @@ impl Stacks {
                 ROOT | TRUNCATED => Marker::Truncated,
                 _ => Marker::MorePaths,
             };
-            Some(Path { id: books.tally.child(None, Modules::marker_frame(marker)), cut_in: None })
+            Some(beneath(books, None, Modules::marker_frame(marker)))
         });
         for (index_of_node, node) in missing.into_iter().rev() {
             let frame = self.frame(books, node);
             let cut_in = path.and_then(|path| path.cut_in).or((index == TRUNCATED).then_some(frame.module));
-            path = Some(Path { id: books.tally.child(path.map(|path| path.id), frame), cut_in });
+            let longer = match path.filter(|_| self.managed.is_some()) {
+                Some(path) => presented(books, path, frame),
+                None => beneath(books, path.map(|path| path.id), frame),
+            };
+            path = Some(Path { cut_in, ..longer });
             self.paths.resize(self.paths.len().max(index_of_node as usize + 1), None);
             self.paths[index_of_node as usize] = path;
         }
@@ -76,15 +81,35 @@ impl Stacks {
 
     fn frame(&mut self, books: &mut Books, node: &Node) -> Frame {
         let (key, load) = (node.key.get(), node.value.load(Relaxed));
+        if key & MANAGED != 0 {
+            let frame = self.managed.as_ref().and_then(|managed| managed.frame(key & !MANAGED));
+            return frame.unwrap_or(Modules::marker_frame(Marker::Anonymous));
+        }
         let is_call = key & INTERRUPTED == 0;
         let address = (key & !INTERRUPTED).wrapping_sub(is_call.into());
         if self.maps.range(load..).next().is_none() {
             self.read_mappings(books, load);
         }
         let region = self.maps.range(load..).next().and_then(|(_, map)| map.find(address));
+        // What .NET's host loaded before the profiler began has no load of its own.
+        let region = region.or_else(|| self.managed.as_ref()?.code.map().find(address));
         match region.and_then(|region| Some((region.module, region.bias?))) {
             Some((module, bias)) => Frame { module, address: address.wrapping_sub(bias), is_call },
             None => Modules::marker_frame(Marker::Anonymous),
         }
     }
+}
+
+fn beneath(books: &mut Books, caller: Option<u32>, innermost: Frame) -> Path {
+    Path { id: books.tally.child(caller, innermost), cut_in: None, caller, innermost }
+}
+
+/// As a sample would show it, where a frame may merge with its caller or take that one's place.
+fn presented(books: &mut Books, path: Path, frame: Frame) -> Path {
+    let mut shown = Vec::new();
+    present([path.innermost, frame].into_iter(), &books.modules, &books.assemblies, &mut shown);
+    shown.dedup_by(|inner, outer| inner == outer && *inner != frame);
+    let Some((&first, rest)) = shown.split_first() else { return path };
+    let first = beneath(books, path.caller, first);
+    rest.iter().fold(first, |path, &frame| beneath(books, Some(path.id), frame))
 }

@@ -154,6 +154,10 @@ impl Tenant {
         self.read_sites(books, end_ns);
         self.note_size(books, end_ns);
         self.note_end(books);
+        self.stacks
+            .managed
+            .iter()
+            .for_each(|managed| managed.note_deaths(self.record, self.tallies(), books));
         for id in self.running.drain(..).filter(|_| !runs_on) {
             books.threads.edit(id).end_ns = Some(end_ns);
         }
@@ -168,6 +172,8 @@ fn describe(
     books: &mut Books,
 ) -> KnownSite {
     let (path, class) = (stacks.path(books, tallies.nodes, site.node.get() as u32), site.class.get() as u32);
-    let row = Row { thread, path: path.id, class: books.class(heap::class(class)) };
+    let type_id = stacks.managed.as_ref().and_then(|managed| managed.class(class));
+    let row =
+        Row { thread, path: path.id, class: type_id.unwrap_or_else(|| books.class(heap::class(class))) };
     KnownSite { row, class, cut_in: path.cut_in, sums: [0; 4] }
 }

@@ -58,6 +58,11 @@ impl Session {
         &self.name
     }
 
+    /// Whatever its method was, if it has had no target yet.
+    pub fn record_memory(&self) -> Result<Outcome, SessionError> {
+        self.ask(Command::RecordMemory)
+    }
+
     pub fn attach(&self, which: &[Which], sampling: Option<Sampling>) -> Result<Outcome, SessionError> {
         self.ask(Command::Attach(which.to_vec(), sampling.map(Into::into)))
     }

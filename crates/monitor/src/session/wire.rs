@@ -28,6 +28,8 @@ pub struct Envelope {
 #[derive(Serialize, Deserialize)]
 pub enum Command {
     Describe,
+    /// An unused session takes up that method.
+    RecordMemory,
     /// Of a child that is held before its `exec`.
     Launch(Pid, Option<Choice>),
     Attach(Vec<Which>, Option<Choice>),

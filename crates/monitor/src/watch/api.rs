@@ -36,6 +36,9 @@ impl Watch<'_> {
             self.meter.meet_if_older(request.pid);
         }
         let Some(request) = self.board.serve(request) else { return };
+        if request.kind == Kind::Memory {
+            return self.record_memory_for(request.pid);
+        }
         let status = match (request.kind, &mut self.source) {
             (Kind::Mark, _) => self.mark_by_api(&request),
             (Kind::Name, _) => self.name(&request),

@@ -7,6 +7,7 @@ impl Watch<'_> {
     pub(super) fn obey(&mut self, command: Command, caller: Caller) {
         let answer = match command {
             Command::Describe => answer(Ok::<_, SessionError>(&self.description)),
+            Command::RecordMemory => answer(self.record_memory()),
             Command::Launch(pid, choice) => answer(self.launch(pid, choice)),
             Command::Attach(which, choice) => answer(self.attach(&which, choice, caller.pid)),
             Command::Detach(which) => answer(self.detach(&which)),

@@ -9,6 +9,7 @@ mod begin;
 mod commands;
 mod end;
 mod marking;
+mod memory;
 mod status;
 mod switches;
 mod targets;

@@ -5,6 +5,7 @@ use vesper_kernel::{Pid, proc};
 use vesper_protocol::switch::{Change, State};
 use vesper_sampler::{SampleError, Sampler, Target as Added};
 
+use super::memory::wants_memory;
 use super::{Message, Watch};
 use crate::processes::{self, target};
 use crate::session::wire::Choice;
@@ -29,6 +30,10 @@ impl Watch<'_> {
         let found =
             which.iter().map(|which| processes::find(which, caller)).collect::<Result<Vec<_>, _>>()?;
         let before = self.targets();
+        if found.iter().flatten().any(|&pid| wants_memory(pid)) {
+            // Otherwise it is sampled, or is refused below.
+            let _ = self.record_memory();
+        }
         self.with_sampler(choice, |watch| {
             let (mut outcome, mut first_error) = (Outcome::default(), None);
             for (which, pids) in which.iter().zip(found) {
@@ -141,8 +146,11 @@ impl Watch<'_> {
         }
         match self.with_probes().contains(&pid) {
             true => Ok(false),
+            // It joins at its next allocation.
+            false if self.source.has_hooks() && wants_memory(pid) => Ok(true),
             false if self.source.has_hooks() => Err(SessionError::Invalid(format!(
-                "process {pid} cannot be given hooks while it runs. Start it with `vesper session launch`"
+                "process {pid} cannot be given hooks while it runs. Start it with `vesper session launch` or, under \
+                 .NET, with the variables of `vesper env --memory`"
             ))),
             false => Err(SessionError::NoProbes { pid, name: target(pid).name }),
         }

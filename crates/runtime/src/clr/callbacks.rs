@@ -7,8 +7,8 @@ use super::info::{FunctionId, Info, ModuleId};
 use super::{assemblies, choosing, code, compiling, events, stack};
 use crate::{module, x86_64};
 
-const MODULE_LOADS: u32 = 0x4;
-const JIT_COMPILATION: u32 = 0x20;
+pub const MODULE_LOADS: u32 = 0x4;
+pub const JIT_COMPILATION: u32 = 0x20;
 const EXCEPTIONS: u32 = 0x40;
 const SUSPENDS: u32 = 0x1_0000;
 const CACHE_SEARCHES: u32 = 0x2_0000;
@@ -16,15 +16,17 @@ pub const EVENTS: u32 = MODULE_LOADS | JIT_COMPILATION | EXCEPTIONS | SUSPENDS |
 
 static IS_COLLECTING: Word = Word::new(0);
 
-macro_rules! callbacks {
-    ($($slot:literal => fn $name:ident($($parameter:ident: $kind:ty),*) $body:block)*) => {
-        pub const CALLBACKS: &[Method] = &[(3, initialize as _), $(($slot, $name as _)),*];
+/// Makes `CALLBACKS` of `initialize`, of these, which succeed, and of those that follow a `;`.
+macro_rules! table {
+    ($($slot:literal => fn $name:ident($($parameter:ident: $kind:ty),*) $body:block)* $(; $other:literal => $function:ident)*) => {
+        pub const CALLBACKS: &[Method] = &[(3, initialize as _), $(($slot, $name as _),)* $(($other, $function as _),)*];
         $(extern "C" fn $name(_this: usize, $($parameter: $kind),*) -> Outcome {
             $body;
             OK
         })*
     };
 }
+pub(super) use table;
 
 extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
     let start = || {
@@ -40,7 +42,7 @@ extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
     start().unwrap_or(FAILED)
 }
 
-callbacks! {
+table! {
     14 => fn module_load_finished(module: ModuleId, outcome: Outcome) {
         if outcome >= 0 {
             choosing::loaded(module);

@@ -53,8 +53,7 @@ fn add(module: ModuleId, buffers: &mut Buffers) -> Option<()> {
     // SAFETY: it is used until the module is unloaded.
     let image = unsafe { Image::new(found.base, found.is_flat) };
     let (mvid, method_count) = image.identity()?;
-    let characters = char::decode_utf16(found.name.iter().copied()).flatten();
-    let length = characters.fold(0, |at, it| at + it.encode_utf8(&mut buffers.answer[at..]).len());
+    let length = found.path(&mut buffers.answer).len();
     let (assembly, is_chosen) = session::exclusively(|| {
         let is_same = |it: &&Assembly| (it.described.mvid, it.described.method_count) == (mvid, method_count);
         let known = Assembly::all().find(is_same);
@@ -122,7 +121,7 @@ fn choose_alone(info: Info, module: ModuleId, assembly: &'static Assembly, buffe
 }
 
 /// The monitor has a finer rule, and says where this one has left out too much.
-fn is_surely_dotnets(path: &[u8]) -> bool {
+pub fn is_surely_dotnets(path: &[u8]) -> bool {
     let mut parts = path.rsplit(|&byte| byte == b'/');
     let name = parts.next().unwrap_or_default();
     let is_version_of_sdk =

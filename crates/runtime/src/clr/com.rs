@@ -1,8 +1,8 @@
-//! The two COM objects that .NET asks for: a class factory, and the profiler. Both are static.
+//! The COM objects that .NET asks for: a class factory, and the profiler of calls or of memory. All are static.
 
 use core::ffi::c_void;
 
-use super::callbacks::CALLBACKS;
+use super::{callbacks, memory};
 
 /// An `HRESULT`. Only negative ones are failures.
 pub type Outcome = i32;
@@ -26,8 +26,8 @@ impl Guid {
     }
 }
 
-/// `IUnknown`, `IClassFactory`, and `ICorProfilerCallback` up to its eighth version.
-const INTERFACES: [Guid; 10] = [
+/// `IUnknown`, `IClassFactory`, and `ICorProfilerCallback` up to its tenth version.
+const INTERFACES: [Guid; 12] = [
     Guid::new(0x00000000_0000_0000_c000_000000000046),
     Guid::new(0x00000001_0000_0000_c000_000000000046),
     Guid::new(0x176fbed1_a55c_4796_98ca_a9da0ef883e7),
@@ -38,9 +38,11 @@ const INTERFACES: [Guid; 10] = [
     Guid::new(0xfc13df4b_4448_4f4f_950c_ba8d19d00c36),
     Guid::new(0xf76a2dba_1d52_4539_866c_2aa518f9efc3),
     Guid::new(0x5bed9b15_c079_4d47_bfe2_215a140c07e0),
+    Guid::new(0x27583ec3_c8f5_482f_8052_194b8ce4705a),
+    Guid::new(0xcec5b60e_c69c_495f_87f6_84d28ee16ffb),
 ];
 /// Those of the last of them.
-const CALLBACK_SLOTS: usize = 94;
+const CALLBACK_SLOTS: usize = 97;
 
 /// A method, after the number of its slot.
 pub type Method = (usize, *const ());
@@ -52,7 +54,8 @@ struct Object<const SLOTS: usize>(&'static [*const (); SLOTS]);
 unsafe impl<const SLOTS: usize> Sync for Object<SLOTS> {}
 
 static FACTORY: Object<5> = Object(&table(&[(3, create_instance as _)]));
-static PROFILER: Object<CALLBACK_SLOTS> = Object(&table(CALLBACKS));
+static PROFILER: Object<CALLBACK_SLOTS> = Object(&table(callbacks::CALLBACKS));
+static MEMORY_PROFILER: Object<CALLBACK_SLOTS> = Object(&table(memory::CALLBACKS));
 
 /// Any other slot succeeds and does nothing, which also serves for counting references.
 const fn table<const SLOTS: usize>(mut methods: &[Method]) -> [*const (); SLOTS] {
@@ -79,5 +82,6 @@ extern "C" fn query_interface(this: usize, wanted: &Guid, object: &mut usize) ->
 }
 
 extern "C" fn create_instance(_this: usize, _outer: usize, wanted: &Guid, object: &mut usize) -> Outcome {
-    query_interface(&raw const PROFILER as usize, wanted, object)
+    let profiler = if memory::is_wanted() { &raw const MEMORY_PROFILER } else { &raw const PROFILER };
+    query_interface(profiler as usize, wanted, object)
 }

@@ -1,12 +1,11 @@
 //! What is asked of .NET, through `ICorProfilerInfo9`. The numbers are its slots.
 
-use core::mem::transmute;
 use core::ops::Range;
 use core::ptr::null_mut;
 
 use vesper_protocol::area::Word;
 
-use super::com::{Guid, Outcome};
+use super::com::Guid;
 
 const INFO_9: Guid = Guid::new(0x008170db_f8cc_4796_9a51_dc8aa0b47012);
 /// A method has one for each tier, and for each loop that was entered on the stack.
@@ -33,8 +32,17 @@ pub struct ModuleInfo<'a> {
     pub name: &'a [u16],
 }
 
+impl ModuleInfo<'_> {
+    /// `buffer` needs three bytes for each unit of the name.
+    pub fn path<'a>(&self, buffer: &'a mut [u8]) -> &'a [u8] {
+        let characters = char::decode_utf16(self.name.iter().copied()).flatten();
+        let length = characters.fold(0, |at, it| at + it.encode_utf8(&mut buffer[at..]).len());
+        &buffer[..length]
+    }
+}
+
 #[derive(Clone, Copy)]
-pub struct Info(u64);
+pub struct Info(pub(super) u64);
 
 /// `None` for a failure.
 macro_rules! call {
@@ -42,11 +50,12 @@ macro_rules! call {
         // SAFETY: the object is .NET's, and its method in that slot takes these arguments.
         unsafe {
             let method = *(*($object.0 as *const *const usize)).add($slot);
-            (transmute::<usize, extern "C" fn(u64 $(, $kind)*) -> Outcome>(method)($object.0 $(, $argument)*) >= 0)
+            (core::mem::transmute::<usize, extern "C" fn(u64 $(, $kind)*) -> $crate::clr::com::Outcome>(method)($object.0 $(, $argument)*) >= 0)
                 .then_some(())
         }
     };
 }
+pub(super) use call;
 
 impl Info {
     /// # Safety

@@ -7,6 +7,7 @@
 //! | `image`, `assemblies`, `choosing` | The loaded assemblies, and which of their methods get hooks |
 //! | `compiling`, `code` | Making the JIT put the hooks in, and where the result lies |
 //! | `stack`, `events` | A thread's open managed calls, and what opens and closes them |
+//! | `memory` | The other profiler, which records objects and has no hooks |
 
 mod assemblies;
 mod callbacks;
@@ -17,6 +18,7 @@ mod compiling;
 mod events;
 mod image;
 mod info;
+pub mod memory;
 mod stack;
 
 use vesper_protocol::area::{Area, Word};

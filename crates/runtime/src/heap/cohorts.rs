@@ -45,6 +45,16 @@ pub fn release(tallies: &Tallies, pool: Pool, index: u32, bytes: u64, is_short_l
     }
 }
 
+/// Objects that a garbage collector has freed, with `bytes` in all.
+pub fn release_many(tallies: &Tallies, index: u32, objects: u64, bytes: u64) {
+    let Some(cohort) = tallies.cohorts.get(index as usize) else { return };
+    let _lock = Lock::take(&tallies.header.heap.lock);
+    change(tallies, Pool::Heap, cohort, -(objects as i64), -(bytes as i64));
+    if cohort.blocks.get() == 0 && index > MAPPINGS_OVERFLOW {
+        close(tallies, cohort, index.into());
+    }
+}
+
 /// A part of a mapping is gone, which has left `pieces` of it: one or two.
 pub fn trim(tallies: &Tallies, index: u32, bytes: u64, pieces: i64) {
     let Some(cohort) = tallies.cohorts.get(index as usize) else { return };

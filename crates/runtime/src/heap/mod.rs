@@ -9,11 +9,11 @@
 //! | `sampling` | `--period` |
 
 mod blocks;
-mod cohorts;
+pub mod cohorts;
 mod foreign;
 mod hooks;
 mod mappings;
-mod sampling;
+pub mod sampling;
 
 use core::ffi::{c_char, c_int};
 
@@ -22,12 +22,14 @@ use vesper_protocol::tallies::{Pool, Tallies, size_class};
 
 use self::blocks::Block;
 use self::sampling::Sampler;
+use crate::clr::memory::{self, Nursery};
 use crate::hooked::{self, Visit, locals};
 
 static IS_HOOKED: Word = Word::new(0);
 
 pub struct ThreadState {
-    sampler: Sampler,
+    pub sampler: Sampler,
+    pub nursery: Nursery,
     /// The address of its latest allocation, if that was recorded, and its allowance just afterwards.
     latest: (u64, u64),
 }
@@ -55,7 +57,8 @@ unsafe extern "C" fn vesper_hook_heap(_: c_int, _: *const *const c_char, environ
         }
         // Now, before the program can install a filter that kills it for opening a socket.
         hooked::join();
-        IS_HOOKED.set(1);
+        IS_HOOKED
+            .set(hooked::current().is_none_or(|(tallies, _)| tallies.header.is_managed.get() == 0).into());
     }
 }
 
@@ -64,6 +67,7 @@ pub fn begin(tallies: &Tallies) {
     sampling::begin(tallies.header.period.get());
     blocks::forget_all();
     mappings::forget_all();
+    memory::forget_all();
 }
 
 #[inline(always)]

@@ -60,6 +60,12 @@ impl Sampler {
         (points * period + self.below(size + 1)) / (size + 1)
     }
 
+    /// Up or down by chance, which keeps the mean.
+    pub fn round(&mut self, weight: f64) -> u64 {
+        const STEPS: u64 = 1 << 20;
+        ((weight * STEPS as f64) as u64 + self.below(STEPS)) / STEPS
+    }
+
     fn next_gap(&mut self, period: u64) -> u64 {
         let offset = self.below(period);
         core::mem::replace(&mut self.rest, period - offset) + offset

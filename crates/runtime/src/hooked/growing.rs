@@ -37,3 +37,31 @@ impl<T: Copy> Growing<T> {
         true
     }
 }
+
+/// One that is filled from its start. All zero is an empty one.
+pub struct List<T> {
+    room: Growing<T>,
+    length: usize,
+}
+
+impl<T: Copy> List<T> {
+    pub const EMPTY: List<T> = List { room: Growing::EMPTY, length: 0 };
+
+    #[inline]
+    pub fn all(&mut self) -> &mut [T] {
+        &mut self.room.all()[..self.length]
+    }
+
+    /// `None` when there is no memory for it.
+    #[inline]
+    pub fn push(&mut self, value: T) -> Option<()> {
+        (self.length < self.room.length || self.room.grow()).then_some(())?;
+        self.room.all()[self.length] = value;
+        self.length += 1;
+        Some(())
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.length = self.length.min(length);
+    }
+}

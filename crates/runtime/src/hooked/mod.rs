@@ -23,14 +23,14 @@ use vesper_protocol::area::{Word, ticks};
 use vesper_protocol::message::Kind;
 use vesper_protocol::tallies::Tallies;
 
-pub use self::growing::Growing;
+pub use self::growing::{Growing, List};
 pub use self::lock::Lock;
 pub use self::next::Next;
 pub use self::visit::Visit;
 pub use self::x86_64::locals;
 use crate::session::{self, Session};
 use crate::x86_64::PROCESS;
-use crate::{exports, heap, kernel, locking, unwind};
+use crate::{clr, exports, heap, kernel, locking, unwind};
 
 /// Written only while [`PROCESS`] has no stamp for it.
 static mut TALLIES: Option<Tallies<'static>> = None;
@@ -58,9 +58,14 @@ pub unsafe fn prepare(environment: *const *const c_char) -> bool {
         }
     }
     exports::first();
+    prepare_stacks();
+    true
+}
+
+/// Notes what is loaded by now.
+pub fn prepare_stacks() {
     unwind::prepare();
     loads::prepare();
-    true
 }
 
 /// With a stamp that tells it from any other. `None` in a forked child that has yet to join.
@@ -89,6 +94,9 @@ pub fn join() -> Option<Session> {
         session::exclusively(|| {
             if is_new() {
                 PROCESS.tallies.set(0);
+                if clr::memory::is_asked_for() {
+                    session::ask((Kind::Memory, 0), &[]);
+                }
                 map().or_else(note_lost_child);
                 ASKED.iter().zip(asker).for_each(|(word, value)| word.set(value));
             }

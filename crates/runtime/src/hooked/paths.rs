@@ -3,21 +3,27 @@
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use vesper_protocol::area::Word;
-use vesper_protocol::tallies::{INTERRUPTED, MORE_PATHS, Node, OVERFLOW, SITE, Tallies};
+use vesper_protocol::tallies::{INTERRUPTED, MANAGED, MORE_PATHS, Node, OVERFLOW, SITE, Tallies};
 
 use super::{loads, x86_64};
+use crate::clr::memory::{is_in_runtime, known_place};
 
 /// Only a plugin that is loaded again and again makes a search long.
 const LONGEST_SEARCH: usize = 1 << 16;
 
-/// `address` is an unwinder's tag. The runtime's own frames are left out.
+/// `address` is an unwinder's tag. The runtime's own frames are left out, and .NET's.
 #[inline]
 pub fn frame(tallies: &Tallies, parent: u32, address: u64) -> u32 {
     let plain = address & !INTERRUPTED;
-    if x86_64::own_addresses().contains(&plain) || parent == MORE_PATHS {
+    if x86_64::own_addresses().contains(&plain) || is_in_runtime(plain) || parent == MORE_PATHS {
         return parent;
     }
-    let found = child(tallies, parent, address & !SITE, loads::is_loaded, || Some(loads::of(plain - 1)));
+    let found = match known_place(address).filter(|place| place.frame != 0) {
+        Some(place) => child(tallies, parent, MANAGED | u64::from(place.frame), |_| true, || Some(0)),
+        None => child(tallies, parent, address & !(SITE | MANAGED), loads::is_loaded, || {
+            Some(loads::of(plain - 1))
+        }),
+    };
     found.map_or(MORE_PATHS, |(index, _)| index)
 }
 

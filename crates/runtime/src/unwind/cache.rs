@@ -4,6 +4,7 @@ use vesper_protocol::area::Word;
 
 use super::modules::{self, Module};
 use super::step::{Address, Step};
+use crate::clr::memory;
 
 const SET_BITS: u32 = 13;
 
@@ -25,8 +26,11 @@ pub fn step_at(address: Address) -> Step {
     let generation = modules::generation();
     let known = set.0.iter().find_map(|entry| entry.get(address, generation));
     // An address in no module is not kept, since a library may yet be loaded there.
-    let step = known.or_else(|| Some(learn(set, &modules::holding(address.inside())?, address)));
-    step.map_or_else(Step::outside_modules, Step::unpack)
+    let step = || Some(Step::unpack(learn(set, &modules::holding(address.inside())?, address)));
+    (known.map(Step::unpack))
+        .or_else(|| memory::known_place(address.tag()).map(Step::of_place))
+        .or_else(step)
+        .unwrap_or_else(|| memory::place(address.tag()).map_or_else(Step::outside_modules, Step::of_place))
 }
 
 #[cold]

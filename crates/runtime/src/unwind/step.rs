@@ -1,5 +1,6 @@
 //! All that the walk needs to know of one address.
 
+use vesper_protocol::objects::Place;
 use vesper_protocol::probes::Origin;
 
 use super::modules::Module;
@@ -100,6 +101,23 @@ impl Step {
         let chained =
             Step { cfa: Cfa::Rbp, offset: 16, saved_fp: SavedFp::FromCfa, fp_offset: -16, ..Step::CUT };
         if crate::clr::is_present() { chained } else { Step::CUT }
+    }
+
+    #[inline]
+    pub fn of_place(place: Place) -> Step {
+        let cfa = match place {
+            Place { height: 0, .. } => Cfa::Unknown,
+            Place { is_above_fp: true, .. } => Cfa::Rbp,
+            _ => Cfa::Rsp,
+        };
+        let saved_fp = if place.fp_depth == 0 { SavedFp::Same } else { SavedFp::FromCfa };
+        Step {
+            cfa,
+            offset: place.height as i32,
+            saved_fp,
+            fp_offset: -8 * i16::from(place.fp_depth),
+            ..Step::CUT
+        }
     }
 
     // One frame with its caller takes less stack than two.

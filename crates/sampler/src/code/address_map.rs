@@ -1,5 +1,10 @@
 use std::ops::Range;
 
+use vesper_kernel::rights::Rights;
+use vesper_kernel::{Pid, proc};
+
+use super::Modules;
+
 /// An executable mapping.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region {
@@ -19,6 +24,15 @@ pub struct AddressMap {
 }
 
 impl AddressMap {
+    /// `rights` are the last that it was known to have.
+    pub fn of_process(pid: Pid, modules: &mut Modules, rights: &mut Rights) -> AddressMap {
+        let (tid, mut map) = (proc::live_thread(pid), AddressMap::default());
+        for mapping in proc::maps(tid).unwrap_or_default().iter().filter(|mapping| mapping.executable) {
+            map.insert(modules.region(tid, mapping, rights));
+        }
+        map
+    }
+
     pub fn insert(&mut self, new: Region) {
         let first = self.regions.partition_point(|old| old.range.end <= new.range.start);
         let end = self.regions.partition_point(|old| old.range.start < new.range.end);

@@ -2,8 +2,9 @@
 //!
 //! `body` finds a compiled method's header from any address in it, and `method` follows that to the token and the
 //! assembly. Precompiled code is looked up in its file (`assemblies`). `role` and `presentation` deal with the
-//! runtime's own native frames.
+//! runtime's own native frames. `asked` does all this for a process that unwinds for itself.
 
+mod asked;
 mod assemblies;
 mod body;
 mod collector;
@@ -21,6 +22,7 @@ use vesper_kernel::proc::Mapping;
 use vesper_profile::{GeneratedFunction, ManagedAddress, Marker, Notice};
 use vesper_unwind::{CodeAddress, CodeSlice, Exit, Frame, Generated};
 
+pub use self::asked::AskedCode;
 pub use self::assemblies::Assemblies;
 use self::assemblies::Loaded;
 use self::body::Body;
