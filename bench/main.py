@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import dotnet_instrumenting
+import dotnet_memory
 import dotnet_sampling
 import gate
 import instrumenting
@@ -39,7 +40,7 @@ def main() -> None:
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer", "gate"]
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
-    parts += ["memory"]
+    parts += ["memory", "dotnet-memory"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -59,6 +60,8 @@ def main() -> None:
             dotnet_sampling.measure(arguments.rounds)
         if arguments.only in (None, "memory"):
             memory.measure(arguments.rounds)
+        if arguments.only in (None, "dotnet-memory"):
+            dotnet_memory.measure(arguments.rounds)
         if arguments.only in (None, "truth"):
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):

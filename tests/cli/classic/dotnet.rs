@@ -54,3 +54,33 @@ fn a_region_is_recorded_under_its_true_callers() {
     let (names, depths): (Vec<_>, Vec<_>) = rows.filter(|(name, _)| name.starts_with("Job.")).unzip();
     assert!(names == path && depths.is_sorted_by(|outer, inner| outer + 1 == *inner), "{:#}", tree.0);
 }
+
+#[test]
+fn each_way_to_ask_for_memory_gives_the_classic_summaries() {
+    let console = Console::new();
+    let Some(dotnet) = crate::memory::dotnet::with_objects(&console.scratch) else { return };
+    let host = format!("{}/dotnet", dotnet.root.display());
+    let launch = format!("VSPerfCmd /launch:{host} /args:'objects.dll lives'");
+    for (method, run) in [
+        ("sample", format!("{launch} /GC:Lifetime")),
+        ("sample", format!(r#"eval "$(VSPerfCLREnv /SampleGCLife)"; {launch}"#)),
+        ("trace", format!(r#"eval "$(VSPerfCLREnv /TraceGC)"; {host} objects.dll lives"#)),
+    ] {
+        console.run(&format!("VSPerfCmd /start:{method} /output:gc"));
+        console.run(&run);
+        console.run("VSPerfCmd /shutdown && VSPerfReport gc.vsp /summary:all");
+        let line = |kind: &str, start: &str| {
+            let text =
+                std::fs::read_to_string(console.scratch.path(format!("gc_{kind}Summary.csv"))).unwrap();
+            text.lines()
+                .find(|line| line.starts_with(start))
+                .unwrap_or_else(|| panic!("{run}\n{text}"))
+                .to_owned()
+        };
+        assert_says(&line("Life", "\"Shop.Old\",300,"), ",0,0,300,0,0,0,0,7200,0,0,");
+        assert_says(&line("Type", "\"Shop.Kept\",400,"), ",9600,");
+        assert_says(&line("Allocation", "0,\"Shop.Young\",1000,1000,"), ",24000,24000,");
+        assert_says(&line("Function", "Function Name"), "Exclusive Allocations %,Inclusive Bytes,");
+    }
+    assert_says(&console.run("VSPerfCLREnv /GlobalSampleGC").stdout, "Environment=\"VESPER_MEMORY=1\"");
+}

@@ -1,5 +1,6 @@
-//! `--method memory` on native programs.
+//! `--method memory`.
 
+pub mod dotnet;
 mod figures;
 mod peers;
 mod programs;

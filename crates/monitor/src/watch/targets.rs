@@ -145,9 +145,9 @@ impl Watch<'_> {
             return Ok(true);
         }
         match self.with_probes().contains(&pid) {
+            // It joins at its next allocation, if it has not yet.
+            _ if self.source.has_hooks() && wants_memory(pid) => Ok(true),
             true => Ok(false),
-            // It joins at its next allocation.
-            false if self.source.has_hooks() && wants_memory(pid) => Ok(true),
             false if self.source.has_hooks() => Err(SessionError::Invalid(format!(
                 "process {pid} cannot be given hooks while it runs. Start it with `vesper session launch` or, under \
                  .NET, with the variables of `vesper env --memory`"

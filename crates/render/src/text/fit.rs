@@ -47,6 +47,9 @@ pub(super) fn name(name: &str, columns: usize) -> String {
     if name.width() <= columns {
         return name.into_owned();
     }
+    if is_composed_type(&name) {
+        return type_name(&name, columns);
+    }
     // The C++ libraries' inline namespaces, which nobody writes.
     let name = name.replace("std::__cxx11::", "std::").replace("std::__1::", "std::");
     let outline = Outline::of(&name);
@@ -69,6 +72,25 @@ pub(super) fn name(name: &str, columns: usize) -> String {
         true => suffix(&name, columns),
         false => start(&last_segments(&outline, 1), columns),
     })
+}
+
+/// A generic type, an array or a tuple of .NET's. Its methods end in their parameters.
+fn is_composed_type(name: &str) -> bool {
+    let is_generic = name.contains('<') && name.ends_with(|last: char| last == '>' || last.is_alphanumeric());
+    let is_tuple = name.starts_with('(') && name.ends_with(')');
+    !name.contains("::") && (is_generic || is_tuple || name.ends_with("[]") || name.ends_with(",]"))
+}
+
+/// Its arguments and brackets tell it from its kin, so every namespace goes first, and then the middle.
+fn type_name(name: &str, columns: usize) -> String {
+    let words = name.split_inclusive(['<', '>', ',', '(', ')', ' ']);
+    let bare: String = words
+        .map(|word| if word.starts_with('.') { word } else { word.rsplit('.').next().unwrap_or(word) })
+        .collect();
+    match bare.rfind('>').map(|at| bare.split_at(at)).filter(|(_, tail)| tail.width() < columns) {
+        Some((head, tail)) => start(head, columns - tail.width()) + tail,
+        None => suffix(&bare, columns),
+    }
 }
 
 /// A function's name for a place where many stand side by side: its last segment or two.
@@ -158,6 +180,15 @@ mod tests {
             ["shop::Cart<int>::add(…)", "shop::Cart::add(…)"]
         );
         assert_eq!(name("std::__cxx11::to_string(long)", 25), "std::to_string(long)");
+    }
+
+    #[test]
+    fn a_type_keeps_its_arguments_and_brackets() {
+        let entries = "System.Collections.Generic.Dictionary<string, Shop.Order>.Entry[]";
+        assert_eq!(
+            [40, 27].map(|columns| name(entries, columns)),
+            ["Dictionary<string, Order>.Entry[]", "Dictionary<string…>.Entry[]"]
+        );
     }
 
     #[test]

@@ -9,9 +9,11 @@
 //! | `modules`, `origins` | The module that holds an address, and the function that a copy belongs to |
 //! | `tables`, `program`, `reader` | An address's FDE, and the row that its instructions give |
 //! | `trail` | Whole stacks for hooks, which reuse the thread's last |
+//! | `hijack` | A return address that .NET has replaced |
 //! | `pages`, `stack` | Reading memory without a fault |
 
 mod cache;
+mod hijack;
 mod modules;
 pub mod origins;
 mod pages;

@@ -9,7 +9,7 @@ use vesper_protocol::tallies::{ROOT, TRUNCATED};
 
 use super::stack::Stack;
 use super::step::{Address, Cfa, SavedFp};
-use super::{MOST_SIGNALS, Position, SIGNAL_RBP, SIGNAL_RIP, SIGNAL_RSP, WORD, cache, modules};
+use super::{MOST_SIGNALS, Position, SIGNAL_RBP, SIGNAL_RIP, SIGNAL_RSP, WORD, cache, hijack, modules};
 use crate::hooked::Growing;
 
 const MOST_FRAMES: usize = 1 << 20;
@@ -137,7 +137,7 @@ impl Trail {
                 let caller = stack.word(cfa.checked_sub(WORD).filter(|&slot| slot >= sp)?)?;
                 (fp, fp_slot) = step.callers_fp(cfa, fp, stack)?;
                 sp = cfa;
-                Address::returned_to(caller)
+                Address::returned_to(hijack::true_return_address(cfa - WORD, caller))
             };
             (next, is_callee_in_c_library) = (step_out(), step.is_in_c_library);
         }

@@ -69,6 +69,11 @@ pub fn is_in_runtime(address: u64) -> bool {
     address.wrapping_sub(RUNTIME[0].get()) < RUNTIME[1].get()
 }
 
+/// The address of .NET's record of this thread.
+pub fn thread_record() -> Option<u64> {
+    Info::get()?.current_thread()
+}
+
 extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
     let start = || {
         // SAFETY: this is `Initialize`.

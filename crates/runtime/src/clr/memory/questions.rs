@@ -40,6 +40,12 @@ impl Info {
         Some(major)
     }
 
+    pub fn current_thread(self) -> Option<u64> {
+        let mut thread = 0;
+        call!(self, 13, &mut thread => &mut u64)?;
+        Some(thread)
+    }
+
     #[inline]
     pub fn object_size(self, object: u64) -> Option<u64> {
         let mut size = 0;
