@@ -91,6 +91,7 @@ fn objects_die_in_their_generations_under_either_collector() {
         assert_eq!(of_type(&types, "Shop.Old", DEATHS), [300, 0, 0, 300, 0, 0]);
         assert_eq!(of_type(&types, "Shop.Kept", DEATHS), [400, 0, 0, 0, 0, 400]);
         assert_eq!(of_type(&types, "Shop.Large[]", DEATHS), [5, 0, 0, 0, 2, 3]);
+        assert_eq!(of_type(&types, "Shop.Large[]", ["bytes"]), [5 * (24 + 8 * 20_000)]);
         assert_eq!(of_type(&types, "Shop.Pinned[]", DEATHS), [7, 0, 0, 0, 1, 6]);
         assert_eq!(of_type(&types, "Shop.Order", ["instances", "live_instances"]), [2_000_000, 0]);
         assert_eq!(paths_to_make(&scratch).len(), 1, "{:?}", paths_to_make(&scratch));

@@ -17,8 +17,10 @@ pub fn charge(tallies: &Tallies, pool: Pool, site_index: u32, weight: u64, bytes
     site.sums[BYTES].add(bytes);
     site.sums[STACKS].add(1);
     let traits = [site_index.into(), slice, weight];
-    let fits =
-        |it: &Cohort| it.blocks.get() != 0 && [&it.site, &it.slice, &it.weight].map(Word::get) == traits;
+    let fits = |it: &Cohort| {
+        it.blocks.get() != 0
+            && [&it.site, &it.slice, &it.weight].iter().zip(traits).all(|(word, value)| word.get() == value)
+    };
     if !tallies.cohorts.get(site.cohort.get() as usize).is_some_and(fits) {
         site.cohort.set(open(tallies, traits).unwrap_or(overflow.into()));
     }

@@ -34,6 +34,8 @@ pub struct Trail {
     /// The kept frames from the root on. A walk puts new ones at the far end, the innermost last.
     frames: Growing<Frame>,
     kept: usize,
+    /// This many of those have their places in the part of the stack that is known to be readable.
+    checkable: usize,
     generation: u32,
     readable: [Word; 2],
 }
@@ -72,6 +74,8 @@ impl Trail {
             End::Root(root) => (0, root, false),
             End::Full => (0, TRUNCATED, false),
         };
+        // The frame that was joined may have its `rbp` in a new place.
+        self.checkable = self.checkable.min(kept.saturating_sub(1));
         for index in first_new..frames.len() {
             let frame = frames[index];
             (node, needs_fp) = (child(node, frame.address), frame.needs_fp || frame.passes_fp && needs_fp);
@@ -86,15 +90,21 @@ impl Trail {
     #[inline]
     fn walk(&mut self, Position { ip, mut sp, mut fp }: Position) -> (usize, End) {
         let (frames, stack) = (self.frames.all(), &mut Stack::new(&self.readable));
+        let has_saved_fp = |frame: &Frame| frame.needs_fp && frame.fp_slot != 0;
+        let is_checkable = |frame: &&Frame| {
+            stack.known_word(frame.sp.wrapping_sub(WORD)).is_some()
+                && (!has_saved_fp(frame) || stack.known_word(frame.fp_slot).is_some())
+        };
+        let checked = self.checkable.min(self.kept);
+        self.checkable = checked + frames[checked..self.kept].iter().take_while(is_checkable).count();
+        // SAFETY: the places of a checkable frame are readable.
+        let word = |address: u64| unsafe { (address as *const u64).read_unaligned() };
         let holds = |frame: &&Frame| {
-            frame.sp > sp
-                && stack.known_word(frame.sp - WORD) == Some(frame.address)
-                && (!frame.needs_fp
-                    || frame.fp_slot == 0
-                    || stack.known_word(frame.fp_slot) == Some(frame.fp))
+            word(frame.sp - WORD) == frame.address
+                && (!has_saved_fp(frame) || word(frame.fp_slot) == frame.fp)
         };
         // The walk may join any frame whose callers all hold.
-        let mut candidates = self.kept.min(frames[..self.kept].iter().take_while(holds).count() + 1);
+        let mut candidates = self.kept.min(frames[..self.checkable].iter().take_while(holds).count() + 1);
         let (mut place, mut fp_slot, mut signals, mut is_callee_in_c_library) = (frames.len(), 0, 0, false);
         let mut next = Address::interrupted_at(ip);
         while let Some(address) = next {

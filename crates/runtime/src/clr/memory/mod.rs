@@ -113,9 +113,22 @@ fn record(mut visit: Visit, (address, class): (u64, u64), size: u64, weight: u64
     }
 }
 
+/// As the garbage collector reads it, by a layout that every version promises that. Asking .NET takes longer.
+#[inline(always)]
+fn size_of_object(address: u64, class: u64) -> u64 {
+    const HAS_ELEMENTS: u32 = 1 << 31;
+    // SAFETY: a method table begins with its flags and its base size. An array or a string has its length in its
+    // second word.
+    unsafe {
+        let [flags, base] = *(class as *const [u32; 2]);
+        let length = if flags & HAS_ELEMENTS != 0 { *((address + 8) as *const u32) } else { 0 };
+        (u64::from(base) + u64::from(length) * u64::from(flags as u16)).next_multiple_of(8)
+    }
+}
+
 #[inline(always)]
 fn allocated(address: u64, class: u64) -> Option<()> {
-    let size = Info::get()?.object_size(address)?.next_multiple_of(8);
+    let size = size_of_object(address, class);
     let mut visit = (!sampling::passes(size)).then(Visit::begin)??;
     let weight = visit.heap().sampler.weigh(size);
     record(visit, (address, class), size, weight);

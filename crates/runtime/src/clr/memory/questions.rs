@@ -46,13 +46,6 @@ impl Info {
         Some(thread)
     }
 
-    #[inline]
-    pub fn object_size(self, object: u64) -> Option<u64> {
-        let mut size = 0;
-        call!(self, 80, object => u64, &mut size => &mut u64)?;
-        Some(size)
-    }
-
     /// The class of its elements, and its rank.
     pub fn array(self, class: u64) -> Option<(u64, u32)> {
         let (mut kind, mut element, mut rank) = (0, 0, 0);
