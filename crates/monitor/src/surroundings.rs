@@ -37,7 +37,8 @@ impl Surroundings {
         if let Some(provider) = &mut provider {
             provider.prepare(command, &mut |step| progress(Progress::Instrumenting(step)))?;
         }
-        progress(Progress::Launching(provider.as_ref().and_then(Provider::doubt)));
+        let displaced = hooks.and_then(|_| dotnet::variables("".as_ref(), |name| std::env::var_os(name)).1);
+        progress(Progress::Launching(provider.as_ref().and_then(Provider::doubt).or(displaced.as_deref())));
         let naming = if hooks.is_none() { vesper_sampler::variables(command) } else { Vec::new() };
         let preload = hooks.map(|Hooks::Heap| Preload::heap()).transpose()?;
         Ok(Surroundings { provider, naming, preload })
