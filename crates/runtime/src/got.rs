@@ -149,13 +149,23 @@ unsafe fn redirect_slot(object: &Object, slot: u64, hook: &Hook) {
         if real == 0 || real == hook.wrapper || !(hook.real.exchange(0, real) || hook.real.get() == real) {
             return;
         }
-        let page_of = |address: u64| address as usize & !(PAGE - 1);
-        let mut sealed = object.segments(PT_GNU_RELRO).map(|range| page_of(range.start)..page_of(range.end));
-        if !sealed.any(|pages| pages.contains(&page_of(slot))) {
-            place.set(hook.wrapper);
-        } else if system::call(MPROTECT, [page_of(slot), PAGE, PROT_READ | PROT_WRITE]).is_ok() {
-            place.set(hook.wrapper);
-            let _ = system::call(MPROTECT, [page_of(slot), PAGE, PROT_READ]);
+        overwrite(object, place, hook.wrapper);
+    }
+}
+
+/// # Safety
+/// `place` is in the object's data, which the loader may have sealed.
+pub unsafe fn overwrite(object: &Object, place: &Word, value: u64) {
+    let page_of = |address: u64| address as usize & !(PAGE - 1);
+    let page = page_of(place as *const Word as u64);
+    let mut sealed = object.segments(PT_GNU_RELRO).map(|range| page_of(range.start)..page_of(range.end));
+    // SAFETY: the page gets back the rights that it had.
+    unsafe {
+        if !sealed.any(|pages| pages.contains(&page)) {
+            place.set(value);
+        } else if system::call(MPROTECT, [page, PAGE, PROT_READ | PROT_WRITE]).is_ok() {
+            place.set(value);
+            let _ = system::call(MPROTECT, [page, PAGE, PROT_READ]);
         }
     }
 }

@@ -75,6 +75,7 @@ fn each_object_has_its_type_and_its_whole_stack_even_in_a_killed_program() {
     assert!(path.ends_with("Main(string[]) Orders(int) Outer() Inner() Make()"), "{path}");
     let functions = scratch.report("functions", &[]);
     assert!(functions.find("[truncated]").is_none(), "{:#}", functions.0);
+    assert_eq!(own(&functions, "Shop.Objects.Boxes()")[..2], [500, 12_000]);
     assert_eq!(own(&functions, "lambda_method1")[..2], [1, 24]);
 }
 

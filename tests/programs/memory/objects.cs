@@ -51,6 +51,8 @@ static class Objects
         try { throw new Exception(); } catch { sink = new Rescued(); }
     }
 
+    [MethodImpl(Apart)] static void Boxes() { for (int i = 0; i < 500; i++) sink = new Pinned(); }
+
     [MethodImpl(Apart)] static void Fill()
     {
         (middle, old, kept, large) = (new object[200], new object[300], new object[400], new object[12]);
@@ -89,7 +91,7 @@ static class Objects
         if (jobs.Length == 0) Console.WriteLine("ready");
         foreach (var job in jobs.Length > 0 ? jobs : Lines())
         {
-            if (job == "names") Names();
+            if (job == "names") { Names(); Boxes(); }
             else if (job == "lives") Lives();
             else if (job == "threads") Threads();
             else if (job == "off") DataCollection.StopProfile(ProfileLevel.Global, DataCollection.CurrentId);

@@ -1,11 +1,11 @@
 //! A .NET process's questions about its code and its types, and how many of each type have died.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_assembly::array_of;
 use vesper_control::Request;
 use vesper_image::MappedAddress;
 use vesper_kernel::Pid;
-use vesper_profile::{Class, Deaths};
+use vesper_profile::{Class, Deaths, ManagedAddress};
 use vesper_protocol::Plain;
 use vesper_protocol::area::Word;
 use vesper_protocol::message::Kind;
@@ -16,11 +16,16 @@ use vesper_unwind::{CodeAddress, Frame, Register};
 
 use super::books::Books;
 
+/// The methods through which compiled code boxes. Left out, they leave the object to the method that wanted it.
+const HELPERS: [&str; 2] =
+    ["System.Runtime.CompilerServices.CastHelpers.Box", "System.RuntimeTypeHandle.InternalAllocNoChecks"];
+
 pub struct Managed {
     pub code: AskedCode,
     /// From number 1 on.
     frames: Vec<Frame>,
     frame_numbers: FxHashMap<Frame, u32>,
+    pub helpers: FxHashSet<Frame>,
     /// The profile's classes, from [`FIRST_TYPE_CLASS`] on.
     classes: Vec<u32>,
     class_numbers: FxHashMap<u32, u32>,
@@ -28,8 +33,8 @@ pub struct Managed {
 
 impl Managed {
     pub fn new(pid: Pid) -> Managed {
-        let (frames, frame_numbers, classes, class_numbers) = Default::default();
-        Managed { code: AskedCode::new(pid), frames, frame_numbers, classes, class_numbers }
+        let (frames, frame_numbers, helpers, classes, class_numbers) = Default::default();
+        Managed { code: AskedCode::new(pid), frames, frame_numbers, helpers, classes, class_numbers }
     }
 
     pub fn answer(&mut self, request: Request, books: &mut Books) {
@@ -54,6 +59,7 @@ impl Managed {
         let (found, is_lasting) = self.code.at(address, &mut books.modules, &mut books.assemblies)?;
         (self.frames.len() + 1 < Place::MOST_FRAMES).then_some(())?;
         let frame = *self.frame_numbers.entry(found.frame).or_insert_with(|| {
+            self.helpers.extend(is_helper(found.frame, books).then_some(found.frame));
             self.frames.push(found.frame);
             self.frames.len() as u32
         });
@@ -118,4 +124,10 @@ impl Managed {
             }
         }
     }
+}
+
+fn is_helper(frame: Frame, books: &Books) -> bool {
+    let assembly = books.modules.hand_over(frame.module, 0).assembly;
+    let name = assembly.and_then(|assembly| assembly.method_name(ManagedAddress::from(frame.address).token));
+    name.is_some_and(|name| HELPERS.iter().any(|helper| name.starts_with(helper)))
 }

@@ -68,8 +68,9 @@ impl Stacks {
         for (index_of_node, node) in missing.into_iter().rev() {
             let frame = self.frame(books, node);
             let cut_in = path.and_then(|path| path.cut_in).or((index == TRUNCATED).then_some(frame.module));
-            let longer = match path.filter(|_| self.managed.is_some()) {
-                Some(path) => presented(books, path, frame),
+            let longer = match path.zip(self.managed.as_ref()) {
+                Some((path, managed)) if managed.helpers.contains(&frame) => path,
+                Some((path, _)) => presented(books, path, frame),
                 None => beneath(books, path.map(|path| path.id), frame),
             };
             path = Some(Path { cut_in, ..longer });

@@ -8,15 +8,17 @@
 //! | `questions` | What is asked of .NET about objects, types and generations |
 //! | `known` | What the monitor has said of code and of types |
 //! | `samples` | The allocations that .NET 10 samples by itself |
+//! | `shortcut` | Those that it fails to report |
 //! | `objects`, `spans` | Following each object through the collections, until it dies |
 
 mod known;
 mod objects;
 mod questions;
 mod samples;
+mod shortcut;
 mod spans;
 
-use core::ops::ControlFlow;
+use core::ops::{ControlFlow, Range};
 
 use vesper_protocol::area::Word;
 use vesper_protocol::dotnet::LONGEST_PATH;
@@ -32,6 +34,7 @@ use super::com::{FAILED, Method, OK, Outcome};
 use super::info::{FunctionId, Info};
 use crate::heap::{cohorts, sampling};
 use crate::hooked::{self, Visit};
+use crate::objects::Object;
 use crate::{environment, session};
 
 const COLLECTIONS: u32 = 0x80;
@@ -79,11 +82,9 @@ extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
         // SAFETY: this is `Initialize`.
         let info = unsafe { Info::keep(unknown) }?;
         hooked::prepare_stacks();
-        crate::objects::visit(&mut |object| {
-            let Some(code) = object.segment_at(info.some_code()) else { return ControlFlow::Continue(()) };
+        with_runtime(info, |_, code| {
             RUNTIME[0].set(code.start);
             RUNTIME[1].set(code.end - code.start);
-            ControlFlow::Break(())
         });
         let period = hooked::current().map_or(0, |(tallies, _)| tallies.header.period.get());
         let events = MODULE_LOADS | COLLECTIONS;
@@ -94,10 +95,20 @@ extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
                 return Some(OK);
             }
         }
+        with_runtime(info, |runtime, _| _ = shortcut::watch(runtime));
         let inlining = if period == 0 { JIT_COMPILATION } else { 0 };
         info.set_both_events(events | ALLOCATIONS | inlining, DYNAMIC_UNLOADS).map(|()| OK)
     };
     start().unwrap_or(FAILED)
+}
+
+/// Gives `work` the module of .NET's runtime, and its code.
+fn with_runtime(info: Info, work: fn(&Object, Range<u64>)) {
+    crate::objects::visit(&mut |object| {
+        let Some(code) = object.segment_at(info.some_code()) else { return ControlFlow::Continue(()) };
+        work(object, code);
+        ControlFlow::Break(())
+    });
 }
 
 /// It stands for `weight` objects.
