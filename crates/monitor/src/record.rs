@@ -16,7 +16,7 @@ use crate::monitor::{self, Closed, Monitor, News};
 use crate::output::Output;
 use crate::relay::Relay;
 use crate::root::Root;
-use crate::surroundings::Surroundings;
+use crate::surroundings::{Surroundings, python_notice};
 use crate::{Measure, RecordError, Series};
 
 pub enum Subject {
@@ -79,6 +79,7 @@ pub struct Recorded {
 pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Recorded, RecordError> {
     request.check()?;
     let Request { subject, measure, duration, program, output, series, is_paused, auto_mark } = request;
+    let mut notices = Vec::new();
     let (mut root, command, doors, provider) = match &subject {
         Subject::Command(words) => {
             let surroundings = Surroundings::prepare(
@@ -88,6 +89,7 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
                 words,
                 progress,
             )?;
+            notices.extend(surroundings.changes_python().then(python_notice));
             let witness = Witness::start()?;
             let doors = Doors::private()?;
             let child =
@@ -109,7 +111,7 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
     // Only now, since the output may be named as /dev/stdout. It fails only where there is no /dev/null.
     let _ = descriptors::give_up_standard_input_and_output();
 
-    let (session, notices) = (&doors.name.to_string(), Vec::new());
+    let session = &doors.name.to_string();
     let monitor = Monitor {
         doors,
         measure,

@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use serde::{Deserialize, Serialize};
 use vesper_control::SessionName;
 use vesper_instrumenter::{Preload, Provider, Selection, dotnet};
+use vesper_profile::Notice;
 use vesper_protocol::message::{MONITOR_VARIABLE, SESSION_VARIABLE};
 use vesper_protocol::probes::RUNTIME_VARIABLE;
 
@@ -44,6 +45,11 @@ impl Surroundings {
         Ok(Surroundings { provider, naming, preload })
     }
 
+    /// Whether the variables change how Python makes its calls, which [`python_notice`] tells the user.
+    pub fn changes_python(&self) -> bool {
+        self.provider.is_none() && self.naming.iter().any(|(name, _)| name == "PYTHONPERFSUPPORT")
+    }
+
     /// Under sampling only the API needs them, so a runtime that cannot be installed is left out.
     pub fn variables(&self, session: &SessionName, address: &str) -> Vec<(OsString, OsString)> {
         let name = |variable: &CStr| OsStr::from_bytes(variable.to_bytes()).to_owned();
@@ -67,4 +73,11 @@ impl Surroundings {
         variables.push((name(SESSION_VARIABLE), session.to_string().into()));
         variables
     }
+}
+
+pub fn python_notice() -> Notice {
+    Notice::fallback(
+        "To name Python functions, Vesper set PYTHONPERFSUPPORT=1. From Python 3.12 each call then takes native \
+         stack, so a very deep recursion can crash; set PYTHONPERFSUPPORT=0 to prevent it.",
+    )
 }

@@ -259,7 +259,8 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
         ),
         Caveat::Anonymous { weight } => format!(
             "{} is in code that no file backs, such as a JIT compiler's, and has no names. For the functions \
-             of a script, have its runtime write a perf map, as PYTHONPERFSUPPORT=1 and node --perf-basic-prof do.",
+             of a script, have its runtime write a perf map: set NODE_OPTIONS=--perf-basic-prof for Node.js, or \
+             PYTHONPERFSUPPORT=1 for Python.",
             whole_percent(*weight, report.totals[report.lead.metric])
         ),
         Caveat::Idle { weight } if is_instrumented => format!(

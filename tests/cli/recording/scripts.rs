@@ -48,3 +48,19 @@ fn a_jitdump_names_code_and_a_frameless_function_hides_no_caller() {
         Verdict::of(&scratch.report("call-tree", &[]), "leaf", &["main", "outer"]).assert_whole(sampler);
     }
 }
+
+#[test]
+fn the_setting_for_python_is_noted_unless_the_user_has_chosen() {
+    let scratch = Scratch::new();
+    let is_noted = |file: &str| {
+        scratch.report("processes", &[file]).0["quality"]["notices"]
+            .to_string()
+            .contains("PYTHONPERFSUPPORT=0")
+    };
+    scratch.record(&["-o", "set.vsp", "--", "true", "python3"]);
+    scratch.record(&["-o", "own.vsp", "--", "env", "PYTHONPERFSUPPORT=0", "true", "python3"]);
+    scratch.vesper(&["session", "start", "-o", "session.vsp"]).success();
+    scratch.vesper(&["session", "launch", "--wait", "--", "true", "python3"]).success();
+    scratch.vesper(&["session", "stop"]).success();
+    assert_eq!(["set.vsp", "own.vsp", "session.vsp"].map(is_noted), [true, false, true]);
+}

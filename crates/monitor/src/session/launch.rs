@@ -41,8 +41,9 @@ impl Session {
         let child = HeldChild::for_tracer(command, &variables, self.monitor)?;
         signal::keep_ended_children();
         let pid = child.pid();
+        let (choice, changes_python) = (sampling.map(Into::into), surroundings.changes_python());
         let started =
-            self.ask(Command::Launch(pid, sampling.map(Into::into))).and_then(|outcome: Outcome| {
+            self.ask(Command::Launch { pid, choice, changes_python }).and_then(|outcome: Outcome| {
                 let program = command[0].to_string_lossy().into_owned();
                 child.release().wait().map_err(|cause| RecordError::launch(program, cause))?;
                 Ok(Launched { pid, warnings: outcome.warnings, session: self.checked_name.to_string() })

@@ -31,7 +31,11 @@ pub enum Command {
     /// An unused session takes up that method.
     RecordMemory,
     /// Of a child that is held before its `exec`.
-    Launch(Pid, Option<Choice>),
+    Launch {
+        pid: Pid,
+        choice: Option<Choice>,
+        changes_python: bool,
+    },
     Attach(Vec<Which>, Option<Choice>),
     Detach(Vec<Which>),
     Change(Scope, Change),
@@ -111,7 +115,7 @@ impl Envelope {
             )
         })?;
         let may_have_ids = match &command {
-            Command::Launch(..)
+            Command::Launch { .. }
             | Command::Attach(..)
             | Command::Change(Scope::Process(_) | Scope::Thread(_), _) => true,
             Command::Detach(which) => !which.is_empty(),

@@ -8,7 +8,9 @@ impl Watch<'_> {
         let answer = match command {
             Command::Describe => answer(Ok::<_, SessionError>(&self.description)),
             Command::RecordMemory => answer(self.record_memory()),
-            Command::Launch(pid, choice) => answer(self.launch(pid, choice)),
+            Command::Launch { pid, choice, changes_python } => {
+                answer(self.launch(pid, choice, changes_python))
+            }
             Command::Attach(which, choice) => answer(self.attach(&which, choice, caller.pid)),
             Command::Detach(which) => answer(self.detach(&which)),
             Command::Change(scope, change) => answer(self.change(scope, change)),

@@ -11,14 +11,27 @@ use crate::processes::{self, target};
 use crate::session::wire::Choice;
 use crate::session::{Event, Outcome, Sampling, SessionError, Target, Which};
 use crate::source::Source;
+use crate::surroundings::python_notice;
 
 impl Watch<'_> {
-    pub(super) fn launch(&mut self, pid: Pid, choice: Option<Choice>) -> Result<Outcome, SessionError> {
-        self.with_sampler(choice, |watch| match watch.add(Added::Launched(pid)) {
+    pub(super) fn launch(
+        &mut self,
+        pid: Pid,
+        choice: Option<Choice>,
+        changes_python: bool,
+    ) -> Result<Outcome, SessionError> {
+        let mut outcome = self.with_sampler(choice, |watch| match watch.add(Added::Launched(pid)) {
             // The command that launches it may be a target's child.
             Ok(()) | Err(SampleError::AlreadyAdded(_)) => Ok(Outcome::default()),
             Err(error) => Err(error.into()),
-        })
+        })?;
+        if let Some(notice) = changes_python.then(python_notice) {
+            outcome.warnings.push(notice.text.clone());
+            if !self.notices.contains(&notice) {
+                self.notices.push(notice);
+            }
+        }
+        Ok(outcome)
     }
 
     pub(super) fn attach(

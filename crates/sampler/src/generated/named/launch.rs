@@ -46,7 +46,8 @@ impl Runtime {
 pub fn variables(command: &[OsString]) -> Vec<(OsString, OsString)> {
     let named = command.iter().find_map(|word| Runtime::of(word.as_bytes()));
     let Some(runtime) = named.or_else(|| interpreter(command.first()?)) else { return Vec::new() };
-    let has_flag = |start: &str| command.iter().any(|word| word.as_bytes().starts_with(start.as_bytes()));
+    // It may be inside a word, as in `env NODE_OPTIONS=--perf-basic-prof node`.
+    let has_flag = |flag: &str| command.iter().any(|word| word.to_string_lossy().contains(flag));
     let setting = match runtime {
         Runtime::Node => {
             let mut options = env::var_os("NODE_OPTIONS").unwrap_or_default();
@@ -59,8 +60,9 @@ pub fn variables(command: &[OsString]) -> Vec<(OsString, OsString)> {
             let has_option = command
                 .array_windows()
                 .any(|[x, option]| x == "-X" && option.as_bytes().starts_with(b"perf"));
-            let has_variable =
-                ["PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT"].iter().any(|it| env::var_os(it).is_some());
+            let has_variable = ["PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT"]
+                .iter()
+                .any(|it| env::var_os(it).is_some() || has_flag(it));
             (!has_option && !has_flag("-Xperf") && !has_variable).then_some(("PYTHONPERFSUPPORT", "1".into()))
         }
     };
