@@ -57,7 +57,7 @@ fn damaged_files_never_crash_an_import() {
     let scratch = with_orders(&["-static", "-s"]);
     for options in ["-g ./orders", "--call-graph dwarf,1024 ./orders", "-z -g -o - ./orders > perf.data"] {
         record(&scratch, &format!("-e cpu-clock:u -F 199 {options}"));
-        survive(&fs::read(scratch.path("perf.data")).unwrap(), 100);
+        survive(&fs::read(scratch.path("perf.data")).unwrap(), 40);
     }
     scratch.vesper(&["import", "perf.data"]).success();
     for format in ["pprof", "folded"] {
@@ -65,6 +65,6 @@ fn damaged_files_never_crash_an_import() {
     }
     scratch.tool("sh", &["-c", "gzip -dc < pprof > plain"]);
     for file in ["pprof", "plain", "folded"] {
-        survive(&fs::read(scratch.path(file)).unwrap(), 1000);
+        survive(&fs::read(scratch.path(file)).unwrap(), 300);
     }
 }

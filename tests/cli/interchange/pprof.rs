@@ -28,3 +28,23 @@ fn the_profiles_of_gos_runtime_have_the_figures_that_pprof_shows() {
     assert!(export(&scratch, "pprof", &[]).contains("These figures are estimates"));
     assert_eq!(readers::pprof(&scratch, "pprof", "bytes", &[]), in_use);
 }
+
+#[test]
+fn a_small_file_that_would_fill_the_memory_is_refused() {
+    fn field(tag: u8, content: &[u8]) -> Vec<u8> {
+        let length = [0, 7, 14, 21].map(|shift| (content.len() >> shift) as u8 | 0x80);
+        [&[(tag << 3) | 2][..], &length, &[0], content].concat()
+    }
+    let head = [field(1, &[]), field(6, &[]), field(6, &[b'f'; 1 << 20]), field(5, &[8, 1])].concat();
+    let inlined = field(4, &[vec![8, 1], field(4, &[8, 1]).repeat(100_000)].concat());
+    let deep = field(2, &[field(1, &[1; 300]), field(2, &[1])].concat());
+    let scratch = Scratch::new();
+    for (rest, words) in [
+        ([inlined, deep].concat(), "20 million call paths"),
+        (field(3, &[8, 1, 40, 1]).repeat(300), "256 MiB for all its names"),
+    ] {
+        std::fs::write(scratch.path("large"), [&head[..], &rest].concat()).unwrap();
+        let refused = scratch.vesper(&["import", "large"]);
+        assert!(refused.code == Some(2) && refused.stderr.contains(words), "{refused:?}");
+    }
+}

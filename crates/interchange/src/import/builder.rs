@@ -10,6 +10,8 @@ use crate::interner::Interner;
 const DEEPEST: usize = 1 << 20;
 const MOST_PATHS: usize = 20_000_000;
 const LONGEST_NAME: usize = 1 << 20;
+/// A pprof file can use one long string for any number of functions, files and threads.
+const MOST_TEXT: usize = 256 << 20;
 
 /// Makes a profile of stacks that are named already, and have no times.
 #[derive(Default)]
@@ -28,6 +30,9 @@ pub struct Builder {
     threads: Interner<(u32, u32, String)>,
     /// Thread and path.
     rows: Interner<(u32, u32)>,
+    text_bytes: usize,
+    /// With one for each inlined function, as the views will have them.
+    expanded_paths: usize,
     pub columns: Vec<Column>,
 }
 
@@ -39,6 +44,15 @@ impl Builder {
     /// Its kind keeps `symbolize` from looking up addresses that are not the file's own.
     pub fn module(&mut self, path: &[u8], build_id: &[u8]) -> u32 {
         self.module_of_kind(ModuleKind::Unreadable, path, build_id)
+    }
+
+    pub fn count_text(&mut self, bytes: usize) -> Result<(), ImportError> {
+        self.text_bytes += bytes;
+        if self.text_bytes > MOST_TEXT {
+            Err(ImportError::Limit("256 MiB for all its names"))
+        } else {
+            Ok(())
+        }
     }
 
     fn module_of_kind(&mut self, kind: ModuleKind, path: &[u8], build_id: &[u8]) -> u32 {
@@ -54,6 +68,7 @@ impl Builder {
         if name.len().max(file.len()) > LONGEST_NAME {
             return Err(ImportError::Limit("1 MiB for a name"));
         }
+        self.count_text(name.len() + file.len())?;
         let module = match Marker::ALL.iter().any(|marker| marker.name() == name) {
             true => self.module_of_kind(ModuleKind::Marker, name.as_bytes(), &[]),
             false => module,
@@ -78,9 +93,14 @@ impl Builder {
         self.locations.len() as u32 - 1
     }
 
-    pub fn thread(&mut self, pid: u32, process: &str, tid: u32, name: &str) -> u32 {
-        let process = self.processes.id((pid, process.to_owned())) as u32;
-        self.threads.id((process, tid, name.to_owned())) as u32
+    pub fn thread(&mut self, pid: u32, process: &str, tid: u32, name: &str) -> Result<u32, ImportError> {
+        let known = self.threads.values.len();
+        let owner = self.processes.id((pid, process.to_owned())) as u32;
+        let thread = self.threads.id((owner, tid, name.to_owned()));
+        if thread == known {
+            self.count_text(process.len() + name.len())?;
+        }
+        Ok(thread as u32)
     }
 
     /// `stack` has locations, outermost first, and `values` one for each metric.
@@ -89,9 +109,12 @@ impl Builder {
         if values.iter().all(|&value| value == 0) {
             return Ok(());
         }
+        let known = self.paths.values.len();
         let child = |parent, &location: &u32| Some(self.paths.id(PathNode { parent, location }) as u32);
         let Some(path) = stack.iter().fold(None, child) else { return Ok(()) };
-        if self.paths.values.len() > MOST_PATHS {
+        let frames = |node: &PathNode| self.sites[node.location as usize].frames.len();
+        self.expanded_paths += self.paths.values[known..].iter().map(frames).sum::<usize>();
+        if self.expanded_paths > MOST_PATHS {
             return Err(ImportError::Limit("20 million call paths"));
         }
         let row = self.rows.id((thread, path));

@@ -16,7 +16,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Profile, ImportError> {
     }
     let mut builder = Builder::new(1);
     let (module, thread) =
-        (builder.module(b"[unknown]", &[]), builder.thread(0, &options.name, 0, &options.name));
+        (builder.module(b"[unknown]", &[]), builder.thread(0, &options.name, 0, &options.name)?);
     let (mut locations, mut stack) = (FxHashMap::default(), Vec::new());
     let (mut was_rounded, mut is_comparison) = (false, true);
     // A second mark is left where two files were joined.

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use prost::Message;
-use prost::encoding::{DecodeContext, decode_key, skip_field};
+use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 use rustc_hash::FxHashMap;
 use vesper_profile::{Marker, Metric, Notice, Profile, Run, Sampling, Unit};
 
@@ -11,8 +11,18 @@ use crate::pprof::{self, Sample, ValueType};
 
 /// A record of two bytes takes up to eighty in memory, so they are counted before any is decoded.
 const MOST_RECORDS: usize = 20_000_000;
+/// What a record, and a label or a line in one, take in memory, in numbers of eight bytes.
+const NUMBERS_IN_RECORD: usize = 10;
+const NUMBERS_IN_PART: usize = 4;
 const MOST_METRICS: usize = 64;
 const MOST_COMMENTS: usize = 20;
+
+/// The tags of the fields that hold lists, and of the records in those.
+const SAMPLE: u32 = 2;
+const LOCATION: u32 = 4;
+const COMMENT: u32 = 13;
+const LABEL: u32 = 3;
+const LINE: u32 = 4;
 
 struct Source(pprof::Profile);
 
@@ -54,7 +64,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Profile, ImportError> {
         let id = |key| label(key).and_then(|text| text.parse().ok()).unwrap_or(0);
         let process = label("process").unwrap_or(program.unwrap_or(&options.name).into());
         let thread =
-            builder.thread(id("pid"), &process, id("tid"), label("thread").as_ref().unwrap_or(&process));
+            builder.thread(id("pid"), &process, id("tid"), label("thread").as_ref().unwrap_or(&process))?;
         host = host.or_else(|| label("host"));
         let stack = sample.locations.iter().rev().map(|id| locations.get(id).copied());
         let stack: Option<Vec<u32>> = stack.collect();
@@ -82,16 +92,46 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Profile, ImportError> {
     builder.finish(run, notices)
 }
 
-fn check_size(mut bytes: &[u8]) -> Result<(), ImportError> {
-    for _ in 0..MOST_RECORDS {
-        if bytes.is_empty() {
-            return Ok(());
+fn check_size(bytes: &[u8]) -> Result<(), ImportError> {
+    let mut left = MOST_RECORDS * NUMBERS_IN_RECORD;
+    let mut spend = |numbers: usize| {
+        left = left.checked_sub(numbers).ok_or(ImportError::Limit("20 million records"))?;
+        Ok(())
+    };
+    let packed = |content: &[u8]| content.iter().filter(|&&byte| byte < 0x80).count().max(1);
+    for_each_field(bytes, |tag, content| {
+        spend(NUMBERS_IN_RECORD)?;
+        match tag {
+            SAMPLE => for_each_field(content, |tag, content| {
+                spend(if tag == LABEL { NUMBERS_IN_PART } else { packed(content) })
+            }),
+            LOCATION => {
+                for_each_field(content, |tag, _| spend(if tag == LINE { NUMBERS_IN_PART } else { 0 }))
+            }
+            COMMENT => spend(packed(content)),
+            _ => Ok(()),
         }
-        let skipped = decode_key(&mut bytes)
-            .and_then(|(tag, wire_type)| skip_field(wire_type, tag, &mut bytes, DecodeContext::default()));
-        skipped.map_err(|_| ImportError::UnknownFormat)?;
+    })
+}
+
+/// Gives each field's tag and, if it has a length, its content.
+fn for_each_field(
+    mut bytes: &[u8],
+    mut take: impl FnMut(u32, &[u8]) -> Result<(), ImportError>,
+) -> Result<(), ImportError> {
+    let unknown = |_: prost::DecodeError| ImportError::UnknownFormat;
+    while !bytes.is_empty() {
+        let (tag, wire_type) = decode_key(&mut bytes).map_err(unknown)?;
+        let before = bytes;
+        skip_field(wire_type, tag, &mut bytes, DecodeContext::default()).map_err(unknown)?;
+        let mut content = &before[..before.len() - bytes.len()];
+        match wire_type {
+            WireType::LengthDelimited => _ = decode_varint(&mut content).map_err(unknown)?,
+            _ => content = &[],
+        }
+        take(tag, content)?;
     }
-    Err(ImportError::Limit("20 million records"))
+    Ok(())
 }
 
 /// One of the file's sample types.
@@ -184,6 +224,7 @@ impl Source {
         let mut mappings = FxHashMap::default();
         for mapping in &file.mappings {
             let (path, hex) = (self.text(mapping.file)?, self.text(mapping.build_id)?);
+            builder.count_text(path.len() + hex.len())?;
             let bytes = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok());
             let build_id: Option<Vec<u8>> = bytes.collect();
             if !path.is_empty() {
