@@ -11,7 +11,7 @@ fn the_tarball_runs_every_method_and_the_deb_opens_profiles() {
     }
     let scratch = Scratch::new();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/package");
-    let made = scratch.tool(script, &["--binary", ".vesper", "--output", "packages"]).stdout;
+    let made = scratch.tool(script, &["--binary", ".vesper", "--output", "packages", "--level", "1"]).stdout;
     let [tarball, deb] = made.lines().collect::<Vec<_>>()[..] else { panic!("{made}") };
     fs::create_dir(scratch.path("local")).unwrap();
     scratch.tool("tar", &["-xf", tarball, "-C", "local", "--strip-components=1"]);
