@@ -17,10 +17,12 @@
 .irp name, malloc, calloc, realloc, free, memalign, aligned_alloc, posix_memalign, valloc, pvalloc
     hook \name, \name
 .endr
-.irp name, mmap, munmap, mremap, dlclose, mlockall
+.irp name, mmap, munmap, mremap, dlclose, mlockall, setrlimit, prlimit
     hook \name, \name
 .endr
     hook mmap64, mmap
+    hook setrlimit64, setrlimit
+    hook prlimit64, prlimit
 
 # AddressSanitizer refuses to start behind a preloaded library, unless it is told not to mind.
     .globl __asan_default_options

@@ -88,6 +88,8 @@ pub enum Caveat {
     },
     /// A memory profile has no allocations.
     NothingAllocated,
+    /// A part of a rotated session has live and peak figures only for the processes that ended in it.
+    LiveInLastPart,
     /// More was mapped than the heap ever held, so there may be an allocator that has no hooks.
     MuchMapped {
         bytes: u64,

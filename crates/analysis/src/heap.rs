@@ -56,8 +56,11 @@ impl Selection<'_> {
                 false => (is_sampled && stacks < ENOUGH_SAMPLES)
                     .then_some(Caveat::FewSamples { stacks: stacks.max(1) }),
             },
-            (mapped_bytes >= total(HeapMetric::PeakBytes).max(NOTABLE_MAPPED_BYTES) && self.range.is_none())
-                .then_some(Caveat::MuchMapped { bytes: mapped_bytes }),
+            (mapped_bytes >= total(HeapMetric::PeakBytes).max(NOTABLE_MAPPED_BYTES)
+                && self.range.is_none()
+                && !self.profile.lacks_live_figures())
+            .then_some(Caveat::MuchMapped { bytes: mapped_bytes }),
+            self.profile.run.part.map(|_| Caveat::LiveInLastPart),
         ];
         caveats.into_iter().flatten().collect()
     }

@@ -1,6 +1,6 @@
 //! A long recording as a series of profiles, each of which opens alone.
 
-use crate::{Heap, Process, Profile, Quality, Symbols, Thread, Update, Usage};
+use crate::{Heap, HeapMetric, Process, Profile, Quality, Symbols, Thread, Update, Usage};
 
 /// The moment at which a part begins, with the counts that the recorder had reached by then.
 #[derive(Clone, Debug, Default)]
@@ -83,6 +83,18 @@ impl Kept {
 }
 
 impl Profile {
+    /// Whether it has allocations, but was closed or cut before any process's live blocks were written.
+    pub fn lacks_live_figures(&self) -> bool {
+        let has = |metric: HeapMetric| {
+            let mut columns = self.slices.iter().filter_map(|slice| slice.columns.get(metric as usize));
+            columns.any(|column| column.values.iter().any(|&value| value != 0))
+        };
+        self.run.is_memory()
+            && has(HeapMetric::Bytes)
+            && !has(HeapMetric::PeakBytes)
+            && !has(HeapMetric::LiveBytes)
+    }
+
     /// The first update of the part that follows this one: every table, under the same ids, and no figures.
     pub fn sequel(&self) -> Update {
         let mut update = Update {

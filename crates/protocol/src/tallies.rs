@@ -10,6 +10,9 @@ use crate::area::Word;
 
 /// Later threads share the last place.
 pub const MOST_THREADS: usize = 1 << 16;
+/// Under `ulimit -v`, the tables take at most this part of a process's addresses.
+pub const ADDRESS_DIVISOR: u64 = 16;
+pub const NODES_PER_SITE: u64 = 4;
 /// A cohort's index must fit this many bits.
 pub const COHORT_BITS: u32 = 24;
 
@@ -59,6 +62,8 @@ pub struct Header {
     pub period: Word,
     /// The number of the present slice of time. The monitor moves it.
     pub slice: Word,
+    /// How many sites there may be, and cohorts. The target may lower it.
+    pub room: Word,
     /// These may pass the size of their tables.
     pub threads_used: Word,
     pub nodes_used: Word,
@@ -163,6 +168,9 @@ impl<'a> Tallies<'a> {
     const DEATHS_OFFSET: usize = size_of::<Header>() + size_of::<[Thread; MOST_THREADS]>();
     const TABLES_OFFSET: usize = Tallies::DEATHS_OFFSET + size_of::<[Deaths; MOST_TYPES]>();
 
+    /// With its share of nodes and cohorts.
+    pub const BYTES_PER_SITE: usize = 4 * size_of::<Site>();
+
     /// With this many bytes for nodes, sites and cohorts.
     pub const fn size(room: usize) -> usize {
         Tallies::TABLES_OFFSET + room
@@ -171,7 +179,7 @@ impl<'a> Tallies<'a> {
     /// `None` unless the memory is aligned and large enough.
     pub fn new(memory: &'a [AtomicU64]) -> Option<Tallies<'a>> {
         let start = memory.as_ptr().cast::<u8>();
-        let count = size_of_val(memory).checked_sub(Tallies::TABLES_OFFSET)? / (4 * size_of::<Site>());
+        let count = size_of_val(memory).checked_sub(Tallies::TABLES_OFFSET)? / Tallies::BYTES_PER_SITE;
         let count = count.min(1 << COHORT_BITS);
         // SAFETY: the tables lie within `memory`, one after the other, and hold only atomics and padding.
         (start.cast::<Header>().is_aligned() && count > MORE_PATHS as usize).then(|| unsafe {
@@ -188,10 +196,18 @@ impl<'a> Tallies<'a> {
         })
     }
 
+    /// The index of a new entry, in a table that has `per_site` of them for each site.
+    #[inline]
+    pub fn allot(&self, used: &Word, per_site: u64) -> Option<u64> {
+        let room = || self.header.room.get().saturating_mul(per_site);
+        (used.get() <= room()).then(|| used.increment()).filter(|&index| index < room())
+    }
+
     /// For the monitor, before it hands the memory over.
     pub fn prepare(&self, period: u64, slice: u64) {
         self.header.period.set(period);
         self.header.slice.set(slice);
+        self.header.room.set(self.sites.len() as u64);
         self.header.nodes_used.set(u64::from(MORE_PATHS) + 1);
         self.header.sites_used.set(u64::from(MAPPINGS_OVERFLOW) + 1);
         self.header.cohorts_used.set(u64::from(MAPPINGS_OVERFLOW) + 1);

@@ -160,6 +160,11 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
                 .to_owned()
         }
         Caveat::NothingAllocated => "No allocation was recorded.".to_owned(),
+        Caveat::LiveInLastPart => {
+            "With --rotate, a process's figures at the end and at the peak are only in the part in which it or \
+             the session ends. There they take in blocks from earlier parts."
+                .to_owned()
+        }
         Caveat::MuchMapped { bytes: mapped } => format!(
             "It mapped more ({}) than its heap ever held. Blocks that an allocator or a collector of its own cuts \
              from that are not counted. `--metric mapped_bytes` shows who maps.",

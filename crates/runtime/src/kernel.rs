@@ -105,6 +105,14 @@ pub fn read_file(path: &CStr, mut each: impl FnMut(u8) -> Result<(), Errno>) -> 
     }
 }
 
+/// For a millisecond. Unlike a yield, it lets a thread of lower priority run.
+pub fn nap() {
+    const NANOSLEEP: usize = 35;
+    let length = [0usize, 1_000_000];
+    // SAFETY: it is a `timespec`.
+    let _ = unsafe { system::call(NANOSLEEP, [&raw const length as usize]) };
+}
+
 pub fn yield_core() {
     // SAFETY: no memory is passed.
     let _ = unsafe { system::call(SCHED_YIELD, []) };

@@ -124,8 +124,9 @@ pub fn is_board(start: u64) -> bool {
 /// Runs `work` while no other thread joins, and no signal handler runs.
 pub fn exclusively<T>(work: impl FnOnce() -> T) -> T {
     let _held = SignalsHeld::new();
+    let mut yields = 0..100;
     while !PROCESS.lock.exchange(0, 1) {
-        kernel::yield_core();
+        if yields.next().is_some() { kernel::yield_core() } else { kernel::nap() }
     }
     let result = work();
     PROCESS.lock.set(0);

@@ -28,6 +28,30 @@ fn switches_and_marks_work_in_a_recording_and_in_a_session() {
 }
 
 #[test]
+fn a_program_that_limits_its_own_addresses_keeps_them() {
+    let scratch = Scratch::new();
+    // The subshell is a fork, which must drop only what its parent still has of the tables.
+    let script = "ulimit -v 400000; x=$(seq 100000); (y=$x$x; echo ${#y}); ulimit -v 200000; echo ${#x}";
+    let recorded = record(&scratch, &["bash", "-c", script]);
+    assert_eq!(recorded.stdout, "1177788\n588894\n");
+    assert_says(&recorded.stderr, "every allocation counted,");
+}
+
+#[test]
+fn a_closed_part_does_not_claim_that_nothing_leaks() {
+    let scratch = Scratch::new();
+    scratch.vesper(&["session", "start", "--method", "memory", "--rotate", "200ms", "-o", "s.vsp"]).success();
+    scratch.vesper(&["session", "launch", "--wait", "--", "sleep", "1"]).success();
+    scratch.vesper(&["session", "stop"]).success();
+    let parts =
+        (1..).map(|number| format!("s.{number:06}.vsp")).take_while(|name| scratch.path(name).exists());
+    let mut summaries = parts.map(|name| scratch.vesper(&["report", &name]).success().stdout);
+    let first = summaries.find(|summary| summary.contains("Allocated")).expect("a part with allocations");
+    assert_says(&first, "Live not known yet");
+    assert_says(&first, "only in the part in which it or the session ends");
+}
+
+#[test]
 fn requests_that_make_no_sense_are_refused() {
     let scratch = Scratch::new();
     let refusals: [(&[&str], &str); 3] = [

@@ -8,7 +8,7 @@ use vesper_image::{Image, ImageError, SymbolTable};
 use vesper_kernel::Pid;
 use vesper_profile::tool::Tool;
 use vesper_profile::{Notice, Process};
-use vesper_protocol::tallies::Tallies;
+use vesper_protocol::tallies::{NODES_PER_SITE, Tallies};
 use vesper_sampler::{Modules, facts};
 
 use super::stacks::Stacks;
@@ -70,12 +70,9 @@ impl Gaps {
 
     pub fn note_losses(&mut self, name: &str, tallies: Tallies) {
         let header = tallies.header;
-        let tables = [
-            (&header.nodes_used, tallies.nodes.len()),
-            (&header.sites_used, tallies.sites.len()),
-            (&header.cohorts_used, tallies.cohorts.len()),
-        ];
-        if tables.iter().any(|(used, room)| used.get() > *room as u64) {
+        let tables =
+            [(&header.nodes_used, NODES_PER_SITE), (&header.sites_used, 1), (&header.cohorts_used, 1)];
+        if tables.iter().any(|(used, per_site)| used.get() > header.room.get().saturating_mul(*per_site)) {
             let text = "the call paths did not all fit, so some figures lie under [more call paths]. Raise \
                         --tree-limit and ulimit -v, or sample with --period.";
             self.note(name, text.to_owned());
@@ -147,7 +144,8 @@ fn why_unhooked(process: &Process) -> &'static str {
     match file.map(Image::open) {
         _ if is_privileged => "it is set-uid or set-gid, and the loader lets no hooks into such a program",
         None => {
-            "Vesper may not look into it. So it is probably set-uid, and the loader lets no hooks into such a program"
+            "it took no hooks, and ended or was closed to Vesper before it could see why. It may be set-uid, static, \
+             32-bit or Go, or its launcher may have cleared the environment"
         }
         Some(Ok(image)) if is_go(&image) => "Go keeps a heap of its own. Use Go's pprof for that",
         Some(Ok(image)) if image.interpreter().is_none() => {

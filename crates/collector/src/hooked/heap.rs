@@ -16,6 +16,8 @@ type Held = FxHashMap<(u64, u64), u64>;
 #[derive(Default)]
 pub struct Watch {
     last_size: Option<HeapSize>,
+    /// A mark may begin a new part, which must have a size even if that has not changed.
+    is_size_due: bool,
     /// What was live at the last mark, and its time.
     marked: Option<(u64, Held)>,
 }
@@ -65,7 +67,9 @@ impl Tenant {
         heap.highest.exchange(highest, 0);
         let time_ns = time_ns.max(last.map_or(0, |last| last.time_ns));
         let size = HeapSize { process: self.record, time_ns, bytes, highest_bytes, mapped_bytes };
-        if last.is_none_or(|last| size != HeapSize { time_ns, highest_bytes: last.bytes, ..last }) {
+        if std::mem::take(&mut self.heap.is_size_due)
+            || last.is_none_or(|last| size != HeapSize { time_ns, highest_bytes: last.bytes, ..last })
+        {
             books.heap.sizes.push(size);
             self.heap.last_size = Some(size);
         }
@@ -88,6 +92,7 @@ impl Tenant {
             }
         }
         self.heap.marked = Some((time_ns, held));
+        self.heap.is_size_due = true;
     }
 
     pub(super) fn note_end(&mut self, books: &mut Books) {

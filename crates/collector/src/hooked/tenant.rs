@@ -7,16 +7,13 @@ use vesper_kernel::{Pid, proc};
 use vesper_profile::Thread;
 use vesper_protocol::area::Word;
 use vesper_protocol::doorbell::read_text;
-use vesper_protocol::tallies::{MOST_THREADS, STACKS, Site, Tallies};
+use vesper_protocol::tallies::{ADDRESS_DIVISOR, MOST_THREADS, STACKS, Site, Tallies};
 
 use super::HookSettings;
 use super::books::{Books, Row};
 use super::heap::{self, Watch};
 use super::stacks::Stacks;
 use crate::harvest::AREA_NAME;
-
-/// Under `ulimit -v`, the tables take at most this part of a process's addresses.
-const ADDRESS_DIVISOR: u64 = 16;
 
 /// A process that records. All that is read from its memory is untrusted.
 pub struct Tenant {
@@ -57,8 +54,14 @@ impl Tenant {
     ) -> io::Result<(Tenant, OwnedFd)> {
         let allowed =
             proc::address_space_limit(request.pid).map_or(u64::MAX, |limit| limit / ADDRESS_DIVISOR);
-        let room = allowed.min(settings.tree_limit as u64).max(1).next_multiple_of(1 << 20);
-        let (memory, descriptor) = SharedMemory::new(AREA_NAME, Tallies::size(room as usize))?;
+        let mut room = allowed.min(settings.tree_limit as u64).max(1).next_multiple_of(1 << 20);
+        // Vesper's own `ulimit -f` and `ulimit -v` bound it too.
+        let (memory, descriptor) = loop {
+            match SharedMemory::new(AREA_NAME, Tallies::size(room as usize)) {
+                Err(_) if room > 1 << 20 => room = (room / 2).next_multiple_of(1 << 20),
+                made => break made?,
+            }
+        };
         tallies_in(&memory).prepare(settings.period.unwrap_or(0), books.slice_number().into());
         let (heap, sites, threads, running) = Default::default();
         let (pid, stacks) = (request.pid, Stacks::new(request.pid));

@@ -1,7 +1,7 @@
 //! The columns that a memory profile adds to a view, and its two views of its own.
 
 use vesper_analysis::{Allocations, ClassRow, Extent, Source};
-use vesper_profile::{ClassKind, HeapMetric};
+use vesper_profile::{ClassKind, HeapMetric, NoticeKind};
 
 use super::Text;
 use super::calls::{Shown, marked};
@@ -106,6 +106,7 @@ impl Text<'_> {
         columns.extend([Column::number("alive at end"), Column::number("their bytes").optional(3)]);
         columns.push(Column::text(if has_types { "type" } else { "size" }, 30));
         let mut table = Table::new(columns);
+        let is_written = !self.report.profile.lacks_live_figures();
         for row in shown {
             let is_estimate = self.is_sampled(HeapMetric::Allocations as usize);
             let cell = |value: Option<u64>, text: fn(u64) -> String| match value {
@@ -123,9 +124,12 @@ impl Text<'_> {
             );
             cells.extend([
                 cell(native(short_lived), count),
-                cell(native(all.saturating_sub(short_lived).saturating_sub(alive)), count),
-                cell(Some(alive), count),
-                cell(Some(row.get(HeapMetric::LiveBytes)), bytes),
+                cell(
+                    native(all.saturating_sub(short_lived).saturating_sub(alive)).filter(|_| is_written),
+                    count,
+                ),
+                cell(is_written.then_some(alive), count),
+                cell(is_written.then_some(row.get(HeapMetric::LiveBytes)), bytes),
                 Cell::name(&row.row.function.name),
             ]);
             table.row(cells);
@@ -148,6 +152,10 @@ impl Text<'_> {
             None => "every allocation counted".to_owned(),
         };
         text.push_str(if report.profile.run.was_switched { " while switched on" } else { "" });
+        let mut notices = report.profile.quality.notices.iter();
+        if report.trust.margin().is_none() && notices.any(|notice| notice.kind() == NoticeKind::Warning) {
+            text.push_str(" except as warned");
+        }
         text += &match report.trust.truncated_samples {
             0 => ", all stacks whole".to_owned(),
             cut => format!(", {} [truncated]", crate::quantity::whole_percent(cut, all)),

@@ -77,10 +77,7 @@ fn change(tallies: &Tallies, pool: Pool, cohort: &Cohort, blocks: i64, bytes: i6
 #[inline]
 fn open(tallies: &Tallies, [site, slice, weight]: [u64; 3]) -> Option<u64> {
     let (heap, used) = (&tallies.header.heap, &tallies.header.cohorts_used);
-    let index = pop(tallies, &heap.free_cohorts).unwrap_or_else(|| {
-        used.add(1);
-        used.get().wrapping_sub(1)
-    });
+    let index = pop(tallies, &heap.free_cohorts).or_else(|| tallies.allot(used, 1))?;
     let cohort = tallies.cohorts.get(index as usize)?;
     cohort.site.set(site);
     cohort.slice.set(slice);

@@ -1,4 +1,3 @@
-use vesper_bare::system;
 use vesper_protocol::area::Word;
 
 use crate::kernel;
@@ -31,7 +30,6 @@ impl Drop for Lock<'_> {
 #[cold]
 #[inline(never)]
 fn wait_for(word: &Word) {
-    const NANOSLEEP: usize = 35;
     for round in 0..SPINS + YIELDS + NAPS {
         if round < SPINS {
             // Long pauses let the holder keep the cache line for several turns.
@@ -39,9 +37,7 @@ fn wait_for(word: &Word) {
         } else if round < SPINS + YIELDS {
             kernel::yield_core();
         } else {
-            let nap = [0usize, 1_000_000];
-            // SAFETY: it is a `timespec`.
-            let _ = unsafe { system::call(NANOSLEEP, [&raw const nap as usize]) };
+            kernel::nap();
         }
         if word.get() == 0 && word.exchange(0, 1) {
             return;

@@ -5,10 +5,12 @@
 //! | `visit` | A thread's state, and whether it is switched on |
 //! | `paths` | Interning frames and sites |
 //! | `loads` | Libraries that come and go |
+//! | `limits` | Giving addresses back to a program that limits its own |
 //! | `next` | The functions that hooks stand in for |
 //! | `lock`, `growing` | A lock and an array that need no C library |
 
 mod growing;
+mod limits;
 mod loads;
 mod lock;
 mod next;
@@ -48,6 +50,7 @@ unsafe extern "C" {
 /// # Safety
 /// Call it from an initialiser, with the environment that the loader passed to that.
 pub unsafe fn prepare(environment: *const *const c_char) -> bool {
+    limits::find_all();
     if x86_64::has_sanitizer() {
         return false;
     }
@@ -77,7 +80,7 @@ pub fn current() -> Option<(&'static Tallies<'static>, u64)> {
 }
 
 pub fn is_tallies(start: u64) -> bool {
-    start == MAPPED[0].get()
+    limits::pieces().any(|piece| piece.start == start)
 }
 
 /// Joins or leaves, if that is due. A process asks each session once.
@@ -125,11 +128,12 @@ fn map() -> Option<()> {
         let size = reply.value as usize;
         let start = kernel::map_shared(&reply.descriptor?, size, None)?;
         if is_new_fork() {
+            limits::pieces().for_each(|piece| kernel::unmap(piece.start, (piece.end - piece.start) as usize));
             TALLIES = None;
-            kernel::unmap(MAPPED[0].get(), MAPPED[1].get() as usize);
         }
         MAPPED.iter().zip([start, size as u64]).for_each(|(word, value)| word.set(value));
         let tallies = Tallies::new(core::slice::from_raw_parts(start as *const AtomicU64, size / 8))?;
+        limits::ROOM.set(tallies.sites.len() as u64);
         heap::begin(&tallies);
         TALLIES = Some(tallies);
     }

@@ -2,7 +2,6 @@
 
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use vesper_protocol::area::Word;
 use vesper_protocol::tallies::{INTERRUPTED, MANAGED, MORE_PATHS, Node, OVERFLOW, SITE, Tallies};
 
 use super::{loads, x86_64};
@@ -30,7 +29,7 @@ pub fn frame(tallies: &Tallies, parent: u32, address: u64) -> u32 {
 #[inline]
 pub fn site(tallies: &Tallies, node: u32, thread: u32, class: u32) -> u32 {
     let new = || {
-        let (index, site) = take(tallies.sites, &tallies.header.sites_used)?;
+        let (index, site) = take(tallies.sites, tallies.allot(&tallies.header.sites_used, 1)?)?;
         site.thread.set(thread.into());
         site.class.set(class.into());
         site.node.set(node.into());
@@ -73,14 +72,14 @@ fn child(
 #[cold]
 #[inline(never)]
 fn make(tallies: &Tallies, parent: u32, key: u64, value: &dyn Fn() -> Option<u32>) -> Option<u32> {
-    let (index, node): (u32, &Node) = take(tallies.nodes, &tallies.header.nodes_used)?;
+    let index = tallies.allot(&tallies.header.nodes_used, vesper_protocol::tallies::NODES_PER_SITE)?;
+    let (index, node): (u32, &Node) = take(tallies.nodes, index)?;
     node.key.set(key);
     node.parent.store(parent, Relaxed);
     node.value.store(value()?, Relaxed);
     Some(index)
 }
 
-fn take<'a, T>(table: &'a [T], used: &Word) -> Option<(u32, &'a T)> {
-    let index = used.increment();
+fn take<T>(table: &[T], index: u64) -> Option<(u32, &T)> {
     Some((index as u32, table.get(index as usize)?))
 }

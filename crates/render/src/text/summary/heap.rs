@@ -55,13 +55,16 @@ impl Text<'_> {
             heap.sizes.iter().rev().max_by_key(|point| point.highest_bytes).copied().unwrap_or_default();
         let mut peak = self.heap_amount(HeapMetric::PeakBytes, highest.highest_bytes);
         peak += &format!(" by {}", moment(highest.time_ns));
-        if processes > 1 {
+        let is_unwritten = self.report.profile.lacks_live_figures();
+        if processes > 1 && !is_unwritten && !peak.starts_with(&total(HeapMetric::PeakBytes)) {
             peak += &format!(" (the processes' own peaks add up to {})", total(HeapMetric::PeakBytes));
         }
         let noun = if self.heap_total(HeapMetric::LiveAllocations) == 1 { "block" } else { "blocks" };
         let blocks = format!("{} {noun}", total(HeapMetric::LiveAllocations));
         let mut live = format!("{} at the end, in {blocks}", total(HeapMetric::LiveBytes));
-        if self.report.ends_at_mark {
+        if is_unwritten {
+            live = "not known yet: it is written when a process or the recording ends".to_owned();
+        } else if self.report.ends_at_mark {
             live = format!("of that, {} at the mark, and {live}", total(HeapMetric::HeldBytes));
         }
         let mut facts = vec![
