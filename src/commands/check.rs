@@ -63,6 +63,20 @@ fn check(
         bail!("{source} has no budget, so there is nothing to check. Add {example}");
     }
     [&mut files, &mut baseline].into_iter().for_each(drop_repeats);
+    // As with `check *.vsp --baseline old.vsp`. It would count as a new run, and hide a rise.
+    if let Some(file) = files.iter().find(|file| baseline.iter().any(|old| place(old) == place(file))) {
+        bail!(
+            "{} is named both as a profile to judge and as a baseline. Name it as only one",
+            file.display()
+        );
+    }
+    let output = output.filter(|path| path != "-");
+    let mut results: Vec<PathBuf> = [&output, &markdown, &junit].into_iter().flatten().cloned().collect();
+    let wanted = results.len();
+    drop_repeats(&mut results);
+    if results.len() < wanted {
+        bail!("two results would go to one file. Give each of -o, --markdown and --junit its own");
+    }
     let (opened, opened_baseline) = (open_all(&files)?, open_all(&baseline)?);
     let (new, base) = (recordings(&files, &opened), recordings(&baseline, &opened_baseline));
     let verdicts = vesper_analysis::check(&project.budgets, &new, &base);
@@ -71,7 +85,6 @@ fn check(
         _ = writeln!(io::stderr(), "{remark}");
     }
     let inputs = [files, baseline, vec![project.path().to_owned()]].concat();
-    let output = output.filter(|path| path != "-");
     write(&verdicts, &source, if output.is_some() { Format::Text } else { format }, None, &inputs)?;
     for (format, path) in [(format, output), (Format::Markdown, markdown), (Format::Junit, junit)] {
         path.map(|path| write(&verdicts, &source, format, Some(&path), &inputs)).transpose()?;
@@ -83,7 +96,11 @@ fn check(
 /// One file named twice would pass for two runs with no noise.
 fn drop_repeats(files: &mut Vec<PathBuf>) {
     let mut seen = std::collections::HashSet::new();
-    files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    files.retain(|file| seen.insert(place(file)));
+}
+
+fn place(file: &Path) -> PathBuf {
+    file.canonicalize().or_else(|_| std::path::absolute(file)).unwrap_or_else(|_| file.to_owned())
 }
 
 fn write(

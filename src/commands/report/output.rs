@@ -51,6 +51,13 @@ impl Output {
                         path.display()
                     );
                 }
+                let has_data = path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
+                if has_data && vesper_profile::looks_like_profile(path) {
+                    bail!(
+                        "writing to {} would overwrite the profile in it. Name another file.",
+                        path.display()
+                    );
+                }
                 let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
                 (terminal(&file), path.display().to_string(), Box::new(file))
             }

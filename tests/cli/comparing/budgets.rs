@@ -51,6 +51,14 @@ fn what_cannot_be_judged_is_an_error_and_never_a_pass() {
     scratch.compile("gcc", "comparing/shop.c", "brief", &["-DSTEPS=10000"]);
     scratch.record(&["-o", "brief.vsp", "./brief"]);
 
+    fs::copy(scratch.path("brief.vsp"), scratch.path("twin.vsp")).unwrap();
+    fs::copy(scratch.path("failed.vsp"), scratch.path("failed-too.vsp")).unwrap();
+    let whole_run = "[[budget]]\nmetric = 'calls'\nmax_increase = '5%'";
+    assert_says(&check(&scratch, whole_run, "failed.vsp --baseline failed-too.vsp").stderr, "with status 1");
+
+    fs::write(scratch.path("stacks"), "main;lookup 90000\n").unwrap();
+    scratch.vesper(&["import", "stacks"]).success();
+
     let samples = LOOKUPS.replace("calls", "inclusive_samples");
     let hostile = LOOKUPS.replace("lookup", "<b>&|`@all");
     for (budgets, arguments, words) in [
@@ -61,10 +69,15 @@ fn what_cannot_be_judged_is_an_error_and_never_a_pass() {
         (LOOKUPS, "failed.vsp --baseline old.vsp", "exited with status 1"),
         (LOOKUPS, "old.vsp", "needs a baseline"),
         (LOOKUPS, "old.vsp --baseline brief.vsp", "No baseline is of the same method"),
-        (LOOKUPS, "brief.vsp --baseline brief.vsp", "No profile has the field `calls`"),
-        (&samples, "brief.vsp --baseline brief.vsp", "too much to judge by"),
+        (LOOKUPS, "brief.vsp --baseline twin.vsp", "No profile has the field `calls`"),
+        (&samples, "brief.vsp --baseline twin.vsp", "too much to judge by"),
+        (LOOKUPS, "renamed.vsp old.vsp --baseline ./old.vsp", "named both"),
+        (LOOKUPS, "old.vsp --junit result --markdown ./result", "two results"),
+        (LOOKUPS, "old.vsp --junit renamed.vsp", "would overwrite the profile"),
+        (&samples, "brief.vsp --baseline stacks.vsp", "does not say how often"),
+        ("[[budget]]\nmetric = 'calls'\nmax = 9000", "failed.vsp", "exited with status 1"),
         ("", "old.vsp", "has no budget"),
-        (&hostile, "old.vsp --baseline old.vsp --junit j.xml --markdown m.md", "in none of the profiles"),
+        (&hostile, "old.vsp --baseline renamed.vsp --junit j.xml --markdown m.md", "in none of the profiles"),
     ] {
         let refused = check(&scratch, budgets, arguments);
         assert_eq!(refused.code, Some(2), "{arguments}: {refused:?}");

@@ -126,7 +126,7 @@ impl<'a> Comparison<'a> {
             }
         };
         let (standing, allowed, noise) =
-            hold(&change, limit).ok_or_else(|| Obstacle::Unknown(budget.metric.clone()))?;
+            hold(&change, limit, measure.is_exact).ok_or_else(|| Obstacle::Unknown(budget.metric.clone()))?;
         let weights: [fn(&Change) -> Option<f64>; 2] = [Change::difference, |change| change.new];
         let path = weights.iter().filter(|_| standing == Standing::Broken).find_map(|weight| {
             let is_wanted = is_wanted.as_ref().map(|is| is as &dyn Fn(u32) -> bool);
@@ -156,9 +156,11 @@ impl<'a> Comparison<'a> {
 }
 
 /// The standing, the most that is allowed, and the noise. `None` if a figure is unknown.
-fn hold(change: &Change, limit: Limit) -> Option<(Standing, f64, f64)> {
+fn hold(change: &Change, limit: Limit, is_exact: bool) -> Option<(Standing, f64, f64)> {
     let new = change.new?;
     let (from, room, noise, evident_noise) = match limit {
+        // A mean of exact counts is over only if some run really was.
+        Limit::Max(max) if is_exact => (max as f64, 0.0, 0.0, 0.0),
         // Whoever sets a ceiling has left room for the machine.
         Limit::Max(max) => (max as f64, 0.0, change.noise_of_new, change.noise_of_new),
         Limit::Increase(increase) => {

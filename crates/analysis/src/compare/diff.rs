@@ -209,8 +209,10 @@ impl<'c> Comparison<'c> {
         let rank = |change: &Change| (change.trend() == total.trend(), change.size());
         let sure =
             changes.iter().map(|it| (it.key, it.changes[0])).filter(|(_, change)| change.is_resolved());
-        let (id, change) =
-            sure.max_by(|a, b| rank(&a.1).partial_cmp(&rank(&b.1)).unwrap_or(std::cmp::Ordering::Equal))?;
+        // Of equal changes the first is taken, since a caller comes before its callees and explains theirs.
+        let (id, change) = sure
+            .rev()
+            .max_by(|a, b| rank(&a.1).partial_cmp(&rank(&b.1)).unwrap_or(std::cmp::Ordering::Equal))?;
         let sign = change.difference()?.signum();
         let weight = |change: &Change| sign * change.difference().unwrap_or(0.0);
         let path = self.heaviest_path(&measure, Some(&|other| other == id), weight);

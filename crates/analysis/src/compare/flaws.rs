@@ -1,6 +1,6 @@
 //! What makes a recording a poor witness, or two of them unlike.
 
-use vesper_profile::{Damage, NoticeKind, Profile};
+use vesper_profile::{Damage, Metric, Module, NoticeKind, Profile, Run};
 
 use super::measure::Measure;
 use super::{Comparison, Recording};
@@ -45,6 +45,20 @@ pub enum Flaw {
     #[error("The profiles were sampled at different rates. All figures are brought to that of the new one.")]
     OtherRate,
     #[error(
+        "{file} does not say how often it was sampled, so its counts cannot be held against the other's. Only \
+         shares can, as with `vesper diff --shares`."
+    )]
+    UnknownRate { file: String },
+    #[error(
+        "{one} and {other} are of different builds of {module}, so they are not runs of one workload. Name the \
+         files of one build."
+    )]
+    MixedBuilds { one: String, other: String, module: String },
+    #[error(
+        "{file} is one part of a session, and may lack what was live at the peak or the end. Record without --rotate."
+    )]
+    Part { file: String },
+    #[error(
         "{module} is stripped, and its builds differ, so its nameless functions cannot be matched and are added up. \
          `vesper symbolize` can name them."
     )]
@@ -65,6 +79,9 @@ impl Flaw {
             | Lost { .. }
             | CutStacks { .. }
             | MorePaths { .. }
+            | UnknownRate { .. }
+            | MixedBuilds { .. }
+            | Part { .. }
             | OtherSampler => true,
             Failed { is_grave, .. } | OtherProbes { is_grave } => *is_grave,
             OtherArguments { .. } | OtherRate | Stripped { .. } | Inlined { .. } | Notice { .. } => false,
@@ -80,8 +97,9 @@ impl Comparison<'_> {
         let own = of_runs.zip(&self.runs).flat_map(|(recording, run)| self.flaws_of(recording, run, measure));
         let stripped = self.identities.all.iter().filter(|it| it.is_lump && !self.base.is_empty());
         let stripped = stripped.filter_map(|lump| Some(Flaw::Stripped { module: lump.module.clone()? }));
+        let mixed = [&self.base, &self.new].into_iter().filter_map(|side| mixed_builds(side));
         let mut flaws = Vec::new();
-        for flaw in own.chain(self.differences(measure)).chain(stripped) {
+        for flaw in own.chain(self.differences(measure)).chain(mixed).chain(stripped) {
             if !flaws.contains(&flaw) {
                 flaws.push(flaw);
             }
@@ -95,7 +113,9 @@ impl Comparison<'_> {
         let needs_callers = measure.is_inclusive() || !measure.is_sum();
         let cut = if needs_callers { share(run.truncated_samples(), run.count()) } else { 0.0 };
         let is_full = || run.probe_caveats().iter().any(|caveat| matches!(caveat, Caveat::MorePaths { .. }));
+        let is_of_whole_run = ["_live_", "_peak_"].iter().any(|word| measure.field.name.contains(word));
         let flaws = [
+            (is_of_whole_run && run.profile.run.part.is_some()).then(|| Flaw::Part { file: file() }),
             recording.opened.damage.clone().map(|damage| Flaw::Damaged { file: file(), damage }),
             run.totals.iter().all(|&total| total == 0).then(|| Flaw::Empty { file: file() }),
             (lost > TOLERABLE).then(|| Flaw::Lost { file: file(), percent: 100.0 * lost }),
@@ -119,8 +139,8 @@ impl Comparison<'_> {
         match ending(profile) {
             (_, Some(signal)) if is_shared && STOPPING_SIGNALS.contains(&signal) => None,
             (_, Some(signal)) => Some((format!("was ended by signal {signal}"), true)),
-            (Some(code @ 1..), _) if !is_shared || self.base.is_empty() => {
-                Some((format!("exited with status {code}"), !is_shared))
+            (Some(code @ 1..), _) => {
+                Some((format!("exited with status {code}"), !is_shared || self.runs.len() == 1))
             }
             _ => None,
         }
@@ -133,7 +153,12 @@ impl Comparison<'_> {
         let samplings = base.sampling.as_ref().zip(new.sampling.as_ref());
         let [base_arguments, new_arguments] =
             runs.map(|run| run.command.get(1..).unwrap_or_default().join(" "));
+        let has_rate =
+            |run: &Run| run.sampling.as_ref().is_some_and(|it| it.period_ns.or(it.period_events).is_some());
+        let rateless = if has_rate(base) { self.new[0] } else { self.base[0] };
         let flaws = [
+            (has_rate(base) != has_rate(new) && new.metrics[measure.metric].name == Metric::SAMPLES)
+                .then(|| Flaw::UnknownRate { file: rateless.name.clone() }),
             (base_probes != new_probes).then_some(Flaw::OtherProbes { is_grave: !measure.is_calls() }),
             samplings.filter(|(a, b)| a.includes_kernel != b.includes_kernel).map(|_| Flaw::OtherSampler),
             samplings
@@ -160,6 +185,22 @@ impl Comparison<'_> {
         };
         inlined.filter_map(flaw).collect()
     }
+}
+
+/// An older file among the runs, as `*.vsp` may bring, would pass a rise off as noise.
+fn mixed_builds(side: &[&Recording]) -> Option<Flaw> {
+    let (first, others) = side.split_first()?;
+    let is_rebuilt = |module: &&Module| {
+        let mut namesakes =
+            first.opened.profile.modules.iter().filter(|it| it.path == module.path).peekable();
+        namesakes.peek().is_some() && namesakes.all(|it| it.build_id != module.build_id)
+    };
+    others.iter().find_map(|other| {
+        let module =
+            other.opened.profile.modules.iter().filter(|it| !it.build_id.is_empty()).find(is_rebuilt)?;
+        let (one, other) = (first.name.clone(), other.name.clone());
+        Some(Flaw::MixedBuilds { one, other, module: module.name().into_owned() })
+    })
 }
 
 /// The exit code and the signal of the launched program.

@@ -102,6 +102,26 @@ fn each_workload_has_its_own_baseline() {
     assert_eq!(standings("calls", 5.0, &base, &new), [Some(Standing::Broken), Some(Standing::Kept), None]);
 }
 
+#[test]
+fn runs_cannot_hide_a_rise_from_one_another() {
+    let run = |calls, build: u8| {
+        let mut opened = counted("/src/app", &[("main;f", calls)]);
+        opened.profile.modules.iter_mut().for_each(|module| module.build_id = vec![build]);
+        opened
+    };
+    assert_eq!(standings("calls", 5.0, &[run(1000, 1)], &[run(1000, 1), run(1100, 2)]), [None]);
+    assert_eq!(
+        standings("calls", 5.0, &[run(1000, 1)], &[run(1000, 2), run(1000, 2)]),
+        [Some(Standing::Kept)]
+    );
+
+    let budgets =
+        [Budget { function: None, metric: "calls".into(), max_increase: None, max: Some(1000), line: 1 }];
+    let runs = [run(1000, 1), run(1100, 1)];
+    let runs = runs.each_ref().map(|it| Recording::new(String::new(), it));
+    assert_eq!(check(&budgets, &runs, &[])[0].standing(), Some(Standing::Broken));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), cases: 64, ..Default::default() })]
 
