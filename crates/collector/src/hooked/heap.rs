@@ -30,8 +30,10 @@ pub fn size_interval(time_ns: u64) -> u64 {
 pub fn class(number: u32) -> Class {
     match number {
         MAPPING_CLASS => Class::of_kind(ClassKind::Mapping),
-        FIRST_SIZE_CLASS => Class::of_size(0, 1 << number),
-        FIRST_SIZE_CLASS..=LAST_SIZE_CLASS => Class::of_size((1 << (number - 1)) + 1, 1 << number),
+        FIRST_SIZE_CLASS..=LAST_SIZE_CLASS => {
+            let least = if number == FIRST_SIZE_CLASS { 0 } else { (1 << (number - 1)) + 1 };
+            Class::of_size(least, 1 << number)
+        }
         _ => Class::of_kind(ClassKind::Unknown),
     }
 }

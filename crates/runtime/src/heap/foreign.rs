@@ -68,7 +68,8 @@ fn find(name: &CStr) -> u64 {
     // frees it.
     unsafe {
         let address = dlsym(core::ptr::null(), name.as_ptr());
-        (dlerror(), dlerror());
+        dlerror();
+        dlerror();
         address as u64
     }
 }

@@ -74,9 +74,11 @@ fn allocate_into(next: &Next, arguments: Arguments, size: u64) -> u64 {
     if sampling::passes(size) || !is_hooked() {
         return call(next, arguments);
     }
-    // SAFETY: the function has just written there.
-    let address_of =
-        |status: u64| if status as u32 == 0 { unsafe { *(arguments.0 as *const u64) } } else { 0 };
+    let address_of = |status: u64| match status as u32 {
+        // SAFETY: the function has just written there.
+        0 => unsafe { *(arguments.0 as *const u64) },
+        _ => 0,
+    };
     watch(size, || call(next, arguments), address_of)
 }
 

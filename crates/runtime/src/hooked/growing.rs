@@ -15,10 +15,10 @@ impl<T: Copy> Growing<T> {
 
     #[inline]
     pub fn all(&mut self) -> &mut [T] {
-        // SAFETY: the mapping has that length, and is this value's alone.
         if self.length == 0 {
             &mut []
         } else {
+            // SAFETY: the mapping has that length, and is this value's alone.
             unsafe { core::slice::from_raw_parts_mut(self.start, self.length) }
         }
     }
