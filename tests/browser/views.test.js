@@ -30,7 +30,8 @@ test("tables have the figures of vesper report, and sort, search and choose colu
   await equalSoon(async () => figures(await rowsOf(page, "Functions")).map((row) => row[2]), totals);
 
   await page.getByRole("searchbox").fill("LOOK");
-  await equalSoon(() => namesOf(page, "Functions"), ["lookup"]);
+  // A stray sample may fall in the loader's look-ups.
+  await equalSoon(() => namesOf(page, "Functions", (row) => !row.Module.startsWith("ld-linux")), ["lookup"]);
   await page.getByRole("button", { name: "Columns…" }).click();
   await page.getByRole("checkbox", { name: "Module" }).uncheck();
   await page.keyboard.press("Escape");

@@ -3,12 +3,39 @@
 #![no_std]
 #![allow(dead_code)]
 
+#[path = "../../../crates/runtime/src/hooked/growing.rs"]
+mod hooked;
+#[path = "../../../crates/runtime/src/kernel.rs"]
+mod kernel;
 #[path = "../../../crates/runtime/src/objects.rs"]
 mod objects;
 #[path = "../../../crates/runtime/src/unwind/mod.rs"]
 mod unwind;
 
 use vesper_protocol::area::Word;
+
+/// The answers of a process that has no .NET.
+mod clr {
+    pub fn is_present() -> bool {
+        false
+    }
+
+    pub mod memory {
+        pub use self::place as known_place;
+
+        pub fn place(_address: u64) -> Option<vesper_protocol::objects::Place> {
+            None
+        }
+
+        pub fn is_in_runtime(_address: u64) -> bool {
+            false
+        }
+
+        pub fn thread_record() -> Option<u64> {
+            None
+        }
+    }
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn prepare_unwinder() {

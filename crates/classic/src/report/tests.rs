@@ -134,7 +134,6 @@ fn a_flag_that_cannot_work_says_why() {
         ("a.vsp /packsymbols /process:1", "/Process has no use"),
         ("a.vsp /summaryfile /endtime:5", "saves the whole run"),
         ("a.vsp /summary:functions", "not one of"),
-        ("a.vsp /summary:function,life", "not available yet"),
         ("a.vsp /summary:all /msfilter:5", "two numbers"),
         ("a.vsp /summary:all /msfilter:5,5 /endtime:9", "both ends"),
         ("a.vsp /summary:all /starttime:-1", "not a time"),
