@@ -1,5 +1,4 @@
-use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use vesper_profile::{NoticeKind, Process, Profile, Slice};
 use vesper_spec::{Spec, near_names};
@@ -50,7 +49,7 @@ impl<'p> Analysis<'p> {
             window,
             by_thread: Vec::new(),
             totals: Vec::new(),
-            trees: Rc::default(),
+            trees: Arc::default(),
         };
         selection.add_up();
         Ok(selection)
@@ -63,7 +62,8 @@ fn empty(profile: &Profile) -> Error {
     Error::EmptyProfile { reasons: warnings.map(|notice| notice.text.clone()).collect() }
 }
 
-/// The samples that pass a filter. Its methods are the views.
+/// The samples that pass a filter. Its methods are the views. Its clones share its trees.
+#[derive(Clone)]
 pub struct Selection<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) catalog: &'a Catalog<'a>,
@@ -77,7 +77,7 @@ pub struct Selection<'a> {
     pub(crate) by_thread: Vec<Vec<u64>>,
     pub(crate) totals: Vec<u64>,
     /// One for each [`Grain`], grown when it is first needed.
-    trees: Rc<[OnceCell<Tree>; 4]>,
+    trees: Arc<[OnceLock<Tree>; 4]>,
 }
 
 impl<'a> Selection<'a> {
@@ -107,7 +107,7 @@ impl<'a> Selection<'a> {
             threads: threads.map(|(thread, &chosen)| chosen && processes[thread.process as usize]).collect(),
             by_thread: Vec::new(),
             totals: Vec::new(),
-            trees: Rc::default(),
+            trees: Arc::default(),
             ..*self
         };
         let kept = |(values, &chosen): (&Vec<u64>, &bool)| {
@@ -115,7 +115,7 @@ impl<'a> Selection<'a> {
         };
         narrowed.set_sums(self.by_thread.iter().zip(&narrowed.threads).map(kept).collect());
         if narrowed.threads == self.threads && narrowed.filter == self.filter {
-            narrowed.trees = Rc::clone(&self.trees);
+            narrowed.trees = Arc::clone(&self.trees);
         }
         narrowed
     }
@@ -178,6 +178,14 @@ impl<'a> Selection<'a> {
             weights[thread.process as usize] += values[self.lead.metric];
         }
         weights
+    }
+
+    /// Does the slow part of the views by line and by instruction, for a thread that has time to spare.
+    pub fn grow_fine_trees(&self) {
+        self.tree(Grain::Lines);
+        if !self.is_instrumented() {
+            self.tree(Grain::Instructions);
+        }
     }
 
     pub(crate) fn function_tree(&self) -> &Tree {

@@ -59,17 +59,28 @@ fn read_and_answer(
         most_rows: MOST_ROWS,
         selections: Vec::new(),
     };
-    loop {
-        if !request.reply.is_closed() {
-            _ = request.reply.send(answers.to(&request.question));
+    // A file that is still being written is read again before the work would pay.
+    let mut may_work_ahead = opened.damage.is_none();
+    std::thread::scope(|scope| {
+        loop {
+            if !request.reply.is_closed() {
+                _ = request.reply.send(answers.to(&request.question));
+            }
+            // The timeline comes before the first view, which must not have to share the cores.
+            let is_due = may_work_ahead && request.question.view() != "timeline";
+            if let Some((.., selection)) = answers.selections.last().filter(|_| is_due) {
+                may_work_ahead = false;
+                let selection = selection.clone();
+                scope.spawn(move || selection.grow_fine_trees());
+            }
+            request = requests.recv().ok()?;
+            if request.question.view() == Question::OVERVIEW
+                && version_of(file).is_some_and(|now| Some(now) != version)
+            {
+                return Some(request);
+            }
         }
-        request = requests.recv().ok()?;
-        if request.question.view() == Question::OVERVIEW
-            && version_of(file).is_some_and(|now| Some(now) != version)
-        {
-            return Some(request);
-        }
-    }
+    })
 }
 
 /// A pipe has none, since it can be read only once.

@@ -35,7 +35,7 @@ impl<'a> Selection<'a> {
             })
             .collect();
         let usual = if only.is_some() { Extent::Inclusive } else { Extent::Exclusive };
-        rows.sort_by_key(|line| self.lead.rank(&line.row.figures, usual));
+        rows.sort_by_cached_key(|line| self.lead.rank(&line.row.figures, usual));
         Ok(rows)
     }
 
