@@ -14,6 +14,7 @@ import gate
 import instrumenting
 import memory
 import sampling
+import slowest
 import speed
 import switching
 import truth
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer", "gate"]
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
+    parts += ["slowest"]
     parts += ["memory", "dotnet-memory"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
@@ -62,6 +64,8 @@ def main() -> None:
             memory.measure(arguments.rounds)
         if arguments.only in (None, "dotnet-memory"):
             dotnet_memory.measure(arguments.rounds)
+        if arguments.only in (None, "slowest"):
+            slowest.measure(arguments.rounds)
         if arguments.only in (None, "truth"):
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):

@@ -5,6 +5,7 @@ use std::time::Duration;
 use vesper_collector::{Counter, HookSettings};
 use vesper_monitor::{Measure, SHORTEST_AUTO_MARK};
 use vesper_sampler::{Event, Mechanism, Rate};
+use vesper_spec::Spec;
 
 use crate::commands::selection::SelectionArguments;
 
@@ -74,6 +75,18 @@ struct ProbeArguments {
     #[arg(long = "counter", value_name = "COUNTER", value_delimiter = ',')]
     counters: Vec<Counter>,
 
+    /// Keep the slowest calls of this function, each with its call tree, for `report --view slowest`; can be repeated
+    #[arg(long, value_name = "SPEC")]
+    slowest: Vec<Spec>,
+
+    /// Keep the latest timed calls one by one, for the viewer's flame chart and for traces
+    #[arg(long)]
+    timeline: bool,
+
+    /// The most calls that the timeline keeps; implies --timeline [default: 500000]
+    #[arg(long, value_name = "CALLS", value_parser = clap::value_parser!(u32).range(1..=i64::from(vesper_collector::Settings::HIGHEST_TIMELINE_LIMIT)))]
+    timeline_limit: Option<u32>,
+
     /// The most memory for the call paths of one process, in MiB [default: an eighth of free memory, from 256 to 4096;
     /// 1024 with --method memory]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384), help_heading = "With --method instrument or memory")]
@@ -135,8 +148,8 @@ impl MeasuringArguments {
             Method::Instrument if sampling.is_default() => probes.into_measure()?,
             Method::Memory => memory(sampling, probes)?,
             Method::Sample => anyhow::bail!(
-                "--include, --exclude, --include-small, --module, --timing, --counter and --tree-limit are about \
-                 probes. Add --method instrument, or leave them out"
+                "--include, --exclude, --include-small, --module, --timing, --counter, --slowest, --timeline and \
+                 --tree-limit are about probes. Add --method instrument, or leave them out"
             ),
             Method::Instrument => anyhow::bail!(
                 "--event, --frequency, --period and --sampler are about sampling. With --method instrument, leave \
@@ -187,6 +200,9 @@ impl ProbeArguments {
             && self.timing.is_none()
             && self.counters.is_empty()
             && self.tree_limit.is_none()
+            && self.slowest.is_empty()
+            && !self.timeline
+            && self.timeline_limit.is_none()
     }
 
     fn into_measure(self) -> anyhow::Result<Measure> {
@@ -200,6 +216,9 @@ impl ProbeArguments {
             .tree_limit
             .map_or_else(vesper_collector::Settings::default_tree_limit, |mib| usize::from(mib) << 20);
         let selection = self.selection.into_selection();
-        Ok(Measure::Calls(vesper_collector::Settings::new(selection, timing, self.counters, tree_limit)?))
+        let timeline_limit =
+            self.timeline_limit.or(self.timeline.then_some(vesper_collector::Settings::USUAL_TIMELINE_LIMIT));
+        let settings = vesper_collector::Settings::new(selection, timing, self.counters, tree_limit)?;
+        Ok(Measure::Calls(settings.with_single_calls(self.slowest, timeline_limit)?))
     }
 }

@@ -140,6 +140,9 @@ fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>
         ViewName::Instructions => View::Instructions(selection.instructions(function)?),
         ViewName::Processes => View::Processes(selection.processes()),
         ViewName::Marks => View::Marks(selection.marks(arguments.limit())),
+        ViewName::Slowest => {
+            View::Slowest(selection.slowest(function, arguments.limit(), arguments.tree_options().trim)?)
+        }
         ViewName::Allocations => View::Allocations(selection.allocations(arguments.tree_options())?),
         ViewName::Lifetimes => View::Lifetimes(selection.lifetimes()?),
     })

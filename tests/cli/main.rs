@@ -24,6 +24,8 @@ mod reports;
 
 mod sessions;
 
+mod single_calls;
+
 mod support;
 
 mod switching;

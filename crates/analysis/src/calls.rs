@@ -8,6 +8,8 @@ pub struct Calls {
     pub(crate) duration_ns: Option<u128>,
     /// The shortest and the longest.
     pub(crate) extremes_ns: Option<(u64, u64)>,
+    /// Of the one function that all the calls are of.
+    pub(crate) percentiles: Option<Percentiles>,
     /// Some of the row has its place in the call tree.
     pub(crate) placed: bool,
     /// Some of it is under `[more call paths]`, where callees are not known.
@@ -24,6 +26,24 @@ pub struct Calls {
     pub(crate) is_of_threads: bool,
 }
 
+/// Of all the calls of a function in a selection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Percentiles {
+    pub function: u32,
+    pub count: u64,
+    /// The length of each is known, and of no others.
+    pub is_whole: bool,
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    /// For a part of a long session, which has no extremes.
+    pub longest_ns: Option<u64>,
+}
+
+impl Percentiles {
+    /// There are so few calls that it is the longest, whose length is known exactly.
+    pub const LONGEST: u64 = u64::MAX;
+}
+
 /// A figure of a row's calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallFigure {
@@ -32,6 +52,8 @@ pub enum CallFigure {
     Min,
     Mean,
     Max,
+    P50,
+    P99,
 }
 
 impl Calls {
@@ -46,13 +68,24 @@ impl Calls {
             CallFigure::Min => self.extremes_ns.map(|(min, _)| min).filter(|&min| min != Calls::NO_MIN),
             CallFigure::Mean => self.duration_ns?.checked_div(self.count.into())?.try_into().ok(),
             CallFigure::Max => self.extremes_ns.map(|(_, max)| max),
+            CallFigure::P50 => self.percentile(|of| of.p50_ns),
+            CallFigure::P99 => self.percentile(|of| of.p99_ns),
         }
+    }
+
+    /// The timed calls of a path that was later untimed are its first, and no fair sample.
+    fn percentile(&self, which: fn(Percentiles) -> u64) -> Option<u64> {
+        let all = self.percentiles.filter(|of| of.count == self.count && self.untimed == 0)?;
+        let (ns, longest) = (which(all), self.get(CallFigure::Max).or(all.longest_ns)?);
+        Some(ns.max(self.get(CallFigure::Min).unwrap_or(0)).min(longest))
     }
 
     pub fn add(&mut self, other: &Calls) {
         if self.count == 0 {
             (self.duration_ns, self.extremes_ns) = (other.duration_ns, other.extremes_ns);
+            self.percentiles = other.percentiles;
         } else if other.count > 0 {
+            self.percentiles = self.percentiles.filter(|&of| Some(of) == other.percentiles);
             self.duration_ns = self.duration_ns.zip(other.duration_ns).map(|(a, b)| a + b);
             self.extremes_ns =
                 self.extremes_ns.zip(other.extremes_ns).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));

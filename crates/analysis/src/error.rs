@@ -28,10 +28,14 @@ pub enum Error {
     #[error("this profile did not measure `{wanted}`. {}", instead(*is_timed))]
     Unmeasured { wanted: String, is_timed: bool },
     #[error(
-        "the shortest and longest call are known only for the whole run. Leave out --from and --to, or go by \
-         elapsed_mean_ns."
+        "percentiles and the shortest and longest call are known only for the whole run. Leave out --from and --to, \
+         or go by elapsed_mean_ns."
     )]
     ExtremesOfPart,
+    #[error("this profile has kept no slowest calls. Record with --method instrument --slowest SPEC")]
+    NoSlowest,
+    #[error("this profile has no timeline of calls. Record with --method instrument --timeline")]
+    NoTimeline,
     #[error("there is nothing to look for. {}", reasons.first().map_or("The profile is empty; `vesper report` says why.".into(), |_| reasons.join(" ")))]
     EmptyProfile { reasons: Vec<String> },
     #[error(
@@ -59,7 +63,7 @@ pub enum Error {
 
 fn instead(is_timed: bool) -> &'static str {
     match is_timed {
-        true => "For single calls it has elapsed_min_ns, elapsed_mean_ns and elapsed_max_ns.",
+        true => "For single calls it has elapsed_min_ns, elapsed_mean_ns, elapsed_max_ns and percentiles.",
         false => "It only counts calls; for times, record with `--timing exact`.",
     }
 }

@@ -113,8 +113,8 @@ impl Field {
             field("elapsed_min_ns", per_call(CallFigure::Min)),
             field("elapsed_mean_ns", per_call(CallFigure::Mean)),
             field("elapsed_max_ns", per_call(CallFigure::Max)),
-            field("elapsed_p50_ns", Source::Unmeasured),
-            field("elapsed_p99_ns", Source::Unmeasured),
+            field("elapsed_p50_ns", per_call(CallFigure::P50)),
+            field("elapsed_p99_ns", per_call(CallFigure::P99)),
         ]);
         fields.extend(times(probe, Metric::PROBE));
         fields.push(sum(calls, Extent::Inclusive));
@@ -155,6 +155,8 @@ pub enum Doubt {
     MorePaths,
     /// The time filter cuts through calls.
     CutCalls,
+    /// A percentile lacks a few calls, or holds the probes of untimed callees.
+    Percentile,
 }
 
 impl Source {
@@ -177,6 +179,12 @@ impl Source {
                 if calls.may_lack_callees =>
             {
                 Some(Doubt::MorePaths)
+            }
+            Source::Calls(CallFigure::P50 | CallFigure::P99) if self.value(figures).is_none() => None,
+            Source::Calls(CallFigure::P50 | CallFigure::P99)
+                if calls.has_untimed_callees || calls.percentiles.is_some_and(|of| !of.is_whole) =>
+            {
+                Some(Doubt::Percentile)
             }
             _ if self.rests_on_untimed_calls(figures, probed) => Some(Doubt::Untimed),
             Source::Calls(CallFigure::Min | CallFigure::Max) if calls.has_untimed_callees => {

@@ -53,6 +53,7 @@ pub use filter::{Filter, Neighbours};
 pub use report::{CutShort, Report, Trust, View};
 pub use selection::{Analysis, Selection};
 pub use views::allocations::Allocations;
+pub use views::call_spans::{CallSpans, SpanLane, SpanRow};
 pub use views::call_tree::{CallTree, TreeOptions, TreeRow};
 pub use views::caller_callee::{CallRow, CallerCallee, Edge, Role};
 pub use views::heap_sizes::HeapPoint;
@@ -63,6 +64,7 @@ pub use views::lines::LineRow;
 pub use views::marks::{MarkRow, Marks};
 pub use views::modules::ModuleRow;
 pub use views::processes::{ProcessRow, ThreadRow};
+pub use views::slowest::{Difference, SlowCall, SlowRow, Slowest};
 pub use views::stacks::{Charge, StackFrame, Stacks};
 pub use views::summary::{
     HeapList, HeapSummary, Hidden, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow,

@@ -3,7 +3,7 @@ use vesper_profile::{Damage, Profile, Slice};
 use crate::figures::share;
 use crate::{
     Allocations, CallTree, CallerCallee, Caveat, ClassRow, Field, Function, HotPath, InstructionRow, Lead,
-    LineRow, Marks, ModuleRow, Probed, ProcessRow, Row, Selection, Summary, TimeRange,
+    LineRow, Marks, ModuleRow, Probed, ProcessRow, Row, Selection, Slowest, Summary, TimeRange,
 };
 
 /// A view, with all that is needed to show it.
@@ -36,6 +36,7 @@ pub enum View<'a> {
     Instructions(Vec<InstructionRow<'a>>),
     Processes(Vec<ProcessRow<'a>>),
     Marks(Marks<'a>),
+    Slowest(Slowest<'a>),
     Allocations(Allocations<'a>),
     Lifetimes(Vec<ClassRow<'a>>),
 }
@@ -53,6 +54,7 @@ impl<'a> View<'a> {
             View::Instructions(_) => "instructions",
             View::Processes(_) => "processes",
             View::Marks(_) => "marks",
+            View::Slowest(_) => "slowest",
             View::Allocations(_) => "allocations",
             View::Lifetimes(_) => "lifetimes",
         }
@@ -73,6 +75,7 @@ impl<'a> View<'a> {
             View::CallTree(tree) | View::Allocations(Allocations { tree, .. }) => {
                 tree.rows.iter().map(|node| &node.row).collect()
             }
+            View::Slowest(view) => view.rows.iter().map(|it| &it.row).collect(),
             View::HotPath(hot) => hot.path.iter().chain(&hot.branches).collect(),
             View::CallerCallee(calls) => calls.rows.iter().map(|call| &call.row).collect(),
             View::Lines(lines) => lines.iter().map(|line| &line.row).collect(),
@@ -148,11 +151,12 @@ impl<'a> Selection<'a> {
             count_read: self.count_in_run(),
         });
         let run = &self.profile.run;
+        let fields = if let View::Slowest(_) = view { self.fields_of_kept_calls() } else { Field::all(run) };
         Report {
             profile: self.profile,
             view,
             totals: self.totals.clone(),
-            fields: Field::all(&self.profile.run),
+            fields,
             probed: self.probed,
             lead: self.lead,
             range: self.range,

@@ -34,7 +34,12 @@ impl<'p> Analysis<'p> {
         let processes = filter.choose_processes(profile).map_err(or_why_empty)?;
         let window = Window::new(filter.from, filter.to, profile)?;
         let lead = Lead::parse(metric, &profile.run)?;
-        if window.is_some() && matches!(lead.of_calls, Some(CallFigure::Min | CallFigure::Max)) {
+        if window.is_some()
+            && matches!(
+                lead.of_calls,
+                Some(CallFigure::Min | CallFigure::Max | CallFigure::P50 | CallFigure::P99)
+            )
+        {
             return Err(Error::ExtremesOfPart);
         }
         let mut selection = Selection {

@@ -22,6 +22,8 @@ pub enum CollectError {
     TooManyCounters(usize),
     #[error("counters are read when the clock is, so --counter needs --timing exact")]
     CounterWithoutTiming,
+    #[error("--slowest and --timeline need the times of calls, so they do not go with --timing counts")]
+    SingleCallsWithoutTiming,
     #[error(
         "a running process cannot be given probes. Launch it with `vesper record --method instrument -- PROGRAM`, or sample it"
     )]

@@ -1,7 +1,9 @@
 //! Call paths, and their figures by thread and slice of time.
 
 use rustc_hash::FxHashMap;
-use vesper_profile::{Column, Extremes, Location, LocationKind, PathNode, Slice, Timing, Update};
+use vesper_profile::{
+    Column, Extremes, Location, LocationKind, PathNode, SingleCalls, Slice, Timing, Update,
+};
 use vesper_protocol::area::MOST_COUNTERS;
 
 use crate::Settings;
@@ -117,6 +119,11 @@ impl Ledger {
         let known = self.extremes.entry((new.thread, new.path)).or_insert(new);
         known.min_ns = known.min_ns.into_iter().chain(new.min_ns).min();
         known.max_ns = known.max_ns.max(new.max_ns);
+    }
+
+    /// Those of the next batch.
+    pub fn single_calls(&mut self) -> &mut SingleCalls {
+        &mut self.update.single_calls
     }
 
     pub fn slice_end(&self) -> u64 {

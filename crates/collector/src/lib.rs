@@ -10,6 +10,7 @@
 //! | `harvest` | One process's shared memory: its threads, its nodes, their figures, and the estimates for untimed calls |
 //! | `ticks` | The time stamp counter's rate, and the times of the kernel's timer interrupts |
 //! | `ledger` | Call paths, and their figures by slice of time |
+//! | `span_ring` | The latest calls of all processes, for `--timeline` |
 //! | `hooked` | The [`HookCollector`], for processes that have hooks on the C library in place of probes |
 //! | `shortfalls`, `losses` | What the profile lacks, and why |
 
@@ -26,6 +27,7 @@ mod losses;
 mod modules;
 mod settings;
 mod shortfalls;
+mod span_ring;
 mod ticks;
 
 pub use collector::{Collector, Finished};

@@ -12,6 +12,9 @@ pub enum Loss {
     Cuts,
     Modules,
     Damage,
+    Lengths,
+    Watched,
+    BrokenCalls,
 }
 
 impl Loss {
@@ -53,6 +56,17 @@ impl Loss {
             ),
             Loss::Modules => format!(
                 "{names} could not reach Vesper when it loaded {count} modules, so those ran without probes."
+            ),
+            Loss::Lengths => format!(
+                "Some functions of {names} have no percentiles, since there was no room for them. Raise --tree-limit."
+            ),
+            Loss::Watched => format!(
+                "--slowest matches {count} more functions of {names} than there is room for, and their calls are not \
+                 kept. Name fewer."
+            ),
+            Loss::BrokenCalls => format!(
+                "--slowest passed over {count} calls or parts of calls in {names}. They were open when recording was \
+                 switched or ended, or their stack was switched out."
             ),
             Loss::Damage => format!(
                 "{names} wrote over Vesper's memory. Some calls are missing, and other figures may be wrong."

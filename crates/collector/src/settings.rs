@@ -5,6 +5,7 @@ use vesper_kernel::perf;
 use vesper_profile::{Metric, Timing, Unit};
 use vesper_protocol::area::{self, MOST_COUNTERS};
 use vesper_sampler::{counters, machine};
+use vesper_spec::Spec;
 
 use crate::CollectError;
 
@@ -66,9 +67,15 @@ pub struct Settings {
     pub(crate) counters: Vec<Counter>,
     /// For the call tree of each process, in bytes.
     pub(crate) tree_limit: usize,
+    pub(crate) slowest: Vec<Spec>,
+    pub(crate) timeline_limit: Option<u32>,
 }
 
 impl Settings {
+    pub const USUAL_TIMELINE_LIMIT: u32 = 500_000;
+    /// They must fit in one chunk of the file.
+    pub const HIGHEST_TIMELINE_LIMIT: u32 = 5_000_000;
+
     /// Only the pages that are touched cost anything. But the monitor needs about twice as much again for a full
     /// tree, and the target must not be killed for that.
     pub fn default_tree_limit() -> usize {
@@ -95,9 +102,38 @@ impl Settings {
         }
         match counters.len() {
             1.. if timing != Timing::Exact => Err(CollectError::CounterWithoutTiming),
-            ..=MOST_COUNTERS => Ok(Settings { selection, timing, counters, tree_limit }),
+            ..=MOST_COUNTERS => Ok(Settings {
+                selection,
+                timing,
+                counters,
+                tree_limit,
+                slowest: Vec::new(),
+                timeline_limit: None,
+            }),
             _ => Err(CollectError::TooManyCounters(MOST_COUNTERS)),
         }
+    }
+
+    /// `timeline_limit` is a number of calls, if a timeline is wanted.
+    pub fn with_single_calls(
+        self,
+        slowest: Vec<Spec>,
+        timeline_limit: Option<u32>,
+    ) -> Result<Settings, CollectError> {
+        match self.timing {
+            Timing::Counts if !slowest.is_empty() || timeline_limit.is_some() => {
+                Err(CollectError::SingleCallsWithoutTiming)
+            }
+            _ => Ok(Settings { slowest, timeline_limit, ..self }),
+        }
+    }
+
+    pub fn slowest(&self) -> &[Spec] {
+        &self.slowest
+    }
+
+    pub fn timeline_limit(&self) -> Option<u32> {
+        self.timeline_limit
     }
 
     pub fn selection(&self) -> &Selection {

@@ -138,7 +138,12 @@ pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String
                 include_small: asked.include_small,
                 modules: asked.modules.clone(),
             });
-            let instrumentation = Instrumentation { timing: settings.timing().into(), selection };
+            let instrumentation = Instrumentation {
+                timing: settings.timing().into(),
+                selection,
+                slowest: settings.slowest().iter().map(ToString::to_string).collect(),
+                timeline_limit: settings.timeline_limit(),
+            };
             (Method::Instrument, settings.metrics(), Some(instrumentation))
         }
     };

@@ -96,6 +96,13 @@ impl Source {
         either!(self, source => Some(source.cut()), None)
     }
 
+    /// What is written only at a profile's close goes into the next batch.
+    pub fn close_part(&mut self) {
+        if let Source::Probes(collector) = self {
+            collector.close_timeline();
+        }
+    }
+
     pub fn has_new_modules(&self) -> bool {
         either!(self, source => source.has_new_modules(), false)
     }

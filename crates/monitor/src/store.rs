@@ -57,6 +57,7 @@ impl<'a> Store<'a> {
         let Batch { mut update, modules, .. } = batch;
         update.quality.iter_mut().for_each(|quality| quality.notices.extend(self.symbol_notices.clone()));
         self.parts.iter_mut().for_each(|parts| parts.adopt(&mut update));
+        self.profile.drop_outranked(&mut update);
         self.names.put_in(&mut update, &self.profile);
         // The figures go first, since symbols can take long and Vesper may be killed meanwhile.
         self.apply(update)?;

@@ -7,6 +7,7 @@
 //! - A [`PathNode`] is a [`Location`] in a [`Module`] under its caller's node.
 //! - A [`Slice`] holds the values that paths gained during one stretch of time.
 //! - In a memory profile, [`Heap`] has the classes of what was allocated, and the heap's size over time.
+//! - In an instrumented one, [`SingleCalls`] has the lengths of calls, the slowest, and the timeline.
 //! - A [`Mark`] names a moment, and may end the slices there.
 //! - [`Symbols`] turns locations into functions, files and lines.
 //!
@@ -28,6 +29,7 @@ mod profile;
 mod quality;
 mod reruns;
 mod run;
+mod single_calls;
 mod slice;
 mod symbols;
 pub mod tool;
@@ -47,6 +49,7 @@ pub use process::{Process, Thread};
 pub use profile::Profile;
 pub use quality::{CutStacks, Notice, NoticeKind, ProbedModule, Quality, Unprobed};
 pub use run::{Instrumentation, Method, Metric, ProbeSelection, Run, Sampling, Timing, Unit};
+pub use single_calls::{CallLengths, CallSpan, KeptCall, KeptRow, SingleCalls};
 pub use slice::{Column, Extremes, Slice};
 pub use symbols::{Frame, Function, Site, Symbols};
 pub use update::{Inconsistency, Update};

@@ -37,6 +37,7 @@ impl Seam {
         }
         update.heap.sizes.iter_mut().for_each(|size| shift(&mut size.time_ns));
         update.extremes.clear();
+        update.single_calls.shift(self.time_ns);
         for mark in &mut update.marks {
             shift(&mut mark.time_ns);
             let since = |now: Option<u64>, then: Option<u64>| Some(now?.saturating_sub(then?));
@@ -125,11 +126,12 @@ impl Profile {
     }
 
     fn prune_tasks(&mut self) {
-        let Profile { processes, threads, slices, extremes, heap, .. } = self;
+        let Profile { processes, threads, slices, extremes, heap, single_calls, .. } = self;
         let is_alive = |process: &&Process| process.end_ns != Some(0);
         let ran =
             |thread: &&Thread| thread.end_ns != Some(0) && is_alive(&&processes[thread.process as usize]);
         let in_slices = slices.iter_mut().flat_map(|slice| &mut slice.threads);
+        let in_slices = in_slices.chain(single_calls.threads_mut());
         let references: Vec<&mut u32> =
             in_slices.chain(extremes.iter_mut().map(|of| &mut of.thread)).collect();
         let wanted = threads.iter().filter(ran).map(|thread| thread.id);
@@ -154,8 +156,9 @@ impl Profile {
     }
 
     fn prune_paths(&mut self) {
-        let Profile { paths, locations, slices, extremes, symbols, .. } = self;
+        let Profile { paths, locations, slices, extremes, symbols, single_calls, .. } = self;
         let in_slices = slices.iter_mut().flat_map(|slice| &mut slice.paths);
+        let in_slices = in_slices.chain(single_calls.paths_mut());
         let references: Vec<&mut u32> = in_slices.chain(extremes.iter_mut().map(|of| &mut of.path)).collect();
         let mut is_used = vec![false; paths.len()];
         for &&mut path in &references {
@@ -172,7 +175,9 @@ impl Profile {
             .chain(paths.iter_mut().flat_map(|it| &mut it.parent))
             .for_each(|id| kept.renumber(id));
 
-        let kept = Kept::new(locations.len(), paths.iter().map(|node| node.location));
+        let of_lengths = single_calls.lengths.iter().map(|it| it.location);
+        let kept = Kept::new(locations.len(), paths.iter().map(|node| node.location).chain(of_lengths));
+        single_calls.lengths.iter_mut().for_each(|it| kept.renumber(&mut it.location));
         kept.thin(locations);
         kept.thin(&mut symbols.sites);
         paths.iter_mut().for_each(|node| kept.renumber(&mut node.location));

@@ -1,6 +1,7 @@
 use crate::mark::Cutter;
 use crate::{
-    Extremes, Heap, Location, Mark, Module, PathNode, Process, Quality, Run, Slice, Symbols, Thread,
+    Extremes, Heap, Location, Mark, Module, PathNode, Process, Quality, Run, SingleCalls, Slice, Symbols,
+    Thread,
 };
 
 /// A whole recording.
@@ -24,6 +25,7 @@ pub struct Profile {
     pub marks: Vec<Mark>,
     pub symbols: Symbols,
     pub heap: Heap,
+    pub single_calls: SingleCalls,
     /// The other runs of `record --repeat`. They have none of their own.
     pub reruns: Vec<Profile>,
     /// Of all values, so that an update that would overflow a total can be refused.

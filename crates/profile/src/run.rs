@@ -70,6 +70,15 @@ impl Run {
         self.metrics.iter().any(|metric| metric.name == Metric::SAMPLES)
     }
 
+    /// The values of `--slowest`.
+    pub fn slowest(&self) -> &[String] {
+        self.instrumentation.as_ref().map_or(&[], |it| &it.slowest)
+    }
+
+    pub fn has_timeline(&self) -> bool {
+        self.instrumentation.as_ref().is_some_and(|it| it.timeline_limit.is_some())
+    }
+
     pub fn is_memory(&self) -> bool {
         self.method() == Method::Memory
     }
@@ -167,6 +176,12 @@ pub struct Instrumentation {
     /// What the recorder was asked to probe. A file that was instrumented on disk has a selection of its own.
     #[prost(message, optional, tag = "2")]
     pub selection: Option<ProbeSelection>,
+    /// The values of `--slowest`.
+    #[prost(string, repeated, tag = "50")]
+    pub slowest: Vec<String>,
+    /// How many calls the timeline has room for, if there is one.
+    #[prost(uint32, optional, tag = "51")]
+    pub timeline_limit: Option<u32>,
 }
 
 /// The values of `--include`, `--exclude`, `--include-small` and `--module`.

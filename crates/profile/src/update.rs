@@ -1,6 +1,6 @@
 use crate::{
     Extremes, Heap, HeapMetric, Location, Mark, Method, Module, ModuleKind, PathNode, Process, Profile,
-    Quality, Run, Slice, Symbols, Thread,
+    Quality, Run, SingleCalls, Slice, Symbols, Thread,
 };
 
 /// What changed in a profile.
@@ -22,6 +22,7 @@ pub struct Update {
     pub marks: Vec<Mark>,
     pub symbols: Symbols,
     pub heap: Heap,
+    pub single_calls: SingleCalls,
 }
 
 /// An update that does not fit the profile. It names the table at fault.
@@ -49,6 +50,7 @@ impl Profile {
         self.extremes.extend(update.extremes);
         self.cutter.cut(&mut self.slices, &update.marks);
         self.marks.extend(update.marks);
+        self.add_single_calls(update.single_calls);
         self.heap.classes.extend(update.heap.classes);
         self.heap.sizes.extend(update.heap.sizes);
         self.heap.deaths.extend(update.heap.deaths);
@@ -110,6 +112,8 @@ impl Profile {
         require("slices", update.slices.iter().all(slice_fits))?;
         let extremes_fit = |of: &Extremes| within(of.thread, threads) && within(of.path, paths);
         require("call times", update.extremes.iter().all(extremes_fit))?;
+
+        require("single calls", update.single_calls.fit(threads, locations, paths))?;
 
         let mut noticed = update.quality.iter().flat_map(|quality| &quality.notices).filter_map(|n| n.module);
         require("notices", noticed.all(|module| within(module, modules)))?;

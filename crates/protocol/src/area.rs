@@ -1,11 +1,12 @@
 //! The memory that one process records in, and that the monitor maps too: a [`Header`], then
-//! [`MOST_THREADS`] of [`Thread`], [`MOST_BODIES`] of [`Body`], then [`Node`]s.
+//! [`MOST_THREADS`] of [`Thread`], [`MOST_BODIES`] of [`Body`], then [`Node`]s, and its [`annex`](crate::annex).
 //!
 //! Times are ticks of the time stamp counter. A word that leads to a node holds its address in the target.
 //! The target can write anything here, so the monitor checks whatever it follows.
 
 use core::sync::atomic::AtomicU64;
 
+use crate::annex::SharedShape;
 use crate::board::SharedSwitch;
 use crate::switch::Switch;
 pub use crate::word::Word;
@@ -40,8 +41,9 @@ pub struct Header {
     pub has_keys: Word,
     /// When it was made, which tells it from an earlier one at the same address.
     pub birth: Word,
-    /// In bytes.
+    /// In bytes, without the annex.
     pub size: Word,
+    pub annex: SharedShape,
     pub is_timed: Word,
     pub is_adaptive: Word,
     /// With 32 bits of fraction.
@@ -118,6 +120,8 @@ pub struct Thread {
     pub last: Word,
     /// The probes' cost so far. A time less this is on the clock that calls are measured by.
     pub skew: Word,
+    /// The address of the annex's first.
+    pub histograms: Word,
     /// The copied code that last made a call, as far as the slow path has seen.
     pub caller_start: Word,
     pub caller_size: Word,
@@ -187,7 +191,8 @@ pub struct Body {
 #[repr(C, align(256))]
 pub struct Node {
     pub calls: Word,
-    /// Written last: zero while the node is being made. It may have [`Node::TIMED`].
+    /// Written last: zero while the node is being made. While it is timed, the upper half is the index of its
+    /// histogram, perhaps with [`Node::WATCHED`].
     pub key: Word,
     /// The time for which it was the innermost call, with the probes' cost. An interval in which untimed calls
     /// came and went goes to any one of them, or to their timed caller.
@@ -202,7 +207,7 @@ pub struct Node {
 
     /// The next child in its way.
     pub next: Word,
-    /// The index of the thread's place, and perhaps [`Node::UNENDED`].
+    /// The index of the thread's place, and perhaps [`Node::UNENDED`] and [`Node::INSIDE_WATCHED`].
     pub thread: Word,
     /// The part of `own` in which the thread was not on a core.
     pub off_core: Word,
@@ -223,14 +228,26 @@ impl Node {
     pub const UNSEEN_START: u64 = 1 << 62;
     /// Some of its calls were counted but not timed, since no probe would have seen them end.
     pub const UNENDED: u64 = 1 << 32;
+    pub const INSIDE_WATCHED: u64 = 1 << 33;
+    /// With a spare histogram.
     pub const TIMED: u64 = 1 << 32;
+    /// `--slowest` names its function. It stays timed, and each of its calls takes the slow path.
+    pub const WATCHED: u64 = 1 << 63;
 
     pub fn function_key(&self) -> u64 {
-        self.key.get() & !Node::TIMED
+        self.key.get() & (Node::TIMED - 1)
     }
 
     pub fn is_timed(&self) -> bool {
-        self.key.get() & Node::TIMED != 0
+        self.key.get() >= Node::TIMED
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.key.get() & Node::WATCHED != 0
+    }
+
+    pub fn histogram(&self) -> usize {
+        ((self.key.get() & !Node::WATCHED) >> 32) as usize
     }
 
     /// The length of its calls since it was last judged or, once it is untimed, their mean then. The probes expect it in the first counter's place.

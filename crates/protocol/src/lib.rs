@@ -1,7 +1,7 @@
 //! What the parts that are built apart must agree on.
 //!
 //! - [`probes`]: how an instrumented file calls the runtime.
-//! - [`area`]: the memory that a process records in.
+//! - [`area`] and [`annex`]: the memory that a process records in.
 //! - [`tallies`]: the memory that its hooks record in.
 //! - [`switch`], [`board`] and [`doorbell`]: the on/off rule, a session's switches, and a process's gate.
 //! - [`api`]: the numbers of the control API.
@@ -11,6 +11,7 @@
 #![no_std]
 #![allow(unsafe_code)]
 
+pub mod annex;
 pub mod api;
 pub mod area;
 pub mod board;

@@ -19,7 +19,7 @@ pub const LONGEST_SESSION_NAME: usize = 40;
 /// A session's socket is named this, its owner's user id, a slash, and its name.
 pub const SOCKET_PREFIX: &str = "vesper/";
 /// Changes whenever a message, the board or the area does.
-pub const PROTOCOL_VERSION: u64 = 2;
+pub const PROTOCOL_VERSION: u64 = 3;
 pub const TOKEN_LENGTH: usize = 32;
 pub const LONGEST_NAME: usize = 64;
 pub const LONGEST_REQUEST: usize = 64 << 10;

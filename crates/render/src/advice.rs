@@ -19,6 +19,9 @@ pub fn warnings(report: &Report) -> Vec<String> {
         warnings.extend(notices_if_empty(report));
         warnings.extend(caveats(report));
     }
+    if let View::Slowest(view) = &report.view {
+        warnings.extend(crate::single_calls::remarks(view, report));
+    }
     if let View::CallTree(tree) = &report.view
         && let Some(depth) = tree.depth_limit
     {

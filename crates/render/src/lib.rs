@@ -19,6 +19,7 @@ mod options;
 mod printable;
 mod probe_advice;
 mod quantity;
+mod single_calls;
 mod slowdown;
 mod source;
 #[cfg(test)]
@@ -35,5 +36,6 @@ pub use data::compare::{write_check_json, write_diff_csv, write_diff_json};
 pub use data::{inert, page, write_csv, write_json};
 pub use options::{Invocation, Options, Saved, Terminal};
 pub use printable::{printable, printable_in_xml};
+pub use single_calls::timeline_gaps;
 pub use source::{SourceText, Sources};
 pub use text::{diff_text, to_text};

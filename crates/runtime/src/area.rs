@@ -86,7 +86,8 @@ fn map(parent: Option<&Header>) -> Option<u64> {
 /// # Safety
 /// No probe is at work in it.
 unsafe fn retire(old: Area, may_have_sleepers: bool) {
-    let (start, size) = (old.header as *const Header as u64, old.header.size.get() as usize);
+    let (start, size) =
+        (old.header as *const Header as u64, old.header.size.get() as usize + old.header.annex.get().size());
     let used = old.threads.iter().take(old.header.threads_used.get() as usize);
     // SAFETY: the caller's; and the fresh pages are as large as the header and the places.
     unsafe {

@@ -10,7 +10,7 @@ use crate::callers::Caller;
 use crate::slow::Site;
 use crate::thread::Recording;
 use crate::x86_64::PROCESS;
-use crate::{demotion, open_calls, overflow, parked, tree};
+use crate::{demotion, open_calls, overflow, parked, single_calls, tree};
 
 /// Frames that lie further apart may be on different stacks.
 const LARGEST_FRAME: u64 = 8 << 10;
@@ -26,6 +26,7 @@ pub fn open(recording: &Recording, key: u64, frame: u64, caller: Caller) {
     }
     node.start.set(recording.now());
     node.frame.set(frame);
+    single_calls::opened(recording, node);
     recording.set_current(node);
 }
 
@@ -138,8 +139,8 @@ fn abandon_while(recording: &Recording, is_left: impl Fn(&Node) -> bool) {
     // A call that may yet go on has lasted at least this long, but that is no minimum.
     let have_ended = !parked::stacks_are_switched() && left.clone().all(is_near_caller);
     for node in left {
-        parked::park(recording, node);
         note_duration(recording, node, have_ended);
+        parked::park(recording, node);
         recording.thread.current.set(node.parent.get());
     }
 }
@@ -166,12 +167,10 @@ fn close_current(recording: &Recording) {
     }
 }
 
-fn note_duration(recording: &Recording, node: &Node, has_ended: bool) {
-    let Some(duration) =
-        node.age(recording.now()).filter(|_| node.frame.get() != NO_FRAME && node.is_timed())
-    else {
-        return;
-    };
+fn note_duration(recording: &Recording, node: &'static Node, has_ended: bool) {
+    let duration = node.age(recording.now()).filter(|_| node.frame.get() != NO_FRAME && node.is_timed());
+    single_calls::left(recording, node, duration.filter(|_| has_ended));
+    let Some(duration) = duration else { return };
     if recording.header().is_adaptive.get() != 0 {
         node.trial_time().add(duration.max(0) as u64);
     }

@@ -28,8 +28,11 @@ pub fn in_ticks(header: &Header, ns: u64) -> u64 {
     ((u128::from(ns) * u128::from(header.ticks_per_ns.get())) >> 32) as u64
 }
 
-/// Never zero, which would close the gate.
+/// Never zero, which would close the gate. Only the slow path writes the timeline.
 pub fn short_interval(header: &Header) -> u64 {
+    if header.annex.has_ring() {
+        return 1;
+    }
     in_ticks(header, counters::shortest_event_ns(header).min(SHORT_NS)).max(1)
 }
 

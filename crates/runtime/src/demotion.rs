@@ -30,7 +30,7 @@ pub fn consider(recording: &Recording, node: &Node, is_import: bool) {
         ..MANY_CALLS => SHORT_NS,
         _ => FAIRLY_SHORT_NS,
     };
-    let is_short = mean < clocks::in_ticks(header, limit_ns) + header.cost.inner.get();
+    let is_short = !node.is_watched() && mean < clocks::in_ticks(header, limit_ns) + header.cost.inner.get();
     // An outermost call has no timed caller whose time it could share.
     let parent = tree::node_at(&node.parent).filter(|parent| parent.parent.get() != 0);
     let Some(parent) = parent.filter(|_| is_short && is_observed(recording)) else {

@@ -18,6 +18,7 @@
 //! | `callers` | Who made a call: copied code, a signal, the start of a thread or a fiber |
 //! | `clocks`, `spent`, `counters` | Time off the core and in the kernel, and `--counter` |
 //! | `demotion` | Ceasing to time a path, under `--timing adaptive` |
+//! | `single_calls` | The lengths of calls, `--slowest` and `--timeline` |
 //! | `calibration` | The probes' own cost |
 //! | `clr` | .NET's profiler: the same calls and trees for managed code |
 //! | `hooked`, `heap` | What hooks on the C library share, and those of `--method memory` |
@@ -58,6 +59,7 @@ mod parked;
 mod path;
 mod seccomp;
 mod session;
+mod single_calls;
 mod slow;
 mod spent;
 mod stretches;

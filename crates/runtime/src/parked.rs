@@ -9,7 +9,7 @@ use vesper_protocol::area::{NO_FRAME, Node, Word};
 
 use crate::path::{self, OpenCall, Path};
 use crate::thread::Recording;
-use crate::{kernel, tree};
+use crate::{kernel, single_calls, tree};
 
 const RECORDS: usize = 1 << 18;
 /// A stack lies no higher. The rest of the word tells when the record was made.
@@ -65,7 +65,8 @@ fn find(frame: u64) -> Option<&'static Record> {
     place(frame).filter(|record| record.frame.get() == dated(frame))
 }
 
-pub fn park(recording: &Recording, node: &Node) {
+pub fn park(recording: &Recording, node: &'static Node) {
+    single_calls::left(recording, node, None);
     let frame = node.frame.get();
     let Some(record) = place(frame).filter(|_| frame != NO_FRAME) else { return };
     record.node.set(tree::address(node));

@@ -4,7 +4,7 @@ use vesper_bare::system;
 use vesper_protocol::area::Node;
 
 use crate::thread::Recording;
-use crate::{kernel, tree};
+use crate::{kernel, single_calls, tree};
 
 #[derive(Clone, Copy)]
 pub struct OpenCall {
@@ -17,6 +17,7 @@ impl OpenCall {
     pub fn reopen(&self, recording: &Recording, node: &Node) {
         node.start.set(recording.now().wrapping_sub(self.age));
         node.frame.set(self.frame);
+        single_calls::taken_up(recording, node, 0);
     }
 }
 

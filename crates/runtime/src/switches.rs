@@ -14,7 +14,7 @@ use crate::spent::{self, Guess, Spent};
 use crate::stretches::{self, Stretches};
 use crate::thread::Recording;
 use crate::x86_64::{DOORBELL, PROCESS, epoch, locals};
-use crate::{area, calls, clocks, counters, inserted, open_calls, parked};
+use crate::{area, calls, clocks, counters, inserted, open_calls, parked, single_calls, tree};
 
 /// The calling thread, if it is recorded. With no `site` it is not switched on, since its calls could not be found.
 #[inline]
@@ -119,6 +119,7 @@ fn follow(
     thread.is_on.set(is_on.into());
     clocks::leave_out(recording, ticks().wrapping_sub(thread.last.get()));
     if is_on && recording.is_timed() {
+        tree::chain(recording.current()).for_each(|node| single_calls::taken_up(recording, node, later));
         counters::skip(recording, true);
     }
     locals().thread.set(if is_on { thread as *const Thread as u64 } else { 0 });

@@ -6,7 +6,7 @@ use vesper_protocol::area::{Area, Header, NO_FRAME, Node, ROOT_KEY, Thread, Word
 
 use crate::kernel::{self, SignalsHeld};
 use crate::x86_64::locals;
-use crate::{area, calibration, calls, clocks, counters, inserted, session, switches, tree};
+use crate::{area, calibration, calls, clocks, counters, inserted, session, single_calls, switches, tree};
 
 /// glibc allocates for the values of higher keys.
 const KEYS_IN_PLACE: u64 = 32;
@@ -126,6 +126,7 @@ fn take_place(area: Area<'static>) -> Option<Recording> {
         unsafe { pthread_setspecific(END_KEY.get() as c_uint, (thread as *const Thread).cast()) };
     }
     if recording.is_timed() {
+        single_calls::prepare(&recording);
         counters::open(&recording);
         calibration::measure_once(&recording);
         clocks::start(&recording);

@@ -7,6 +7,7 @@ use core::iter::successors;
 
 use vesper_protocol::area::{NO_FRAME, Node, WAYS, Word};
 
+use crate::single_calls;
 use crate::thread::Recording;
 
 /// The share of the nodes that is kept for roots and for `overflow`.
@@ -27,7 +28,7 @@ pub fn chain(node: &'static Node) -> impl Iterator<Item = &'static Node> + Clone
 }
 
 pub fn belongs_to(node: &Node, recording: &Recording) -> bool {
-    node.thread.get() & !Node::UNENDED == recording.index()
+    node.thread.get() as u32 == recording.index() as u32
 }
 
 pub fn siblings(first: &Word) -> impl Iterator<Item = &'static Node> {
@@ -52,12 +53,17 @@ pub fn way(parent: &Node, key: u64) -> &Word {
 
 /// `None` when it is new and the tree is full.
 pub fn child(recording: &Recording, parent: &'static Node, key: u64) -> Option<&'static Node> {
-    siblings(way(parent, key)).find(|child| child.function_key() == key).or_else(|| {
+    let known = siblings(way(parent, key)).find(|child| child.function_key() == key);
+    known.or_else(|| single_calls::watched_child(recording, parent, key)).or_else(|| {
         let capacity = recording.area.nodes.len();
         if recording.header().nodes_used.get() as usize >= capacity - capacity / SPARE_DIVISOR {
             return None;
         }
-        spare_node(recording, Some(parent), key).inspect(|child| link(way(parent, key), child))
+        let child = spare_node(recording, Some(parent), key)?;
+        if !single_calls::adopt(recording, parent, child) {
+            link(way(parent, key), child);
+        }
+        Some(child)
     })
 }
 

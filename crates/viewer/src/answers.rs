@@ -11,10 +11,12 @@ use crate::question::Question;
 use crate::{Failure, SourceFolders};
 
 /// The page's tabs, in order. It shows a view that it does not know as a table, or as a tree if rows have a depth.
-const VIEWS: [(&str, &str); 13] = [
+const VIEWS: &[(&str, &str)] = &[
     ("summary", "Summary"),
     ("flame", "Flame graph"),
     ("call-tree", "Call tree"),
+    ("slowest", "Slowest calls"),
+    ("flame-chart", "Flame chart"),
     ("allocations", "Allocations"),
     ("lifetimes", "Lifetimes"),
     ("caller-callee", "Caller/callee"),
@@ -29,7 +31,13 @@ const VIEWS: [(&str, &str); 13] = [
 
 pub fn views_of(run: &Run) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
     let is_memory = run.is_memory();
-    VIEWS.into_iter().filter(move |(name, _)| is_memory || !["allocations", "lifetimes"].contains(name))
+    let (has_slowest, has_timeline) = (!run.slowest().is_empty(), run.has_timeline());
+    VIEWS.iter().copied().filter(move |(name, _)| match *name {
+        "allocations" | "lifetimes" => is_memory,
+        "slowest" => has_slowest,
+        "flame-chart" => has_timeline,
+        _ => true,
+    })
 }
 
 /// In percent. A box of this share is a third of a pixel wide.
@@ -40,6 +48,7 @@ const MOST_PATHS_INVERTED_WHOLE: usize = 10_000;
 const TIMELINE_BUCKETS: usize = 500;
 const TIMELINE_LANES: usize = 64;
 const TIMELINE_MARKS: usize = 200;
+const CHART_CALLS: usize = 100_000;
 const SUMMARY_ROWS: usize = 8;
 
 /// The source view has the others.
@@ -134,6 +143,14 @@ impl<'a> Answers<'a> {
             "summary" => {
                 View::Summary(Box::new(selection.summary(None, Some(SUMMARY_ROWS)).map_err(Failure::new)?))
             }
+            "flame-chart" => {
+                let spans = selection.call_spans(Some(most_rows.min(CHART_CALLS))).map_err(Failure::new)?;
+                return Ok(page::flame_chart(
+                    &selection.report(View::Functions(Vec::new()), damage.as_ref()),
+                    &spans,
+                ));
+            }
+            "slowest" => View::Slowest(selection.slowest(None, None, None).map_err(Failure::new)?),
             "flame" => tree(Some(FLAME_TRIM), None)?,
             "lifetimes" => View::Lifetimes(selection.lifetimes().map_err(Failure::new)?),
             "call-tree" | "allocations" => tree(

@@ -26,9 +26,19 @@ pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
     let mut opened = vesper_profile::open(&request.file)
         .with_context(|| format!("cannot read {}", request.file.display()))?;
     let kinds = request.summaries.of(&opened.profile)?;
+    if request.traces_calls && !opened.profile.run.has_timeline() {
+        bail!(
+            "/CallTrace needs single calls, and {} has only their sums. Record with /Start:Trace /Timeline, or with \
+             `vesper record --method instrument --timeline`",
+            request.file.display()
+        );
+    }
     symbols::apply(&request, &mut opened)?;
     if request.prints_marks || !kinds.is_empty() {
         summarise(&request, &opened, &kinds)?;
+    }
+    if request.traces_calls {
+        trace_calls(&request, &opened)?;
     }
     if request.saves_analysis {
         save_analysis(&request, &opened)?;
@@ -86,6 +96,21 @@ fn summarise(request: &Request, Opened { profile, damage }: &Opened, kinds: &[Ki
             .collect();
         warnings.extend(unsaid);
     }
+    warnings.iter().for_each(|warning| warn(None, warning));
+    Ok(())
+}
+
+fn trace_calls(request: &Request, Opened { profile, damage }: &Opened) -> anyhow::Result<()> {
+    let analysis = Analysis::new(profile);
+    let selection = analysis.select(&request.filter, None)?;
+    let spans = selection.call_spans(None)?;
+    let table = report::call_trace(&spans, selection.marks(None).rows);
+    let ending = if request.format == Format::Xml { "_CallTrace.xml" } else { "_CallTrace.csv" };
+    create(&request.destination(ending), request, |file| table.write(request.format, file))?;
+    say("Times are nanoseconds. An exit has no elapsed time if its call was not seen whole.");
+    let mut warnings =
+        vesper_render::warnings(&selection.report(View::Functions(Vec::new()), damage.as_ref()));
+    warnings.extend(vesper_render::timeline_gaps(profile, spans.untimed));
     warnings.iter().for_each(|warning| warn(None, warning));
     Ok(())
 }

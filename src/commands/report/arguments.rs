@@ -84,6 +84,8 @@ pub enum ViewName {
     Processes,
     /// Marks, with the CPU, memory and I/O used between them
     Marks,
+    /// The calls that --slowest kept, each set against a typical call
+    Slowest,
     /// Under --method memory: each type or size, with the call paths that allocated it
     Allocations,
     /// Under --method memory: how long each type or size lived
@@ -110,13 +112,13 @@ impl Arguments {
     pub fn check(&self) -> anyhow::Result<()> {
         use ViewName::*;
         let is_page = self.format == Format::Html;
-        let by_function = [Lines, CallerCallee, Functions, CallTree, HotPath, Instructions];
+        let by_function = [Lines, CallerCallee, Functions, CallTree, HotPath, Instructions, Slowest];
         let uses: [(&str, bool, &[ViewName]); 13] = [
             ("--function", self.function.is_some(), &by_function),
             ("--root", self.root.is_some(), &[CallTree, HotPath]),
             ("--invert", self.invert, &[CallTree]),
-            ("--trim", self.trim.is_some(), &[CallTree, Allocations]),
-            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree, Allocations]),
+            ("--trim", self.trim.is_some(), &[CallTree, Slowest, Allocations]),
+            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree, Slowest, Allocations]),
             ("--fold", self.fold.is_some(), &[CallTree, Allocations]),
             ("--no-fold", self.no_fold && self.view != HotPath, &[CallTree, Allocations]),
             ("--program", self.program.is_some(), &[Summary]),
@@ -128,7 +130,11 @@ impl Arguments {
                 &by_function,
             ),
             ("--thread", !self.filters.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
-            ("--metric", self.metric.is_some() && self.view == Marks, &[Functions, Processes]),
+            (
+                "--metric",
+                self.metric.is_some() && matches!(self.view, Marks | Slowest),
+                &[Functions, Processes],
+            ),
         ];
         if is_page {
             let of_page = ["--source-path", "--just-my-code", "--thread", "--metric"];
@@ -180,11 +186,11 @@ impl Arguments {
 
     pub fn limit(&self) -> Option<usize> {
         match (self.limit, self.view) {
-            (Some(0), ViewName::Summary) => Some(usize::MAX),
+            (Some(0), ViewName::Summary | ViewName::Slowest) => Some(usize::MAX),
             (Some(0), _) => None,
             (Some(limit), _) => Some(limit),
             (None, _) if self.format != Format::Text => None,
-            (None, ViewName::Summary | ViewName::HotPath) => None,
+            (None, ViewName::Summary | ViewName::HotPath | ViewName::Slowest) => None,
             (None, ViewName::CallTree | ViewName::Allocations) => (!self.no_trim).then_some(200),
             (None, ViewName::Lines) if self.function.is_none() => Some(15),
             (None, ViewName::CallerCallee) => Some(15),

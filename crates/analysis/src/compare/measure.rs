@@ -1,6 +1,6 @@
 //! The field that is compared, and what can be wrong with one run's reading of it.
 
-use vesper_profile::{Metric, Run, Unit};
+use vesper_profile::{CallLengths, Metric, Run, Unit};
 
 use super::noise::Reading;
 use super::{CompareError, Comparison};
@@ -117,11 +117,17 @@ impl Gauge {
         let (extent, calls) = match source {
             Source::Sum { extent, .. } => (extent, 1.0),
             Source::Calls(CallFigure::Max) => (Extent::Inclusive, 1.0),
+            // It is decided by the slowest hundredth.
+            Source::Calls(CallFigure::P99) => {
+                (Extent::Inclusive, figures.calls.count.div_ceil(100).max(1) as f64)
+            }
             _ => (Extent::Inclusive, figures.calls.count.max(1) as f64),
         };
         let is_shared_out = self.is_time && source.rests_on_untimed_calls(figures, self.probed);
         let quantum = if is_shared_out { LOOK_NS / calls } else { self.quantum };
         let waver = if self.is_time { (JITTER_NS + self.wait_ns(figures.of(extent))) / calls } else { 0.0 };
+        let is_bucketed = matches!(source, Source::Calls(CallFigure::P50 | CallFigure::P99));
+        let waver = waver + if is_bucketed { value * CallLengths::ERROR } else { 0.0 };
         Some(Reading {
             value: value * self.scale,
             variance: value * quantum * self.scale.powi(2),

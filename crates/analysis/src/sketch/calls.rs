@@ -34,6 +34,7 @@ impl Sketch {
             instrumentation: Some(Instrumentation {
                 timing: timing.into(),
                 selection: Some(Default::default()),
+                ..Instrumentation::default()
             }),
             ..run
         });

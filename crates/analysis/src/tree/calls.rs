@@ -35,6 +35,7 @@ impl Tree {
             }
         }
         self.note_untimed(selection, &mut all, entered);
+        self.note_percentiles(selection, &mut all);
 
         let is_overflow = |node| selection.function(self.step(node)).is_overflow();
         let has_overflow = self.nodes().any(is_overflow);

@@ -3,6 +3,7 @@
 mod calls;
 mod grow;
 mod inherited;
+mod percentiles;
 mod untimed;
 
 use std::cmp::Reverse;

@@ -1,4 +1,5 @@
 pub mod allocations;
+pub mod call_spans;
 pub mod call_tree;
 pub mod caller_callee;
 mod functions;
@@ -11,6 +12,7 @@ pub mod marks;
 pub mod modules;
 pub mod processes;
 mod reshape;
+pub mod slowest;
 pub mod stacks;
 pub mod summary;
 pub mod timeline;

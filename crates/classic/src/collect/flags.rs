@@ -10,6 +10,7 @@ pub enum Key {
     User,
     WinCounter,
     AutoMark,
+    Timeline,
     Launch,
     Args,
     Attach,
@@ -50,6 +51,11 @@ const WIN_COUNTER: Flag<Key> = Flag::new(
 const AUTO_MARK: Flag<Key> =
     Flag::new(Key::AutoMark, "AutoMark", "The time between automatic marks, in steps of 500; 0 makes none")
         .takes("MS");
+const TIMELINE: Flag<Key> = Flag::new(
+    Key::Timeline,
+    "Timeline",
+    "In a trace, time every call and keep the latest, for VSPerfReport /CallTrace",
+);
 const COUNTER: Flag<Key> = Flag::new(
     Key::Counter,
     "Counter",
@@ -77,6 +83,7 @@ pub const CMD: Syntax<Key> = Syntax {
         USER,
         WIN_COUNTER,
         AUTO_MARK,
+        TIMELINE,
         Flag::new(Key::Launch, "Launch", "Start this program in the session, and return").takes("PROGRAM"),
         Flag::new(Key::Args, "Args", "Its arguments, which are split as on Windows").takes_text("\"TEXT\""),
         Flag::new(Key::Attach, "Attach", "Record these running processes").takes("PID|NAME[,...]").repeats(),
@@ -153,6 +160,7 @@ pub const MON: Syntax<Key> = Syntax {
         COUNTER,
         WIN_COUNTER,
         AUTO_MARK,
+        TIMELINE,
         USER,
         CROSS_SESSION,
         Flag::UNICODE,

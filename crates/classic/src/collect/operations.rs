@@ -85,7 +85,9 @@ fn check_company(line: &Line<Key>) -> Result<(), CheckError> {
     let has_target = line.has(Key::Launch) || line.has(Key::Attach);
     for given in &line.flags {
         let why = match given.key {
-            Key::Output | Key::User | Key::WinCounter | Key::AutoMark if !line.has(Key::Start) => {
+            Key::Output | Key::User | Key::WinCounter | Key::AutoMark | Key::Timeline
+                if !line.has(Key::Start) =>
+            {
                 "describes a new session. Give it on the line with /Start"
             }
             Key::Timer | Key::PageFaults | Key::Syscalls | Key::Counter | Key::Memory

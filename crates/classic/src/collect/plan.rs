@@ -39,6 +39,9 @@ pub fn start_plan(line: &Line<Key>, start: &Given<Key>, notes: &mut Vec<String>)
 }
 
 fn plan(line: &Line<Key>, method: Method, notes: &mut Vec<String>) -> Result<Plan, CheckError> {
+    if line.has(Key::Timeline) && !matches!(method, Method::Trace) {
+        return Err(combination("/Timeline keeps single calls, which only a trace sees. Use /Start:Trace"));
+    }
     Ok(Plan {
         name: None,
         measure: match method {
@@ -78,9 +81,11 @@ fn calls(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Measure, CheckErro
             ));
         }
     }
-    let timing = if columns.is_empty() { Timing::Adaptive } else { Timing::Exact };
+    let timeline = line.has(Key::Timeline).then_some(vesper_collector::Settings::USUAL_TIMELINE_LIMIT);
+    let timing = if columns.is_empty() && timeline.is_none() { Timing::Adaptive } else { Timing::Exact };
     let tree_limit = vesper_collector::Settings::default_tree_limit();
     let settings = vesper_collector::Settings::new(Selection::default(), timing, columns, tree_limit);
+    let settings = settings.and_then(|settings| settings.with_single_calls(Vec::new(), timeline));
     Ok(Measure::Calls(settings.map_err(SessionError::from)?))
 }
 

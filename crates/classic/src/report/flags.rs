@@ -3,6 +3,7 @@ use crate::{Flag, Syntax, Tool};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
     Summary,
+    CallTrace,
     Xml,
     Output,
     SummaryFile,
@@ -38,6 +39,7 @@ pub const SYNTAX: Syntax<Key> = Syntax {
         )
         .takes("TYPE[,TYPE]...")
         .repeats(),
+        Flag::new(Key::CallTrace, "CallTrace", "Write each entry, exit and mark of a trace that was started with /Timeline"),
         Flag::new(Key::Xml, "Xml", "Write the summaries as XML, not CSV"),
         Flag::new(Key::Output, "Output", "A folder for the files, or the start of their names").takes("PATH"),
         Flag::new(Key::SummaryFile, "SummaryFile", "Save a .vsps file: a smaller profile, divided in time only at its marks"),
@@ -70,10 +72,6 @@ pub const SYNTAX: Syntax<Key> = Syntax {
         Flag::new(Key::QueryDiffTables, "QueryDiffTables", "List the tables and columns that two profiles can be compared by"),
         Flag::always_so("NoLogo", "there is never a banner"),
         Flag::UNICODE,
-        Flag::refused(
-            "CallTrace",
-            "a trace of every entry and exit is not available yet. /Summary:CallTree has the calls and times of each path",
-        ),
         Flag::refused(
             "FilterFile",
             "the format of Visual Studio's .vspf files is not published. Use /StartTime, /EndTime, /Process and \

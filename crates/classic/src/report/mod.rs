@@ -3,6 +3,7 @@
 //! [`SYNTAX`] reads a line, and [`Request`] says what it asks for. Each [`Kind`] of summary gives a [`Table`],
 //! which is written as CSV or XML. [`condensed`] and [`without_names`] make the other forms of a profile.
 
+mod call_trace;
 mod columns;
 mod diff;
 mod estimates;
@@ -17,6 +18,7 @@ mod table;
 mod tests;
 mod types;
 
+pub use call_trace::call_trace;
 pub use diff::{DiffRequest, diff_tables};
 pub use estimates::estimates_note;
 pub use flags::{Key, SYNTAX};

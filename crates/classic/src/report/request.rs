@@ -17,6 +17,7 @@ pub struct Request {
     pub format: Format,
     pub filter: Filter,
     pub symbol_paths: Vec<PathBuf>,
+    pub traces_calls: bool,
     pub saves_analysis: bool,
     pub prints_marks: bool,
     pub shows_search: bool,
@@ -97,6 +98,7 @@ impl Request {
             Key::Diff | Key::DiffTable | Key::DiffColumn | Key::DiffThreshold | Key::QueryDiffTables => {
                 self.diff.take(given)?
             }
+            Key::CallTrace => self.traces_calls = true,
             Key::Xml => self.format = Format::Xml,
             Key::Output => self.output = Some(given.path()?),
             Key::SummaryFile => self.saves_analysis = true,
@@ -184,8 +186,17 @@ fn nanoseconds(given: &Given<Key>, text: &str) -> Result<u64, LineError> {
 
 fn check_comparison(line: &Line<Key>) -> Result<(), LineError> {
     use Key::*;
-    let of_one_profile =
-        [SummaryFile, PrintMarks, SymbolPath, DebugSymPath, PackSymbols, ClearPackedSymbols, Process, Thread];
+    let of_one_profile = [
+        CallTrace,
+        SummaryFile,
+        PrintMarks,
+        SymbolPath,
+        DebugSymPath,
+        PackSymbols,
+        ClearPackedSymbols,
+        Process,
+        Thread,
+    ];
     match line.flags.iter().find(|given| of_one_profile.contains(&given.key)) {
         Some(given) => Err(LineError::Combination(format!(
             "/{} is about one profile, so it does not go with a comparison. Leave it out",
@@ -200,7 +211,8 @@ fn check_combination(line: &Line<Key>) -> Result<(), LineError> {
     use Key::*;
     let refuse = |sentence: String| Err(LineError::Combination(sentence));
     let has_any = |keys: &[Key]| keys.iter().any(|&key| line.has(key));
-    if !has_any(&[Summary, SummaryFile, PrintMarks, DebugSymPath, PackSymbols, ClearPackedSymbols]) {
+    if !has_any(&[Summary, CallTrace, SummaryFile, PrintMarks, DebugSymPath, PackSymbols, ClearPackedSymbols])
+    {
         return refuse(
             "there is nothing to do. Add /Summary:All to write the summaries, or see the profile with `vesper report`".into(),
         );
@@ -216,11 +228,13 @@ fn check_combination(line: &Line<Key>) -> Result<(), LineError> {
                 ));
             }
             DiffTable | DiffColumn | DiffThreshold => (&[Diff], "/Diff"),
-            Xml | Thread | JustMyCode => (&[Summary], "/Summary"),
-            Output => (&[Summary, SummaryFile], "/Summary or /SummaryFile"),
-            StartTime | EndTime | MsFilter | Process => (&[Summary, PrintMarks], "/Summary or /PrintMarks"),
+            Xml | Thread | JustMyCode => (&[Summary, CallTrace], "/Summary"),
+            Output => (&[Summary, CallTrace, SummaryFile], "/Summary or /SummaryFile"),
+            StartTime | EndTime | MsFilter | Process => {
+                (&[Summary, CallTrace, PrintMarks], "/Summary or /PrintMarks")
+            }
             SymbolPath => (
-                &[Summary, SummaryFile, DebugSymPath, PackSymbols, ClearPackedSymbols],
+                &[Summary, CallTrace, SummaryFile, DebugSymPath, PackSymbols, ClearPackedSymbols],
                 "/Summary or /PackSymbols",
             ),
             _ => continue,

@@ -139,7 +139,7 @@ fn a_flag_that_cannot_work_says_why() {
         ("a.vsp /summary:all /starttime:-1", "not a time"),
         ("a.vsp /summary:all /thread:1,2 /process:3", "different processes"),
         ("a.vsp /packsymbols /symbolpath:lib;srv*cache", "symbol servers"),
-        ("a.vsp /calltrace", "not available yet"),
+        ("/diff a.vsp b.vsp /calltrace", "about one profile"),
         ("/diff a.vsp", "takes two profiles"),
         ("/diff a.vsp b.vsp /process:1", "about one profile"),
         ("a.vsp /summary:all /difftable:module", "without /Diff"),

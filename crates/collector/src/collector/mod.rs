@@ -86,7 +86,7 @@ impl Collector {
         Collector {
             copies: provider.map(Copies::start),
             chooser: Chooser::new(&settings.selection),
-            books: Books::new(Ledger::new(&settings, slice_length(0)), ticks, switches, origin_ns),
+            books: Books::new(&settings, Ledger::new(&settings, slice_length(0)), ticks, switches, origin_ns),
             census: Census::new(origin_ns),
             areas: FxHashMap::default(),
             settings,
@@ -222,6 +222,11 @@ impl Collector {
         self.books.ledger.has_new_modules()
     }
 
+    /// Puts the timeline into the next batch, and begins another.
+    pub fn close_timeline(&mut self) {
+        self.books.timeline.empty_into(self.books.ledger.single_calls());
+    }
+
     pub fn take_batch(&mut self) -> Batch {
         self.batch(false)
     }
@@ -251,6 +256,8 @@ impl Collector {
         self.take_verdicts();
         self.close_ended();
         Vec::from_iter(self.harvests.keys().copied()).into_iter().for_each(|record| self.close(record, now));
+        self.close_timeline();
+        self.notices.extend(self.books.watchlist.notices(&self.books.modules));
         let mut untimed: Vec<String> =
             self.books.untimed.iter().map(|&it| self.books.modules.name(it)).collect();
         untimed.sort_unstable();

@@ -68,7 +68,8 @@ impl Collector {
         let owner = Owner { record, pid: request.pid, inner_pid: request.inner_pid, is_late };
         self.shortfalls.note_joined(record);
         match Harvest::new(owner, keys.cloned(), &self.settings, &self.books.ticks) {
-            Ok((harvest, memory)) => {
+            Ok((mut harvest, memory)) => {
+                harvest.watch(&mut self.books);
                 self.census.keep(request.pid);
                 request.answer(harvest.size(), &[], Some(memory.as_fd()));
                 self.areas.insert(harvest.birth, record);
@@ -90,6 +91,7 @@ impl Collector {
         for (name, reason) in harvest.keys.admit(&mut self.books.modules, request.pid, &request.body) {
             self.shortfalls.ran_unprobed(name, reason);
         }
+        harvest.watch(&mut self.books);
         request.answer(0, &[], None);
     }
 
@@ -100,7 +102,9 @@ impl Collector {
             request.answer(0, &[], None);
             return;
         };
-        match harvest.keys.managed.admit(&mut self.books.modules, &mut self.chooser, &mut request) {
+        let admission = harvest.keys.managed.admit(&mut self.books.modules, &mut self.chooser, &mut request);
+        harvest.watch(&mut self.books);
+        match admission {
             Some(Admission::Choice(choice)) => request.answer(0, &choice, None),
             Some(Admission::Late { name, missing }) => {
                 self.shortfalls.note_late_assembly(name, missing);

@@ -1,8 +1,10 @@
 //! Reading one process's shared memory, while it runs and after it has ended.
 
 mod evidence;
+mod memory;
 mod nodes;
 mod sharing;
+mod single_calls;
 mod tenant;
 mod threads;
 mod times;
@@ -12,9 +14,7 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use rustix::process::{Resource, getrlimit};
 use vesper_control::Switchboard;
-use vesper_kernel::shared::SharedMemory;
 use vesper_kernel::{Pid, clock, proc};
 use vesper_profile::{Thread, Timing};
 use vesper_protocol::area::{Area, ticks};
@@ -22,19 +22,19 @@ use vesper_sampler::Table;
 use vesper_sampler::machine::Obstacle;
 use vesper_unwind::Unwinder;
 
+use self::memory::Memory;
 use self::nodes::Nodes;
+use self::single_calls::SingleCalls;
 use self::threads::Threads;
 use self::times::Interrupts;
 use crate::Settings;
 use crate::ledger::Ledger;
 use crate::losses::Loss;
-use crate::modules::{Bodies, Function, Keys, Modules};
+use crate::modules::{Bodies, Function, Keys, Modules, Watchlist};
+use crate::span_ring::SpanRing;
 use crate::ticks::Ticks;
 
 pub const AREA_NAME: &str = "vesper-calls";
-/// The area takes at most this part of a limit on the address space.
-const SHARE_OF_ADDRESS_SPACE: u64 = 16;
-const SMALLEST_TREE: usize = 1 << 20;
 /// Above this many, threads are looked at more often, so that their places are freed in time.
 const CROWD: u64 = 2048;
 const LEAST_NOTABLE_GUESS_NS: u64 = 20_000_000;
@@ -58,12 +58,20 @@ pub struct Books {
     pub untimed: FxHashSet<Function>,
     /// Why some thread with untimed calls has no samples.
     pub unsampled: Option<Obstacle>,
+    pub watchlist: Watchlist,
+    pub timeline: SpanRing,
     interrupts: FxHashMap<Function, Interrupts>,
     unwinder: Unwinder,
 }
 
 impl Books {
-    pub fn new(ledger: Ledger, ticks: Ticks, switches: Switchboard, origin_ns: u64) -> Books {
+    pub fn new(
+        settings: &Settings,
+        ledger: Ledger,
+        ticks: Ticks,
+        switches: Switchboard,
+        origin_ns: u64,
+    ) -> Books {
         let (threads, untimed, interrupts) = Default::default();
         Books {
             ledger,
@@ -75,6 +83,8 @@ impl Books {
             last_cut: None,
             untimed,
             unsampled: None,
+            watchlist: Watchlist::new(&settings.slowest),
+            timeline: SpanRing::new(settings.timeline_limit.unwrap_or(0) as usize),
             interrupts,
             unwinder: Unwinder::default(),
         }
@@ -93,13 +103,14 @@ pub struct Harvest {
     /// In ticks.
     reaped_at: u64,
     has_crossed_a_cut: bool,
-    memory: SharedMemory,
+    memory: Memory,
     is_timed: bool,
     started: Instant,
     early_look: Duration,
     next_admission: Instant,
     threads: Threads,
     nodes: Nodes,
+    single_calls: SingleCalls,
 }
 
 #[derive(Clone, Copy)]
@@ -138,13 +149,7 @@ impl Harvest {
         settings: &Settings,
         ticks: &Ticks,
     ) -> io::Result<(Harvest, OwnedFd)> {
-        let allowed =
-            proc::address_space_limit(owner.pid).map_or(u64::MAX, |all| all / SHARE_OF_ADDRESS_SPACE);
-        // Shared memory counts as a file.
-        let largest_file = getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX);
-        let allowed = allowed.min(largest_file.saturating_sub(Area::NODES_OFFSET as u64) >> 20 << 20);
-        let tree = settings.tree_limit.min((allowed as usize).max(SMALLEST_TREE));
-        let (memory, descriptor) = SharedMemory::new(AREA_NAME, Area::NODES_OFFSET + tree)?;
+        let (memory, descriptor) = Memory::new(owner.pid, settings)?;
         let is_timed = settings.timing != Timing::Counts;
         let is_adaptive = settings.timing == Timing::Adaptive;
         let has_keys = parents_keys.is_some();
@@ -162,10 +167,10 @@ impl Harvest {
             next_admission: Instant::now(),
             threads: Threads::new(owner),
             nodes: Nodes::new(is_adaptive),
+            single_calls: SingleCalls::default(),
         };
-        let header = area(&harvest.memory).header;
+        let header = harvest.memory.area().header;
         header.birth.set(harvest.birth);
-        header.size.set(harvest.size());
         header.has_keys.set(has_keys.into());
         header.is_timed.set(is_timed.into());
         header.is_adaptive.set(is_adaptive.into());
@@ -180,7 +185,14 @@ impl Harvest {
     }
 
     pub fn size(&self) -> u64 {
-        size_of_val(self.memory.words()) as u64
+        self.memory.size()
+    }
+
+    /// Tells the process of the functions that `--slowest` names, among the modules that it has announced.
+    pub fn watch(&mut self, books: &mut Books) {
+        if let Some(annex) = self.memory.annex() {
+            self.single_calls.watch(annex, self.keys.watched(&books.modules, &mut books.watchlist));
+        }
     }
 
     /// Whether it should be read before the slice ends: while it is young, so that even a short process has
@@ -190,14 +202,14 @@ impl Harvest {
             self.early_look = 2 * self.started.elapsed();
             return self.is_timed;
         }
-        let header = area(&self.memory).header;
+        let header = self.memory.area().header;
         let started = header.threads_used.get().saturating_add(header.threads_reused.get());
         started.saturating_sub(self.threads.seen()) > CROWD
     }
 
     /// Gathers evidence of where untimed calls spend their time. Returns whether any thread has moved.
     pub fn observe(&mut self, books: &mut Books, since_ns: u64) -> bool {
-        let area = area(&self.memory);
+        let area = self.memory.area();
         if area.header.has_hot_paths.get() == 0 {
             return false;
         }
@@ -209,18 +221,18 @@ impl Harvest {
             let began = Instant::now();
             self.reap(books, Look::Cut(clock::now_ns() - books.origin_ns));
             self.next_admission = Instant::now() + began.elapsed() * ADMISSION_DIVISOR;
-            let asking = self.threads.asking(self::area(&self.memory));
+            let asking = self.threads.asking(self.memory.area());
             asking
                 .into_iter()
                 .for_each(|place| place.observation.set(vesper_protocol::area::Thread::OBSERVED));
         }
-        self.bodies.catch_up(self::area(&self.memory));
-        self.threads.observe(self::area(&self.memory), books, &self.keys, &self.bodies, since_ns)
+        self.bodies.catch_up(self.memory.area());
+        self.threads.observe(self.memory.area(), books, &self.keys, &self.bodies, since_ns)
     }
 
     /// Adds what is new.
     pub fn reap(&mut self, books: &mut Books, look: Look) {
-        let area = area(&self.memory);
+        let area = self.memory.area();
         books.ticks.publish(area.header);
         let in_ticks = |time_ns| books.ticks.at_monotonic(books.origin_ns + time_ns);
         let (cut, end, user_ns) = match look {
@@ -228,6 +240,9 @@ impl Harvest {
             Look::Cut(time_ns) => (Some(in_ticks(time_ns)), None, None),
             Look::Last(End { time_ns, user_ns, .. }) => (None, Some(in_ticks(time_ns)), user_ns),
         };
+        // Before the threads and the nodes are read, so that all those of these calls will be known.
+        let annex = self.memory.annex();
+        let taken = annex.map(|annex| self.single_calls.take(annex, end.is_some()));
         // In this order, a thread that is found gone has all its nodes read, and an interval that ends
         // meanwhile is left for the next time rather than counted twice.
         self.threads.look(area, books, end);
@@ -249,6 +264,11 @@ impl Harvest {
         self.nodes.settle(area, books, &self.threads, &uncharged, self.is_timed);
         self.nodes.share_pools(area, books, &mut self.threads);
         let freed = self.threads.gone();
+        if let Some((annex, taken)) = annex.zip(taken) {
+            let process = single_calls::Process { area, annex, nodes: &self.nodes, threads: &self.threads };
+            self.single_calls.deliver(&process, books, taken, &open);
+            self.nodes.lengths.deliver(area, annex, books, &self.threads, end.is_some());
+        }
         if end.is_none() && !freed.is_empty() {
             self.nodes.forget_extremes(area, &freed);
             self.threads.free(area, &freed);
@@ -257,17 +277,18 @@ impl Harvest {
 
     /// In ticks, once it is known.
     pub fn call_cost(&self) -> Option<u64> {
-        let cost = &area(&self.memory).header.cost;
+        let cost = &self.memory.area().header.cost;
         Some(times::plausible_cost(cost.inner.get()) + times::plausible_cost(cost.outer.get()))
             .filter(|&cost| cost > 0)
     }
 
     /// Each kind, and how often it happened.
-    pub fn losses(&self, ticks: &Ticks) -> [(Loss, u64); 11] {
-        let Area { header, threads, .. } = area(&self.memory);
+    pub fn losses(&self, ticks: &Ticks) -> [(Loss, u64); 14] {
+        let Area { header, threads, .. } = self.memory.area();
         let used = &threads[..threads.len().min(header.threads_used.get() as usize)];
         let guessed_ns = ticks.in_ns(header.guessed.get());
         let is_much_guessed = guessed_ns >= LEAST_NOTABLE_GUESS_NS.max(self.nodes.user_ns() / 4);
+        let annex = self.memory.annex();
         [
             (Loss::Paths, used.iter().any(|thread| thread.more_paths.get() != 0).into()),
             (Loss::Calls, header.calls_missed.get()),
@@ -283,6 +304,9 @@ impl Harvest {
             (Loss::Cuts, (self.is_timed && self.has_crossed_a_cut).into()),
             (Loss::Modules, header.modules_missed.get()),
             (Loss::Damage, self.nodes.is_damaged().into()),
+            (Loss::Lengths, annex.is_some_and(single_calls::lacks_histograms).into()),
+            (Loss::Watched, self.single_calls.unwatched()),
+            (Loss::BrokenCalls, self.single_calls.broken_calls(annex)),
         ]
     }
 }
@@ -290,8 +314,4 @@ impl Harvest {
 pub fn has_area(pid: Pid) -> bool {
     let name = format!("/memfd:{AREA_NAME}");
     proc::maps(pid).is_ok_and(|maps| maps.iter().any(|mapping| mapping.path.starts_with(name.as_bytes())))
-}
-
-fn area(memory: &SharedMemory) -> Area<'_> {
-    Area::new(memory.words()).expect("it is aligned to a page, and has room for the threads")
 }

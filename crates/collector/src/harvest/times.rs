@@ -83,7 +83,7 @@ pub fn plausible_cost(cost: u64) -> u64 {
 }
 
 /// `calls_made` is the number of calls to the node's children.
-fn probes_share(cost: &Cost, calls: u64, calls_made: u64) -> u64 {
+pub fn probes_share(cost: &Cost, calls: u64, calls_made: u64) -> u64 {
     let share = |cost: u64, calls: u64| plausible_cost(cost).saturating_mul(calls);
     share(cost.inner.get(), calls).saturating_add(share(cost.outer.get(), calls_made))
 }

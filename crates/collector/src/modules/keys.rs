@@ -14,7 +14,7 @@ use vesper_protocol::message::LoadedObject;
 use super::code::Layout;
 use super::managed::ManagedKeys;
 use super::scope::search_order;
-use super::{Function, Modules};
+use super::{Function, Modules, Watchlist};
 
 #[derive(Clone, Copy)]
 pub struct Callee {
@@ -126,6 +126,17 @@ impl Keys {
                 Err("Vesper could not read its file, which may have been replaced since it was loaded".into())
             }
         }
+    }
+
+    /// Those of the functions that `--slowest` names.
+    pub fn watched(&self, modules: &Modules, list: &mut Watchlist) -> Vec<u64> {
+        let native = self.admitted.iter().map(|it| (it.keys.start, it.module));
+        let mut keys = Vec::new();
+        for (first, module) in native.chain(self.managed.first_keys()) {
+            keys.extend(list.matches(modules, module).iter().map(|&index| first + u64::from(index)));
+        }
+        keys.retain(|&key| self.callee(modules, key, 0).is_some_and(|callee| callee.is_whole_call));
+        keys
     }
 
     pub fn callee(&self, modules: &Modules, key: u64, callers_key: u32) -> Option<Callee> {

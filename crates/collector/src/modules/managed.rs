@@ -80,6 +80,11 @@ impl ManagedKeys {
         Some(Admission::Choice(answer))
     }
 
+    /// Of each assembly, with its module.
+    pub fn first_keys(&self) -> impl Iterator<Item = (u64, u32)> {
+        self.loaded.iter().map(|loaded| (loaded.keys.start.into(), loaded.module))
+    }
+
     /// Its module and its token.
     fn method(&self, key: u32) -> Option<(u32, u32)> {
         let loaded = self.loaded.iter().find(|loaded| loaded.keys.contains(&key))?;

@@ -5,6 +5,7 @@ mod code;
 mod keys;
 mod managed;
 mod scope;
+mod watchlist;
 
 use std::cell::OnceCell;
 use std::fs::{self, File, Metadata};
@@ -28,6 +29,7 @@ use self::code::Copied;
 pub use self::code::{Hit, Space};
 pub use self::keys::{Callee, Keys};
 pub use self::managed::{Admission, Bodies};
+pub use self::watchlist::Watchlist;
 
 /// `module` is a key of [`Modules`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -66,6 +66,7 @@ impl<'a> Export<'a> {
         let subject = Subject::new(selection, damage, format, labels)?;
         let spelt = match format {
             Format::Firefox | Format::Callgrind => 0,
+            Format::Chrome if subject.calls.is_some() => 0,
             Format::Speedscope | Format::Chrome => {
                 subject.frames_in(subject.weighed().map(|(it, _)| it.node))
             }

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use vesper_analysis::{CallFigure, Charge, FunctionKind, Report, Selection, StackFrame, Stacks, View};
+use vesper_analysis::{
+    CallFigure, CallSpans, Charge, FunctionKind, Report, Selection, StackFrame, Stacks, View,
+};
 use vesper_profile::{Damage, Mark, Process, Profile, Thread, Unit};
 use vesper_render::printable;
 
@@ -19,6 +21,8 @@ pub struct Subject<'a> {
     pub labels: Vec<(String, String)>,
     /// By node.
     pub depths: Vec<u32>,
+    /// For a trace of elapsed time, from a run with a timeline. They take the stacks' place.
+    pub calls: Option<CallSpans<'a>>,
 }
 
 impl<'a> Subject<'a> {
@@ -43,8 +47,12 @@ impl<'a> Subject<'a> {
         for frame in &stacks.frames {
             depths.push(frame.parent.map_or(0, |parent| depths[parent as usize] + 1));
         }
-        let warnings = warnings(&report, &lead, format);
-        Ok(Subject { profile, report, stacks, lead, warnings, labels, depths })
+        let wants_calls =
+            format == Format::Chrome && run.has_timeline() && report.probed.elapsed == Some(metric);
+        let calls = wants_calls.then(|| selection.call_spans(None)).transpose()?;
+        let mut warnings = warnings(&report, &lead, format);
+        warnings.extend(calls.iter().flat_map(|calls| vesper_render::timeline_gaps(profile, calls.untimed)));
+        Ok(Subject { profile, report, stacks, lead, warnings, labels, depths, calls })
     }
 
     pub fn frame(&self, node: u32) -> &StackFrame<'a> {

@@ -77,6 +77,7 @@ impl Watch<'_> {
         self.update_records();
         let time_ns = self.source.cut().unwrap_or(now_ns);
         let usage = self.usage(true);
+        self.source.close_part();
         self.flush();
         self.batches.tell(Message::Seam { time_ns, usage });
         self.next_seam_ns = rotation.next_after(time_ns);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 const MANUAL: &str = include_str!("../../../../docs/format.md");
-const SOURCES: [&str; 9] = [
+const SOURCES: &[&str] = &[
     include_str!("wire.rs"),
     include_str!("../code.rs"),
     include_str!("../heap.rs"),
@@ -11,6 +11,7 @@ const SOURCES: [&str; 9] = [
     include_str!("../process.rs"),
     include_str!("../quality.rs"),
     include_str!("../run.rs"),
+    include_str!("../single_calls.rs"),
     include_str!("../slice.rs"),
     include_str!("../symbols.rs"),
 ];

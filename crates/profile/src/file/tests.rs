@@ -82,6 +82,49 @@ fn no_cut_and_no_flipped_bit_goes_unnoticed() {
 }
 
 #[test]
+fn single_calls_are_merged_bounded_checked_and_stored() {
+    use crate::{CallLengths, CallSpan, KeptCall, KeptRow, SingleCalls};
+
+    let (mut profile, _) = stored(&[(1, 5)]);
+    let update = |start_ns: u64, path| {
+        let kept = |elapsed_ns| KeptCall {
+            start_ns,
+            elapsed_ns,
+            rows: vec![KeptRow { path, ..KeptRow::default() }],
+            ..KeptCall::default()
+        };
+        let single_calls = SingleCalls {
+            lengths: vec![CallLengths {
+                thread: 0,
+                location: 1,
+                lengths_ns: vec![start_ns, 50],
+                counts: vec![1, 2],
+            }],
+            kept: (1..=8).map(kept).collect(),
+            spans: vec![CallSpan { path, start_ns, ..CallSpan::default() }],
+            dropped_spans: 2,
+            spans_whole_from_ns: start_ns,
+        };
+        Update { single_calls, ..Update::default() }
+    };
+    assert!(profile.apply(update(1, 4)).is_err());
+    // The last comes after the mark.
+    [1, 2, 20].into_iter().for_each(|start_ns| profile.apply(update(start_ns, 1)).unwrap());
+    let calls = &profile.single_calls;
+    let kept = Vec::from_iter(calls.kept.iter().map(|call| call.elapsed_ns));
+    assert_eq!(kept, [4, 5, 6, 7, 8, 4, 5, 6, 7, 8, 1, 2, 3, 4, 5, 6, 7, 8]);
+    assert_eq!(Vec::from_iter(calls.lengths[0].pairs()), [(1, 1), (2, 1), (20, 1), (50, 6)]);
+    assert_eq!((calls.lengths.len(), calls.dropped_spans, calls.spans_whole_from_ns), (1, 6, 20));
+    let mut late = update(3, 1);
+    profile.drop_outranked(&mut late);
+    assert_eq!(Vec::from_iter(late.single_calls.kept.iter().map(|call| call.elapsed_ns)), [6, 7, 8]);
+
+    let mut bytes = Vec::new();
+    write(&profile, &mut bytes).unwrap();
+    assert_eq!(read(&bytes[..]).unwrap().profile.single_calls, profile.single_calls);
+}
+
+#[test]
 fn a_cut_file_keeps_its_whole_chunks() {
     let (mut profile, _) = stored(&[(1, 5); 600]);
     // Without them the last slices end the file, so the cut falls in their chunk.

@@ -2,7 +2,7 @@ use prost::Message;
 
 use crate::{
     Extremes, Heap, Inconsistency, Location, LocationKind, Mark, Module, PathNode, Process, Quality, Run,
-    Slice, Symbols, Thread, Update,
+    SingleCalls, Slice, Symbols, Thread, Update,
 };
 
 /// An [`Update`] as it is stored. The two largest tables go by column, which compresses better.
@@ -39,6 +39,8 @@ pub struct StoredUpdate {
     marks: Vec<Mark>,
     #[prost(message, optional, tag = "20")]
     heap: Option<Heap>,
+    #[prost(message, optional, tag = "50")]
+    single_calls: Option<SingleCalls>,
 }
 
 impl StoredUpdate {
@@ -60,6 +62,7 @@ impl StoredUpdate {
             extremes: update.extremes,
             marks: update.marks,
             heap: Some(update.heap).filter(|heap| *heap != Heap::default()),
+            single_calls: Some(update.single_calls).filter(|calls| *calls != SingleCalls::default()),
             symbols: Some(update.symbols),
         }
     }
@@ -93,6 +96,7 @@ impl StoredUpdate {
             extremes: self.extremes,
             marks: self.marks,
             heap: self.heap.unwrap_or_default(),
+            single_calls: self.single_calls.unwrap_or_default(),
             symbols: self.symbols.unwrap_or_default(),
         })
     }

@@ -6,7 +6,7 @@ use prost::Message;
 use super::chunk::{self, Chunk};
 use super::wire::StoredUpdate;
 use super::{FORMAT_VERSION, MAGIC};
-use crate::{Profile, Symbols, Update};
+use crate::{Profile, SingleCalls, Symbols, Update};
 
 const COMPRESSION_LEVEL: i32 = 3;
 
@@ -83,7 +83,19 @@ fn append_run(writer: &mut Writer<impl Write>, profile: &Profile) -> io::Result<
     append_table(writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
     append_table(writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;
     append_table(writer, &profile.extremes, RECORDS_PER_CHUNK, |update| &mut update.extremes)?;
-    Ok(())
+    append_single_calls(writer, &profile.single_calls)
+}
+
+fn append_single_calls(writer: &mut Writer<impl Write>, calls: &SingleCalls) -> io::Result<()> {
+    let SingleCalls { lengths, kept, spans, dropped_spans, spans_whole_from_ns } = calls;
+    append_table(writer, lengths, RECORDS_PER_CHUNK / 4, |update| &mut update.single_calls.lengths)?;
+    append_table(writer, kept, SLICES_PER_CHUNK, |update| &mut update.single_calls.kept)?;
+    if *dropped_spans > 0 {
+        let (dropped_spans, spans_whole_from_ns) = (*dropped_spans, *spans_whole_from_ns);
+        let single_calls = SingleCalls { dropped_spans, spans_whole_from_ns, ..SingleCalls::default() };
+        writer.append(Update { single_calls, ..Update::default() })?;
+    }
+    append_table(writer, spans, RECORDS_PER_CHUNK, |update| &mut update.single_calls.spans)
 }
 
 fn append_table<T: Clone>(

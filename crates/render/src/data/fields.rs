@@ -7,7 +7,7 @@ use vesper_analysis::{
 };
 use vesper_profile::SymbolSource;
 
-use super::{Sheet, Value, heap};
+use super::{Sheet, Value, heap, slowest};
 use crate::Options;
 
 pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'r> {
@@ -26,6 +26,7 @@ pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'
         View::Instructions(rows) => instructions(options.limited(rows), report),
         View::Processes(rows) => processes(options.limited(rows), report),
         View::Marks(all) => marks(&all.rows),
+        View::Slowest(view) => slowest::rows(view, report),
         View::Allocations(view) => heap::allocations(view, report),
         View::Lifetimes(rows) => heap::lifetimes(options.limited(rows), report),
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use vesper_analysis::{Report, View};
 
-use super::{Sheet, Value, fields, heap, overview};
+use super::{Sheet, Value, fields, heap, overview, slowest};
 use crate::Options;
 use crate::printable::is_unsafe;
 
@@ -12,6 +12,9 @@ use crate::printable::is_unsafe;
 pub fn write_json(report: &Report, options: &Options, output: impl Write) -> io::Result<()> {
     let sheets = match &report.view {
         View::Summary(summary) => fields::summary_sheets(summary, report),
+        View::Slowest(view) => {
+            slowest::lists(view, report).into_iter().chain([("rows", slowest::rows(view, report))]).collect()
+        }
         _ => vec![("rows", fields::sheet(report, options))],
     };
     let of_heap = match &report.view {

@@ -7,6 +7,7 @@ mod heap;
 mod json;
 mod overview;
 pub mod page;
+mod slowest;
 
 use std::borrow::Cow;
 

@@ -131,7 +131,7 @@ fn probe_quality(report: &Report) -> Value {
     let total = |metric: Option<usize>| metric.map(|metric| report.totals[metric]);
     let estimated_ns = total(report.probed.estimated).unwrap_or(0);
     let estimated_share = total(report.probed.elapsed).map(|ns| estimated_ns as f64 / ns.max(1) as f64);
-    json!({
+    let of_probes = json!({
         "functions_probed": coverage.probed,
         "functions_small": coverage.small,
         "functions_excluded": coverage.excluded,
@@ -145,7 +145,13 @@ fn probe_quality(report: &Report) -> Value {
         "faster": slowdown::faster_command(report).map(|words| words.join(" ")),
         "estimated": metrics.iter().filter(|metric| metric.estimated).map(Field::total_name).collect::<Value>(),
         "unplaced_calls": unplaced.unwrap_or(0),
-    })
+    });
+    let calls = &report.profile.single_calls;
+    let timeline = json!({"calls": calls.spans.len(), "dropped": calls.dropped_spans, "whole_from_ns": calls.spans_whole_from_ns});
+    joined([
+        of_probes,
+        if report.profile.run.has_timeline() { json!({"timeline": timeline}) } else { Value::Null },
+    ])
 }
 
 fn summary_members(report: &Report, summary: &Summary, options: &Options) -> [(&'static str, Value); 8] {

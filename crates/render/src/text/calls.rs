@@ -93,8 +93,13 @@ impl Text<'_> {
                 spareness: 0,
             });
         }
-        let per_call =
-            [("min", CallFigure::Min, 5), ("mean", CallFigure::Mean, 2), ("max", CallFigure::Max, 4)];
+        let per_call = [
+            ("min", CallFigure::Min, 7),
+            ("mean", CallFigure::Mean, 2),
+            ("p50", CallFigure::P50, 6),
+            ("p99", CallFigure::P99, 4),
+            ("max", CallFigure::Max, 5),
+        ];
         for (title, figure, spareness) in per_call.into_iter().filter(|_| probed.elapsed.is_some()) {
             let spareness = if lead.of_calls == Some(figure) { 0 } else { spareness };
             all.push(Shown { title: title.into(), source: Source::Calls(figure), spareness });
@@ -174,6 +179,9 @@ impl Text<'_> {
                 Doubt::ProbeCost => "a time where probes cost more than the work",
                 Doubt::MorePaths => "a total or mean that may lack calls under [more call paths]",
                 Doubt::CutCalls => "a mean that may hold only parts of calls",
+                Doubt::Percentile => {
+                    "a percentile that lacks a few calls or holds the probes of untimed callees"
+                }
             })
             .collect();
         (!meanings.is_empty()).then(|| format!("~ marks {}.", meanings.join(", or ")))

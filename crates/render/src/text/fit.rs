@@ -42,7 +42,7 @@ fn suffix(text: &str, columns: usize) -> String {
 
 /// A function's name, less what can best be spared: first its return type and long generics, then its
 /// parameters, then short generics, then its outer namespaces.
-pub(super) fn name(name: &str, columns: usize) -> String {
+pub(crate) fn name(name: &str, columns: usize) -> String {
     let name = printable(name);
     if name.width() <= columns {
         return name.into_owned();

@@ -13,6 +13,7 @@ mod marks;
 mod page;
 pub(crate) mod processes;
 pub(crate) mod prose;
+mod slowest;
 mod summary;
 mod table;
 mod trees;
@@ -47,6 +48,7 @@ pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String
         View::Instructions(rows) => text.instructions(rows),
         View::Processes(rows) => text.processes(rows),
         View::Marks(marks) => text.marks(marks),
+        View::Slowest(view) => text.slowest(view),
         View::Allocations(view) => text.allocations(view),
         View::Lifetimes(rows) => text.lifetimes(rows),
     }

@@ -3,6 +3,7 @@
 use core::arch::{asm, global_asm};
 use core::mem::offset_of;
 
+use vesper_protocol::annex::Histogram;
 use vesper_protocol::area::{Node, TRIAL_CALLS, Thread, WAYS, Word};
 use vesper_protocol::doorbell::Doorbell;
 use vesper_protocol::dotnet::IMPORT;
@@ -94,6 +95,11 @@ CONTROL_LATER = const Probe::ControlLater as u32,
     CURRENT = const offset_of!(Thread, current),
     LAST = const offset_of!(Thread, last),
     SKEW = const offset_of!(Thread, skew),
+    HISTOGRAMS = const offset_of!(Thread, histograms),
+    HISTOGRAM_BITS = const size_of::<Histogram>().ilog2(),
+    UNIT_BITS = const Histogram::UNIT_BITS,
+    STEP_BITS = const Histogram::STEP_BITS,
+    LAST_COUNT = const Histogram::STEPS + Histogram::BUCKETS - 1,
     CALLER_START = const offset_of!(Thread, caller_start),
     CALLER_SIZE = const offset_of!(Thread, caller_size),
     CALLS = const offset_of!(Node, calls),

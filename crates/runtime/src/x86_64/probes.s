@@ -128,8 +128,30 @@ routine \name
     .cfi_endproc
 .endm
 
+// Counts a call of rax units in the histogram of the node in rdx. See `Histogram::bucket`.
+.macro count_length
+    mov [rsp-40], rcx
+    add rax, 1 << {STEP_BITS}
+    bsr rcx, rax
+    sub ecx, {STEP_BITS}
+    shr rax, cl
+    shl ecx, {STEP_BITS}
+    add eax, ecx
+    mov ecx, {LAST_COUNT}
+    cmp eax, ecx
+    cmova eax, ecx
+    mov ecx, [rdx + {KEY} + 4]
+    shl rcx, {HISTOGRAM_BITS}
+    lea rax, [rcx + rax*4]
+    mov rcx, [rsp-40]
+    add rax, [rcx + {HISTOGRAMS}]
+    add dword ptr [rax], 1
+.endm
+
 // Closes the node in rdx. `finish` is the way out.
 .macro close adaptive, finish
+    cmp dword ptr [rdx + {KEY} + 4], 0  // see Node::WATCHED
+    js 9f
 .if \adaptive
     test byte ptr [rdx + {CALLS}], {TRIAL_CALLS} - 1
     jz 9f
@@ -144,15 +166,20 @@ routine \name
     jg 5f
 2:  cmp rax, [rdx + {MIN}]
     jl 6f
-3:  mov rax, [rdx + {PARENT}]
+3:  sar rax, {UNIT_BITS}
+    js 43f
+4:  count_length
+42: mov rax, [rdx + {PARENT}]
     mov [rcx + {CURRENT}], rax
     \finish
 5:  mov [rdx + {MAX}], rax
     jmp 2b
 6:  cmp rax, -0x80000000                // see Node::UNSEEN_START
-    jl 3b
+    jl 42b
     mov [rdx + {MIN}], rax
     jmp 3b
+43: xor eax, eax
+    jmp 4b
 .endm
 
 .macro return_with_r11

@@ -11,10 +11,10 @@ import { shapeTools } from "./trees.js";
 
 /** @typedef {import("./types.js").Table} Table */
 
-const LEVEL_HEIGHT = 20;
+export const LEVEL_HEIGHT = 20;
 const THINNEST = 0.4;
-const NARROWEST_LABEL = 30;
-const INK = "#17171f";
+export const NARROWEST_LABEL = 30;
+export const INK = "#17171f";
 
 /** Hue, its spread among functions, and saturation. */
 const COLOURS = { mine: [20, 20, 92], library: [204, 14, 52], marker: [275, 10, 30], program: [240, 0, 12] };
@@ -99,10 +99,7 @@ export class Flame {
 
   /** @param {number} row */
   colour(row) {
-    const isDark = document.documentElement.dataset.theme === "dark";
-    const [hue, spread, saturation] = COLOURS[functionOf(this.table, row).kind];
-    const shade = (this.table.ids[row] * 0.618) % 1;
-    return `hsl(${hue + spread * shade} ${saturation * (isDark ? 0.8 : 1)}% ${(isDark ? 62 : 73) + 5 * shade}%)`;
+    return colourOf(functionOf(this.table, row).kind, this.table.ids[row]);
   }
 
   /** @param {number} row */
@@ -158,8 +155,7 @@ export class Flame {
     const named = functionOf(table, row);
     const place = [named.module, placeOf(named)].filter(Boolean).join(" · ");
     fill(tip, h("strong", {}, named.name), h("div", {}, this.costs(row)), h("div", { class: "muted" }, place));
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 8))}px`;
-    tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8)}px`;
+    placeTip(tip, event);
   }
 
   /** @param {number | undefined} row */
@@ -203,12 +199,33 @@ export class Flame {
 }
 
 /**
+ * @param {import("./types.js").Named["kind"]} kind
+ * @param {number} id
+ */
+export function colourOf(kind, id) {
+  const isDark = document.documentElement.dataset.theme === "dark";
+  const [hue, spread, saturation] = COLOURS[kind];
+  const shade = (id * 0.618) % 1;
+  return `hsl(${hue + spread * shade} ${saturation * (isDark ? 0.8 : 1)}% ${(isDark ? 62 : 73) + 5 * shade}%)`;
+}
+
+/**
+ * Beside the pointer, and within the window.
+ * @param {HTMLElement} tip
+ * @param {MouseEvent} event
+ */
+export function placeTip(tip, event) {
+  tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 8))}px`;
+  tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8)}px`;
+}
+
+/**
  * A name that is too long loses its arguments, then its outer scopes, and only then its end.
  * @param {CanvasRenderingContext2D} pen
  * @param {string} name
  * @param {number} room
  */
-function fitted(pen, name, room) {
+export function fitted(pen, name, room) {
   const fits = (/** @type {string} */ text) => text.length < room / 3 && pen.measureText(text).width <= room;
   if (fits(name)) return name;
   const scopes = scopesOf(name);

@@ -6,8 +6,10 @@ import { costsText, placeOf } from "./cells.js";
 import { Client, report } from "./client.js";
 import { callerCallee, disassembly } from "./details.js";
 import { FILTER_KEYS, filterControls } from "./filters.js";
+import { flameChart } from "./flame-chart.js";
 import { flameGraph } from "./flame.js";
 import { focusContent, helpButton, pressShortcut } from "./keys.js";
+import { slowest } from "./slowest.js";
 import { source } from "./source.js";
 import { summary } from "./summary.js";
 import { anyTable, functions, lines, marks, modules, processes } from "./tables.js";
@@ -24,6 +26,8 @@ const VIEWS = new Map(
     summary,
     flame: flameGraph,
     "call-tree": callTree,
+    slowest,
+    "flame-chart": flameChart,
     allocations,
     "caller-callee": callerCallee,
     functions,

@@ -9,6 +9,7 @@ use vesper_protocol::dotnet::LEAST_MANAGED_KEY;
 
 use self::untimed::Activity;
 use super::Books;
+use super::single_calls::Lengths;
 use super::threads::{OpenInterval, Threads};
 use super::times::{Measured, Pool, Sums, Uncharged, duration_ns};
 use crate::ledger::Figures;
@@ -59,6 +60,7 @@ pub struct Nodes {
     /// Under adaptive timing, gains wait here to be shared.
     is_adaptive: bool,
     active: FxHashMap<u32, Activity>,
+    pub lengths: Lengths,
 }
 
 impl Nodes {
@@ -72,6 +74,13 @@ impl Nodes {
 
     pub fn is_damaged(&self) -> bool {
         self.is_damaged
+    }
+
+    /// The path, the callee and the parent of a node that stands for calls.
+    pub fn call(&self, index: usize) -> Option<(Option<u32>, Callee, usize)> {
+        let known = self.known.get(index)?;
+        let Kind::Call { path, callee } = known.kind else { return None };
+        Some((path, callee, known.parent as usize))
     }
 
     pub fn read(&mut self, area: Area, books: &mut Books, keys: &Keys) {
@@ -93,6 +102,9 @@ impl Nodes {
                 (self.known[index].kind, self.is_damaged) = (Kind::Damaged, true);
                 continue;
             };
+            if callee.is_whole_call {
+                self.lengths.note_change(node.histogram(), known.place, callee.function);
+            }
             let gained = new.combine(&old, u64::saturating_sub);
             self.known[index].sums = new;
             if is_demoted && self.known[index].bearer.is_none() {
@@ -304,6 +316,9 @@ impl Nodes {
                 let max_ns = duration_ns(age as u64, area.header, &books.ticks);
                 let min_ns = Some(max_ns).filter(|_| !interval.calls_go_on);
                 books.ledger.add_extremes(Extremes { thread, path, min_ns, max_ns });
+                if let Some(length_ns) = min_ns {
+                    Lengths::add(books, thread, callee.function, [(length_ns, 1)]);
+                }
             }
             index = parent as usize;
         }

@@ -37,6 +37,8 @@ pub struct Threads {
     gone_unseen: usize,
     /// The places that may have untimed paths from an earlier thread.
     inherited: FxHashSet<u32>,
+    /// The latest record of each id that a thread has had in its own eyes.
+    by_inner_tid: FxHashMap<Pid, u32>,
 }
 
 impl Threads {
@@ -50,6 +52,7 @@ impl Threads {
             unseen_strangers,
             gone_unseen: 0,
             inherited: FxHashSet::default(),
+            by_inner_tid: FxHashMap::default(),
         }
     }
 
@@ -59,6 +62,14 @@ impl Threads {
 
     pub fn record(&self, place: u32) -> Option<u32> {
         Some(self.tenants.get(place as usize)?.as_ref()?.record)
+    }
+
+    pub fn record_of_tid(&self, inner: Pid) -> Option<u32> {
+        self.by_inner_tid.get(&inner).copied()
+    }
+
+    pub fn is_gone(&self, place: u32) -> bool {
+        self.tenants.get(place as usize).and_then(Option::as_ref).is_some_and(|tenant| tenant.is_gone)
     }
 
     /// Finds new threads, new names, and threads that are gone. At the `end`, all are.
@@ -85,6 +96,7 @@ impl Threads {
                 let thread =
                     |id| Thread { id, process, tid: tid.unwrap_or(inner), name, start_ns, end_ns: None };
                 let record = books.threads.push(thread);
+                self.by_inner_tid.insert(inner, record);
                 *tenant = Some(Tenant::new(record, tid));
                 self.unseen_strangers.remove(&tid.unwrap_or(inner));
                 self.seen += 1;

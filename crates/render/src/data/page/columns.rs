@@ -139,7 +139,7 @@ impl Column {
             Source::Calls(figure) => {
                 let title = name.trim_start_matches("elapsed_").trim_end_matches("_ns").replace('_', " ");
                 let format = if name.ends_with("_ns") { "duration" } else { "count" };
-                vec![Column::new(name, &title, format, figure == CallFigure::Mean)]
+                vec![Column::new(name, &title, format, matches!(figure, CallFigure::Mean | CallFigure::P99))]
             }
             Source::Unmeasured | Source::Zero => Vec::new(),
         }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod processes;
+mod single_calls;
 mod summary;
 mod table;
 mod timeline;
@@ -13,6 +14,7 @@ use super::{Sheet, fields};
 use crate::text::prose;
 use crate::{Options, SourceText, advice, printable};
 pub use columns::metric_title;
+pub use single_calls::flame_chart;
 use table::Table;
 pub(crate) use table::kind_name;
 pub use timeline::timeline;
@@ -21,6 +23,7 @@ pub fn view(report: &Report, options: &Options) -> String {
     let table = match &report.view {
         View::Summary(summary) => return summary::summary(report, summary, options),
         View::Processes(rows) => return processes::with_threads(report, rows, options),
+        View::Slowest(view) => return single_calls::slowest(report, view, options),
         View::CallTree(tree) | View::Allocations(Allocations { tree, .. }) => {
             let sheet =
                 fields::call_tree(&tree.rows, false, report).with("heat", |i| match tree.rows[i].heat {

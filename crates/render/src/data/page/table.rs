@@ -118,7 +118,7 @@ impl<'r> Table<'r> {
         }
     }
 
-    fn name<'f>(&mut self, functions: impl Iterator<Item = &'f Function<'f>>) {
+    pub fn name<'f>(&mut self, functions: impl Iterator<Item = &'f Function<'f>>) {
         let safe = |text: &str| printable(text).into_owned();
         for function in functions {
             self.functions.entry(function.id).or_insert_with(|| Named {

@@ -47,6 +47,7 @@ impl Text<'_> {
             self.quality_line()
         }
         self.runs_line();
+        self.single_calls_lines();
         self.notes();
         self.offer_just_my_code(summary);
         if let Some(words) = slowdown::faster_command(self.report) {
@@ -152,6 +153,15 @@ impl Text<'_> {
             };
         }
         self.page.line(line);
+    }
+
+    fn single_calls_lines(&mut self) {
+        if let Some(account) = self.timeline_account() {
+            self.page.labelled("Timeline", LABEL_WIDTH, &account, PLAIN);
+        }
+        if !self.report.profile.single_calls.kept.is_empty() {
+            self.command("Slowest", &command::with_flags(&[("--view", "slowest")], &self.options.invocation));
+        }
     }
 
     fn runs_line(&mut self) {
