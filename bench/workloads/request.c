@@ -1,4 +1,4 @@
-/* Requests of about 50 µs, each of which calls so many distinct functions. It prints the nanoseconds of one. */
+/* Requests of about 50 µs, each of which calls so many distinct functions. It prints the CPU time of one, in nanoseconds. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -27,7 +27,7 @@ APART unsigned long handle(unsigned long value, int count, long rounds) {
 
 static double now_ns(void) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return time.tv_sec * 1e9 + time.tv_nsec;
 }
 

@@ -37,7 +37,8 @@ class Chart {
     });
     first = Math.max(first, answer.range?.[0] ?? 0, Math.min(answer.whole_from_ns, last - SHORTEST_SPAN_NS));
     this.whole = [first, Math.max(first + SHORTEST_SPAN_NS, Math.min(last, answer.range?.[1] ?? Infinity))];
-    [this.from, this.to] = this.whole;
+    this.from = this.whole[0];
+    this.to = this.whole[1];
     this.selected = -1;
     this.search = "";
     this.dragged = 0;
