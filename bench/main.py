@@ -19,6 +19,7 @@ import speed
 import switching
 import truth
 import viewer
+import waiting
 from harness import NOBODY
 
 BENCH = Path(__file__).resolve().parent
@@ -40,6 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer", "gate"]
+    parts += ["waiting"]
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
     parts += ["slowest"]
     parts += ["memory", "dotnet-memory"]
@@ -52,6 +54,8 @@ def main() -> None:
         os.chdir(folder)
         if arguments.only in (None, "sampling"):
             sampling.measure(arguments.rounds, arguments.seconds)
+        if arguments.only in (None, "waiting"):
+            waiting.measure(arguments.rounds)
         if arguments.only in (None, "instrumenting", "speed"):
             speed.measure(arguments.rounds)
         if arguments.only in (None, "instrumenting"):

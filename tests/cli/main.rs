@@ -31,3 +31,4 @@ mod support;
 mod switching;
 mod symbols;
 mod viewer;
+mod waiting;

@@ -1,9 +1,10 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use vesper_profile::{Marker, Module, ModuleKind, Profile};
+use vesper_profile::{Marker, Module, ModuleKind, Profile, Wait};
 use vesper_spec::Outline;
 
+use crate::waits::names::{self, Namer};
 use crate::{heap, ownership};
 
 /// What a row can stand for: a function, or something that takes a function's place in a stack.
@@ -23,6 +24,7 @@ pub struct Function<'p> {
     nameless: bool,
     /// In a memory profile, it stands between the code that allocates and `malloc`.
     pub(crate) is_allocator: bool,
+    pub(crate) is_unoptimised: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,10 @@ impl Function<'_> {
     /// It is known only as `module+0xSTART`.
     pub fn is_nameless(&self) -> bool {
         self.nameless
+    }
+
+    pub(crate) fn wait(&self) -> Option<Wait> {
+        if let FunctionKind::Marker(Marker::Waiting(wait)) = self.kind { Some(wait) } else { None }
     }
 
     pub(crate) fn is_truncation(&self) -> bool {
@@ -87,6 +93,8 @@ pub(crate) struct Catalog<'p> {
     frames: Vec<Frame>,
     /// Location `i` has the frames from `starts[i]` to `starts[i + 1]`.
     starts: Vec<usize>,
+    /// By path, the marker of a wait whose callers say more than the sampler could.
+    named_waits: FxHashMap<u32, Frame>,
 }
 
 impl<'p> Catalog<'p> {
@@ -98,17 +106,20 @@ impl<'p> Catalog<'p> {
             other_code: 0,
             frames: vec![],
             starts: vec![0],
+            named_waits: FxHashMap::default(),
         };
         for function in &profile.symbols.functions {
             let file = function.file.map(|file| profile.symbols.files[file as usize].as_str());
             let module = &profile.modules[function.module as usize];
             let id = catalog.add_code(Cow::from(&function.name), module, file, function.line);
             catalog.functions[id as usize].inlined_at = function.inlined_at;
+            catalog.functions[id as usize].is_unoptimised = function.is_unoptimised;
             catalog.functions[id as usize].is_allocator =
                 profile.run.is_memory() && heap::is_allocator(&function.name);
         }
         catalog.add_frames(profile);
         ownership::claim(&mut catalog.functions);
+        catalog.name_waits(profile);
 
         catalog.other_code = catalog.add("[other code]".into(), FunctionKind::OtherCode);
         for class in &profile.heap.classes {
@@ -127,6 +138,39 @@ impl<'p> Catalog<'p> {
     /// Outermost first, and never empty.
     pub fn frames(&self, location: u32) -> &[Frame] {
         &self.frames[self.starts[location as usize]..self.starts[location as usize + 1]]
+    }
+
+    /// Those at the end of a path.
+    pub fn path_frames(&self, profile: &Profile, path: u32) -> &[Frame] {
+        let usual = || self.frames(profile.paths[path as usize].location);
+        self.named_waits.get(&path).map_or_else(usual, std::slice::from_ref)
+    }
+
+    /// The functions of a path, from its end to its root.
+    pub fn callers(&self, profile: &Profile, path: u32) -> impl Iterator<Item = &Function<'p>> {
+        let paths = std::iter::successors(Some(path), |&path| profile.paths[path as usize].parent);
+        let frames = paths.flat_map(|path| self.path_frames(profile, path).iter().rev());
+        frames.map(|frame| &self.functions[frame.function as usize])
+    }
+
+    fn name_waits(&mut self, profile: &Profile) {
+        if !profile.run.counts_waiting() {
+            return;
+        }
+        let mut namer = Namer::new(self.functions.len());
+        let mut markers: FxHashMap<Wait, u32> =
+            self.functions.iter().filter_map(|function| Some((function.wait()?, function.id))).collect();
+        for path in 0..profile.paths.len() as u32 {
+            let mut callers = self.callers(profile, path);
+            let is_vague = callers.next().and_then(Function::wait).is_some_and(names::is_vague);
+            // A wait is a leaf. Only a made-up file has a renamed one among the callers.
+            let named = Some(callers.filter(|it| it.wait().is_none())).filter(|_| is_vague);
+            let Some(wait) = named.and_then(|callers| namer.wait(callers)) else { continue };
+            let marker = Marker::Waiting(wait);
+            let new = || self.add(marker.name().into(), FunctionKind::Marker(marker));
+            let function = *markers.entry(wait).or_insert_with(new);
+            self.named_waits.insert(path, Frame { function, inlined: false, file: None, line: None });
+        }
     }
 
     fn add_frames(&mut self, profile: &'p Profile) {
@@ -185,6 +229,7 @@ impl<'p> Catalog<'p> {
             inlined_at: 0,
             nameless: false,
             is_allocator: false,
+            is_unoptimised: false,
         });
         id
     }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use vesper_profile::{Marker, NoticeKind, SymbolSource};
 
 use crate::figures::share;
-use crate::{FunctionKind, MarkName, OwnRow, Row, Selection, Times};
+use crate::{FunctionKind, MarkName, OwnRow, Row, Selection, Times, WaitShare};
 
 /// With fewer stacks, a share can be ten points off.
 const ENOUGH_STACKS: u64 = 100;
@@ -12,7 +12,6 @@ const ENOUGH_STACKS: u64 = 100;
 const NOTABLE_NS: u64 = 30_000_000;
 const NOTABLE_KERNEL_SHARE: f64 = 0.2;
 const NOTABLE_NAMELESS_SHARE: f64 = 0.2;
-const NOTABLE_RUNTIME_SHARE: f64 = 0.1;
 const NOTABLE_IDLE_SHARE: f64 = 0.02;
 
 /// On a busy machine a program that never waits still gets only a part of a core.
@@ -65,19 +64,16 @@ pub enum Caveat {
     NoPdb {
         module: String,
     },
-    /// Much of the leading metric is in .NET's garbage collector.
-    Collecting {
-        weight: u64,
-    },
-    /// Much of it is in .NET's JIT compiler.
-    Compiling {
-        weight: u64,
-    },
     /// Much of the leading metric is in `[anonymous code]`.
     Anonymous {
         weight: u64,
     },
-    /// This much of the wall time is threads that wait for the others, which the summary ranks last.
+    /// The figures leave out these waits, in which so many threads were idle.
+    SetAside {
+        waits: Vec<WaitShare>,
+        threads: usize,
+    },
+    /// This much of the probed time is threads that wait for the others, which the summary ranks last.
     Idle {
         weight: u64,
     },
@@ -122,6 +118,13 @@ pub enum Caveat {
     },
 }
 
+impl Caveat {
+    /// It tells of time that went unsampled, and has a better remedy than to sample more often.
+    pub fn explains_few_samples(&self) -> bool {
+        matches!(self, Caveat::KernelUnsampled { .. } | Caveat::MostlyWaiting { .. })
+    }
+}
+
 impl Selection<'_> {
     /// `times` are those of the selected processes, where the view has worked them out.
     pub(crate) fn caveats(&self, times: Option<&Times>) -> Vec<Caveat> {
@@ -136,6 +139,7 @@ impl Selection<'_> {
             self.sample_caveats(times)
         };
         caveats.extend(self.window.into_iter().flat_map(|window| window.caveats()));
+        caveats.extend(self.set_aside.as_ref().map(|aside| aside.caveat()));
         let has_own_code = || self.function_tree().steps().any(|step| self.function(step).is_mine());
         if self.filter.just_my_code && self.total() > 0 && !has_own_code() {
             caveats.push(Caveat::NoOwnCode);
@@ -220,15 +224,8 @@ impl Selection<'_> {
             Some(function) => (function.module.filter(|_| function.file.is_none()))
                 .map(|module| Caveat::NoLines { module: module.name().into_owned() }),
         };
-        let in_runtime = |marker| {
-            let rows = functions.iter().filter(|row| row.function.kind == FunctionKind::Marker(marker));
-            let weight = rows.map(|row| row.figures.inclusive[self.lead.metric]).sum();
-            (share(weight, self.total().saturating_sub(idle)) >= NOTABLE_RUNTIME_SHARE).then_some(weight)
-        };
         let anonymous = self.anonymous_weight(functions);
         let notable = [
-            in_runtime(Marker::Collector).map(|weight| Caveat::Collecting { weight }),
-            in_runtime(Marker::Compiler).map(|weight| Caveat::Compiling { weight }),
             (share(anonymous, self.total()) >= NOTABLE_NAMELESS_SHARE)
                 .then_some(Caveat::Anonymous { weight: anonymous }),
             (share(idle, self.total()) >= NOTABLE_IDLE_SHARE).then_some(Caveat::Idle { weight: idle }),

@@ -16,6 +16,8 @@ pub struct Filter {
     pub to: Option<Bound>,
     /// Drops library frames, so that their time becomes the own time of the user's code that caused it.
     pub just_my_code: bool,
+    /// In a profile of wall time, leaves out the waits that a summary sets aside.
+    pub hide_idle: bool,
     /// The library frames that `just_my_code` keeps all the same.
     pub neighbours: Neighbours,
 }

@@ -19,6 +19,7 @@ mod error;
 mod field;
 mod figures;
 mod filter;
+mod findings;
 mod focus;
 mod heap;
 mod ownership;
@@ -32,6 +33,7 @@ mod slowdown;
 mod tests;
 mod tree;
 mod views;
+mod waits;
 
 pub use bound::{Bound, MarkName, TimeRange};
 pub use calls::{CallFigure, Calls};
@@ -50,6 +52,7 @@ pub use error::Error;
 pub use field::{Doubt, Field, Probed, Source};
 pub use figures::{Extent, Figures, Lead, Row};
 pub use filter::{Filter, Neighbours};
+pub use findings::{Fault, FaultKind};
 pub use report::{CutShort, Report, Trust, View};
 pub use selection::{Analysis, Selection};
 pub use views::allocations::Allocations;
@@ -70,3 +73,4 @@ pub use views::summary::{
     HeapList, HeapSummary, Hidden, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow,
 };
 pub use views::timeline::{Lane, Timeline};
+pub use waits::WaitShare;

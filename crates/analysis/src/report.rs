@@ -121,7 +121,11 @@ impl<'a> Selection<'a> {
         match &view {
             View::Summary(summary) => {
                 let (covered, caveats) = (self.narrowed(&summary.covers), summary.caveats.clone());
-                covered.report_with(view, damage, caveats)
+                covered.without_idle().report_with(view, damage, caveats)
+            }
+            View::HotPath(HotPath { hides_idle: true, .. }) => {
+                let active = self.without_idle();
+                active.report_with(view, damage, active.caveats(None))
             }
             _ => self.report_with(view, damage, self.caveats(None)),
         }

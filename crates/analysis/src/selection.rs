@@ -7,6 +7,7 @@ use crate::bound::Window;
 use crate::catalog::Catalog;
 use crate::figures::add;
 use crate::tree::{Grain, Step, Tally, Tree};
+use crate::waits::SetAside;
 use crate::{CallFigure, Error, Filter, Function, FunctionKind, Lead, Probed, Row, TimeRange};
 
 /// A profile, with what every view of it needs. Build it once, and select from it often.
@@ -54,10 +55,11 @@ impl<'p> Analysis<'p> {
             window,
             by_thread: Vec::new(),
             totals: Vec::new(),
+            set_aside: None,
             trees: Arc::default(),
         };
         selection.add_up();
-        Ok(selection)
+        Ok(if filter.hide_idle { selection.without_idle() } else { selection })
     }
 }
 
@@ -81,6 +83,7 @@ pub struct Selection<'a> {
     pub(crate) window: Option<Window>,
     pub(crate) by_thread: Vec<Vec<u64>>,
     pub(crate) totals: Vec<u64>,
+    pub(crate) set_aside: Option<Arc<SetAside>>,
     /// One for each [`Grain`], grown when it is first needed.
     trees: Arc<[OnceLock<Tree>; 4]>,
 }
@@ -90,6 +93,18 @@ impl<'a> Selection<'a> {
     /// come back.
     pub(crate) fn narrowed(&self, processes: &[bool]) -> Selection<'a> {
         self.part(processes, self.filter.just_my_code && self.is_instrumented())
+    }
+
+    /// The same, less the time in which its threads were idle.
+    pub(crate) fn without_idle(&self) -> Selection<'a> {
+        let mut active = self.part(&self.processes, self.filter.just_my_code);
+        if self.set_aside.is_none()
+            && let Some(set_aside) = self.idle_waits()
+        {
+            (active.set_aside, active.trees) = (Some(Arc::new(set_aside)), Arc::default());
+            active.add_up();
+        }
+        active
     }
 
     /// A selection for each process that has anything in this one, in the order in which they started.
@@ -112,6 +127,7 @@ impl<'a> Selection<'a> {
             threads: threads.map(|(thread, &chosen)| chosen && processes[thread.process as usize]).collect(),
             by_thread: Vec::new(),
             totals: Vec::new(),
+            set_aside: self.set_aside.clone(),
             trees: Arc::default(),
             ..*self
         };
@@ -144,8 +160,12 @@ impl<'a> Selection<'a> {
     pub(crate) fn samples(&self) -> impl Iterator<Item = (&'a Slice, usize)> {
         let slices = self.profile.slices.iter().filter(|slice| self.holds(slice));
         slices.flat_map(move |slice| {
+            let is_aside = move |row: usize| {
+                let stack = (slice.threads[row], slice.paths[row]);
+                self.set_aside.as_ref().is_some_and(|aside| aside.stacks.contains(&stack))
+            };
             let rows = (0..slice.threads.len()).filter(move |&row| self.threads[slice.threads[row] as usize]);
-            rows.map(move |row| (slice, row))
+            rows.filter(move |&row| !is_aside(row)).map(move |row| (slice, row))
         })
     }
 

@@ -66,6 +66,16 @@ impl Assembly {
         metadata.attributes(token(ASSEMBLY, 1)).any(|it| metadata.blob(ATTRIBUTE_VALUE, it) == Some(COMPANY))
     }
 
+    /// Whether it tells the JIT compiler not to optimise.
+    pub fn is_debug_build(&self) -> bool {
+        let metadata = self.metadata();
+        let mut attributes = metadata.attributes(token(ASSEMBLY, 1));
+        let debuggable = attributes.find(|&it| metadata.attribute_name(it) == Some("DebuggableAttribute"));
+        // With either constructor the second byte of the arguments says so: 0x100 in the flags, or the second bool.
+        let value = debuggable.and_then(|it| metadata.blob(ATTRIBUTE_VALUE, it));
+        matches!(value, Some([1, 0, _, disables, ..]) if disables & 1 == 1)
+    }
+
     pub fn methods(&self) -> impl Iterator<Item = u32> + use<> {
         self.metadata().rows(METHOD_DEF)
     }

@@ -52,6 +52,6 @@ pub fn context_switches(pid: Pid, tid: Pid) -> Option<u64> {
     Some(number(&text, "voluntary_ctxt_switches")? + number(&text, "nonvoluntary_ctxt_switches")?)
 }
 
-fn number(text: &str, name: &str) -> Option<u64> {
+pub(crate) fn number(text: &str, name: &str) -> Option<u64> {
     text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?.trim().parse().ok()
 }

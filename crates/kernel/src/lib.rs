@@ -2,7 +2,7 @@
 //!
 //! - [`perf`]: events, their rings and their records.
 //! - [`ptrace`], [`tracing_thread`], [`wait`] and [`memory`]: stopping a thread and reading it.
-//! - [`proc`], [`accounts`] and [`clock`]: what can be learnt of a process without stopping it.
+//! - [`proc`], [`accounts`], [`open_files`] and [`clock`]: what can be learnt of a process without stopping it.
 //! - [`shared`], [`segment`] and [`peer`]: memory that a target maps too, and who is on a socket.
 //! - [`launch`], [`signal`] and [`witness`]: starting a program, and passing signals on to it.
 //! - [`daemon`] and [`users`]: a monitor in the background, and whose it is.
@@ -20,6 +20,7 @@ pub mod descriptors;
 pub mod free_memory;
 pub mod launch;
 pub mod memory;
+pub mod open_files;
 pub mod peer;
 pub mod perf;
 pub mod pidfd;

@@ -79,6 +79,17 @@ pub fn is_alive(tid: Pid) -> bool {
     }
 }
 
+/// Whether the thread is in the kind of wait that signals do not end, as for a disk.
+pub fn is_uninterruptible(tid: Pid) -> bool {
+    let status = text(tid, &format!("task/{tid}/stat")).unwrap_or_default();
+    status.rsplit_once(')').is_some_and(|(_, rest)| rest.starts_with(" D"))
+}
+
+/// The function of the kernel in which a blocked thread waits.
+pub fn wait_channel(tid: Pid) -> Option<String> {
+    text(tid, "wchan").ok()
+}
+
 /// A process lives on after its first thread has exited.
 pub fn has_live_thread(pid: Pid) -> bool {
     is_alive(pid) || threads(pid).into_iter().any(is_alive)

@@ -28,6 +28,7 @@ pub struct Usage {
     pub user_ns: u64,
     pub kernel_ns: u64,
     pub page_faults: u64,
+    pub major_faults: u64,
 }
 
 /// The kinds of ptrace stop of a seized thread.
@@ -107,6 +108,7 @@ fn reap(pid: Pid) -> io::Result<Ending> {
         user_ns: ns(usage.ru_utime),
         kernel_ns: ns(usage.ru_stime),
         page_faults: (usage.ru_minflt + usage.ru_majflt) as u64,
+        major_faults: usage.ru_majflt as u64,
     };
     Ok(Ending { status: ExitStatus::from_raw(status), cpu, usage })
 }

@@ -113,6 +113,7 @@ impl Root {
             return Vec::new();
         };
         (run.user_ns, run.kernel_ns) = (Some(usage.user_ns), Some(usage.kernel_ns));
+        (run.page_faults, run.major_faults) = (Some(usage.page_faults), Some(usage.major_faults));
         outlived(running, run).into_iter().chain(unseen_page_faults(run, last, usage.page_faults)).collect()
     }
 

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use prost::{Enumeration, Message};
 
+use crate::Wait;
+
 /// One build of a program or library, or a stand-in for code that has no file.
 #[derive(Clone, PartialEq, Message)]
 pub struct Module {
@@ -40,8 +42,8 @@ impl Module {
     }
 
     pub fn marker(&self) -> Option<Marker> {
-        let named = Marker::ALL.into_iter().find(|marker| marker.name().as_bytes() == self.path);
-        named.filter(|_| self.kind() == ModuleKind::Marker)
+        let candidates = if self.kind() == ModuleKind::Marker { &Marker::ALL[..] } else { &[] };
+        candidates.iter().copied().find(|marker| marker.name().as_bytes() == self.path)
     }
 }
 
@@ -85,8 +87,8 @@ pub enum Marker {
     Truncated,
     /// Time in the kernel: beneath the code that entered it, or a root where that is unknown.
     Kernel,
-    /// A thread that was ready to run.
-    WaitingForCore,
+    /// Time off the CPU, beneath the code that waited.
+    Waiting(Wait),
     /// Code in memory that no file backs, such as a JIT compiler's.
     Anonymous,
     /// Wall time of a thread that ended before Vesper could see what it was doing.
@@ -104,10 +106,9 @@ pub enum Marker {
 }
 
 impl Marker {
-    pub const ALL: [Marker; 10] = [
+    const PLAIN: &[Marker] = &[
         Marker::Truncated,
         Marker::Kernel,
-        Marker::WaitingForCore,
         Marker::Anonymous,
         Marker::Unseen,
         Marker::MorePaths,
@@ -117,11 +118,24 @@ impl Marker {
         Marker::Stub,
     ];
 
+    pub const ALL: [Marker; Marker::PLAIN.len() + Wait::ALL.len()] = {
+        let mut all = [Marker::Truncated; _];
+        let mut at = 0;
+        while at < all.len() {
+            all[at] = match at.checked_sub(Marker::PLAIN.len()) {
+                None => Marker::PLAIN[at],
+                Some(wait) => Marker::Waiting(Wait::ALL[wait]),
+            };
+            at += 1;
+        }
+        all
+    };
+
     pub fn name(self) -> &'static str {
         match self {
             Marker::Truncated => "[truncated]",
             Marker::Kernel => "[kernel]",
-            Marker::WaitingForCore => "[waiting for a core]",
+            Marker::Waiting(wait) => wait.names().1,
             Marker::Anonymous => "[anonymous code]",
             Marker::Unseen => "[between samples]",
             Marker::MorePaths => "[more call paths]",

@@ -34,6 +34,7 @@ mod slice;
 mod symbols;
 pub mod tool;
 mod update;
+mod wait;
 
 pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource, hex};
 pub use dotnet::is_dotnet_system;
@@ -53,3 +54,4 @@ pub use single_calls::{CallLengths, CallSpan, KeptCall, KeptRow, SingleCalls};
 pub use slice::{Column, Extremes, Slice};
 pub use symbols::{Frame, Function, Site, Symbols};
 pub use update::{Inconsistency, Update};
+pub use wait::Wait;

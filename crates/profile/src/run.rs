@@ -34,6 +34,12 @@ pub struct Run {
     pub user_ns: Option<u64>,
     #[prost(uint64, optional, tag = "13")]
     pub kernel_ns: Option<u64>,
+    /// Of the same processes.
+    #[prost(uint64, optional, tag = "60")]
+    pub page_faults: Option<u64>,
+    /// The part of `page_faults` that had to read from a disk.
+    #[prost(uint64, optional, tag = "61")]
+    pub major_faults: Option<u64>,
     #[prost(message, optional, tag = "14")]
     pub instrumentation: Option<Instrumentation>,
     /// The name of the session that recorded it. Such a run has any number of root processes, and no command.

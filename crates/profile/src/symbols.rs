@@ -31,6 +31,9 @@ pub struct Function {
     /// For a probed function, the number of places where it is also inlined, and so not counted.
     #[prost(uint32, tag = "6")]
     pub inlined_at: u32,
+    /// It is known to have been compiled without optimisation.
+    #[prost(bool, tag = "60")]
+    pub is_unoptimised: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -1,9 +1,9 @@
 //! The sentences that say how far to trust a report, and what to do about it.
 
-use vesper_analysis::{Caveat, CutShort, Report, View};
+use vesper_analysis::{Caveat, CutShort, Fault, Report, View, WaitShare};
 use vesper_profile::{Damage, Marker, NoticeKind, Profile};
 
-use crate::quantity::{bytes, counted, duration, fine_duration, moment, whole_percent};
+use crate::quantity::{amount, bytes, counted, duration, fine_duration, moment, whole_percent};
 use crate::{printable, probe_advice, slowdown};
 
 /// Of the samples. With fewer cut stacks, the commonest reason is enough.
@@ -36,7 +36,7 @@ pub fn warnings(report: &Report) -> Vec<String> {
 
 /// For an empty profile's summary as CSV, which has no place for the reasons. Safe to print.
 pub fn why_empty(report: &Report) -> Vec<String> {
-    let reasons = notices_if_empty(report).chain(caveats(report)).filter(|_| is_empty(report));
+    let reasons = notices_if_empty(report).chain(caveats_besides(report, &[])).filter(|_| is_empty(report));
     reasons.map(|reason| printable(&reason).into_owned()).collect()
 }
 
@@ -116,7 +116,12 @@ pub(crate) fn cut_stacks(report: &Report) -> Option<String> {
     ))
 }
 
+/// Less those that the summary's findings say.
 pub(crate) fn caveats(report: &Report) -> Vec<String> {
+    caveats_besides(report, if let View::Summary(summary) = &report.view { &summary.findings } else { &[] })
+}
+
+fn caveats_besides(report: &Report, findings: &[Fault]) -> Vec<String> {
     // The damage explains an empty profile better than any guess at how the program ran.
     let is_explained = report.trust.cut_short.as_ref().is_some_and(|cut| cut.damage != Damage::TrailingBytes);
     // The summary shows the collector's notices, and a full tree has one.
@@ -140,7 +145,15 @@ pub(crate) fn caveats(report: &Report) -> Vec<String> {
                 Caveat::NothingSampled { .. } | Caveat::NothingCalled | Caveat::Shortfall { .. }
             ))
     };
-    report.trust.caveats.iter().filter(applies).map(|caveat| sentence(report, caveat)).collect()
+    let is_unsaid = |caveat: &&Caveat| !findings.iter().any(|fault| fault.kind.covers(caveat));
+    report
+        .trust
+        .caveats
+        .iter()
+        .filter(applies)
+        .filter(is_unsaid)
+        .map(|caveat| sentence(report, caveat))
+        .collect()
 }
 
 fn sentence(report: &Report, caveat: &Caveat) -> String {
@@ -193,16 +206,8 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
         ),
         Caveat::NothingSampled { cpu_ns } => nothing_sampled(profile, *cpu_ns),
         Caveat::FewSamples { stacks } => {
-            let margin = report.trust.margin().unwrap_or(0.0);
-            let doubt = format!(
-                "Too few samples: with {} read, a share can be off by {margin:.0} points.",
-                counted(*stacks, "stack")
-            );
-            // Where the time went unsampled, that caveat has the better remedy.
-            let gives_reason = |other: &Caveat| {
-                matches!(other, Caveat::KernelUnsampled { .. } | Caveat::MostlyWaiting { .. })
-            };
-            match report.trust.caveats.iter().any(gives_reason) {
+            let doubt = few_samples(report, *stacks);
+            match report.trust.caveats.iter().any(Caveat::explains_few_samples) {
                 true => doubt,
                 false if profile.run.was_switched => {
                     format!("{doubt} Keep recording switched on for longer, or use {}.", more_often(profile))
@@ -213,17 +218,12 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
             }
         }
         Caveat::KernelUnsampled { kernel_ns, cpu_ns } => format!(
-            "{} of the CPU time ({}) was spent in the kernel, and is not in these shares. Record with \
-             `--sampler timer` to charge it to its callers, or with `--event syscalls`.",
-            whole_percent(*kernel_ns, *cpu_ns),
-            duration(*kernel_ns)
+            "{} Record with `--sampler timer` to charge it to its callers.",
+            unsampled_kernel(&whole_percent(*kernel_ns, *cpu_ns), *kernel_ns)
         ),
-        Caveat::MostlyWaiting { cpu_ns, wall_ns } => format!(
-            "It ran on a core for only {} of {}, and spent the rest blocked or waiting for a core. Record \
-             with `--event wall` to see where.",
-            duration(*cpu_ns),
-            duration(*wall_ns)
-        ),
+        Caveat::MostlyWaiting { cpu_ns, wall_ns } => {
+            format!("{} Record with `--event wall` to see where.", mostly_waiting(*cpu_ns, *wall_ns))
+        }
         Caveat::Shortfall { sampled_ns, expected_ns, short_processes } => {
             let why = match profile.quality.samples_lost {
                 0 if *short_processes >= 5 => format!(
@@ -254,33 +254,18 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
             "Your code in {module} has no lines, as its Portable PDB was not found. Build it with \
              `<DebugType>portable</DebugType>`, or run `vesper symbolize FILE --symbol-path DIR`."
         ),
-        Caveat::Collecting { weight } => format!(
-            "{} is garbage collection. The callers of {} set it off by allocating; see `--view caller-callee \
-             --function '{1}'`.",
-            whole_percent(*weight, report.totals[report.lead.metric]),
-            Marker::Collector.name()
-        ),
-        Caveat::Compiling { weight } => format!(
-            "{} is JIT compilation, which is mostly a cost of starting. Leave the start out with `--from`, or \
-             publish with `PublishReadyToRun`.",
-            whole_percent(*weight, report.totals[report.lead.metric])
-        ),
         Caveat::Anonymous { weight } => format!(
             "{} is in code that no file backs, such as a JIT compiler's, and has no names. For the functions \
              of a script, have its runtime write a perf map: set NODE_OPTIONS=--perf-basic-prof for Node.js, or \
              PYTHONPERFSUPPORT=1 for Python.",
             whole_percent(*weight, report.totals[report.lead.metric])
         ),
-        Caveat::Idle { weight } if is_instrumented => format!(
+        Caveat::Idle { weight } => format!(
             "{} of the time is threads that wait for other threads. It is in the figures, but not in the choice \
              of functions.",
             whole_percent(*weight, report.totals[report.lead.metric])
         ),
-        Caveat::Idle { weight } => format!(
-            "{} is threads that only wait for other threads, as in a join. It is in the shares, but does not \
-             count for the order or the hot path.",
-            whole_percent(*weight, report.totals[report.lead.metric])
-        ),
+        Caveat::SetAside { waits, threads } => set_aside(report, waits, *threads),
         Caveat::NoSuchProgram { wanted, known } => {
             format!("No process matches `--program {wanted}`. These ran: {}.", known.join(", "))
         }
@@ -290,6 +275,43 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
             if is_instrumented { "probed" } else { "sampled" }
         ),
     }
+}
+
+pub(crate) fn few_samples(report: &Report, stacks: u64) -> String {
+    let margin = report.trust.margin().unwrap_or(0.0);
+    format!(
+        "Too few samples: with {} read, a share can be off by {margin:.0} points.",
+        counted(stacks, "stack")
+    )
+}
+
+pub(crate) fn unsampled_kernel(share: &str, kernel_ns: u64) -> String {
+    format!(
+        "{share} of the CPU time ({}) was spent in the kernel, and is not in these shares.",
+        duration(kernel_ns)
+    )
+}
+
+pub(crate) fn mostly_waiting(cpu_ns: u64, wall_ns: u64) -> String {
+    format!(
+        "It ran on a core for only {} of {}, and spent the rest blocked or waiting for a core.",
+        duration(cpu_ns),
+        duration(wall_ns)
+    )
+}
+
+fn set_aside(report: &Report, waits: &[WaitShare], threads: usize) -> String {
+    let time = |weight| amount(&report.profile.run, report.lead.metric, weight);
+    let mut each: Vec<String> =
+        waits.iter().map(|share| format!("{} {}", time(share.weight), share.wait.phrase())).collect();
+    if each.len() > 4 {
+        each.splice(3.., [format!("{} in other waits", time(waits[3..].iter().map(|it| it.weight).sum()))]);
+    }
+    format!(
+        "Set aside as idle, in {}: {}. `--view call-tree` shows all of the time.",
+        counted(threads as u64, "thread"),
+        listed(&each)
+    )
 }
 
 fn more_often(profile: &Profile) -> &'static str {

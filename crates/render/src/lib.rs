@@ -15,6 +15,7 @@
 mod advice;
 mod compare;
 mod data;
+mod findings;
 mod options;
 mod printable;
 mod probe_advice;

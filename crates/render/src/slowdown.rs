@@ -8,7 +8,7 @@ use vesper_profile::Run;
 
 use crate::advice::listed;
 use crate::quantity::whole_percent;
-use crate::text::command::{flag, path, quoted};
+use crate::text::command::{self, flag, path};
 
 /// Follows "made the run".
 pub(crate) fn longer(slowdown: f64) -> String {
@@ -54,22 +54,15 @@ pub(crate) fn faster_command(report: &Report) -> Option<Vec<String>> {
 
 fn record_again(specs: &[String], run: &Run) -> Option<Vec<String>> {
     let earlier = run.instrumentation.as_ref()?.selection.as_ref()?;
-    // The profile keeps neither `--paused` nor the bytes of an argument that is not UTF-8.
-    let is_garbled = run.command.iter().any(|word| word.contains(char::REPLACEMENT_CHARACTER));
-    if run.attached || run.was_switched || run.command.is_empty() || is_garbled {
-        return None;
-    }
-    let mut words = vec!["vesper record".to_owned(), flag("--method", "instrument")];
-    words.extend(run.program.iter().map(|name| flag("--program", name)));
+    let mut words = vec![flag("--method", "instrument")];
     words.extend(earlier.include_small.then(|| "--include-small".to_owned()));
     for (name, values) in
         [("--module", &earlier.modules), ("--include", &earlier.include), ("--exclude", &earlier.exclude)]
     {
         words.extend(values.iter().map(|value| flag(name, value)));
     }
-    words.extend([exclusion(specs), "--".to_owned()]);
-    words.extend(run.command.iter().map(|word| quoted(word.as_bytes())));
-    Some(words)
+    words.push(exclusion(specs));
+    command::record(run, words, &run.command)
 }
 
 /// A file that has probes cannot be given others.

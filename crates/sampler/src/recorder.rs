@@ -248,9 +248,14 @@ impl Recorder {
 
     /// Charges a stack that has just been read.
     pub fn sample(&mut self, tid: Pid, time: u64, stack: Stack, in_kernel: bool, weight: Weight) {
+        self.sample_with(tid, time, stack, in_kernel.then_some(Marker::Kernel), weight);
+    }
+
+    /// The same, with any marker beneath the stack.
+    pub fn sample_with(&mut self, tid: Pid, time: u64, stack: Stack, leaf: Option<Marker>, weight: Weight) {
         self.samples_taken += 1;
         self.last_stacks.insert(tid, stack);
-        let stack = if in_kernel { self.marked(Some(stack), Marker::Kernel) } else { stack };
+        let stack = leaf.map_or(stack, |marker| self.marked(Some(stack), marker));
         self.charge(tid, time, stack, weight);
     }
 

@@ -24,9 +24,11 @@ enum Identity {
 impl Catalog {
     /// Adds the site of the next location.
     pub fn add(&mut self, module: u32, description: Description) {
-        let (mut start, mut inlined_at) = (description.start, description.inlined_at);
+        let Description { start: address, inlined_at, is_unoptimised, .. } = description;
+        // Only the outermost frame has code of its own.
+        let mut host = Function { address, inlined_at, is_unoptimised, ..Function::default() };
         let frames = description.frames.into_iter().map(|frame| Frame {
-            function: self.function(module, start.take(), mem::take(&mut inlined_at), &frame),
+            function: self.function(module, mem::take(&mut host), &frame),
             file: frame.reached.file.as_ref().map(|path| self.file(path)),
             line: frame.reached.line,
         });
@@ -39,20 +41,13 @@ impl Catalog {
         mem::take(&mut self.additions)
     }
 
-    fn function(&mut self, module: u32, address: Option<u64>, inlined_at: u32, frame: &SourceFrame) -> u32 {
+    fn function(&mut self, module: u32, code: Function, frame: &SourceFrame) -> u32 {
         let file = frame.declared.file.as_ref().map(|path| self.file(path));
-        let identity = address.map_or(Identity::DeclaredIn(file), Identity::Start);
+        let identity = code.address.map_or(Identity::DeclaredIn(file), Identity::Start);
         let next = self.functions.len() as u32;
         *self.functions.entry((module, identity, frame.name.clone())).or_insert_with(|| {
             let name = frame.name.to_string();
-            self.additions.functions.push(Function {
-                inlined_at,
-                name,
-                module,
-                address,
-                file,
-                line: frame.declared.line,
-            });
+            self.additions.functions.push(Function { name, module, file, line: frame.declared.line, ..code });
             next
         })
     }

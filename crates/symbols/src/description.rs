@@ -12,6 +12,7 @@ pub(crate) struct Description {
     pub instruction: Option<String>,
     /// The number of places where that function is inlined, if they were counted.
     pub inlined_at: u32,
+    pub is_unoptimised: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +36,13 @@ impl Description {
     }
 
     pub fn name_only(name: &str, start: Option<u64>) -> Description {
-        Description { start, frames: vec![SourceFrame::name_only(name)], instruction: None, inlined_at: 0 }
+        Description {
+            start,
+            frames: vec![SourceFrame::name_only(name)],
+            instruction: None,
+            inlined_at: 0,
+            is_unoptimised: false,
+        }
     }
 }
 

@@ -19,5 +19,11 @@ pub(crate) fn describe(table: &GoTable, address: ImageAddress) -> Option<Descrip
     // Before Go 1.20 the nearest thing to a declaration is the line of the first instruction.
     let (declared, first) = (&mut frames.first_mut()?.declared, *table.positions(entry).first()?);
     *declared = Position { file: first.file.map(Arc::from), line: declared.line.or(first.line) };
-    Some(Description { start: Some(entry.0), frames, instruction: None, inlined_at: 0 })
+    Some(Description {
+        start: Some(entry.0),
+        frames,
+        instruction: None,
+        inlined_at: 0,
+        is_unoptimised: false,
+    })
 }

@@ -176,6 +176,7 @@ fn improve_module(
                 LocationKind::Function => old.instruction.take().or(new.instruction),
                 _ => new.instruction.or(old.instruction.take()),
             };
+            new.is_unoptimised |= old.is_unoptimised;
             *old = new;
             improved += 1;
         }
@@ -203,7 +204,7 @@ struct Detail {
 
 impl Detail {
     fn of(description: &Description, module_name: &str) -> Detail {
-        let Description { start, frames, instruction, inlined_at } = description;
+        let Description { start, frames, instruction, inlined_at, .. } = description;
         Detail {
             named: start.is_none_or(|start| *frames[0].name != placeholder(module_name, start)),
             has_file: frames.iter().any(|frame| frame.reached.file.is_some()),
@@ -230,8 +231,15 @@ fn recall(profile: &Profile) -> Vec<Description> {
                 reached: position(frame.file, frame.line),
             }
         });
-        let Function { address: start, inlined_at, .. } = functions[site.frames[0].function as usize];
-        Description { start, frames: frames.collect(), instruction: site.instruction.clone(), inlined_at }
+        let Function { address: start, inlined_at, is_unoptimised, .. } =
+            functions[site.frames[0].function as usize];
+        Description {
+            start,
+            frames: frames.collect(),
+            instruction: site.instruction.clone(),
+            inlined_at,
+            is_unoptimised,
+        }
     });
     let undescribed = profile.locations[sites.len()..].iter().map(|location| {
         let module = &profile.modules[location.module as usize];

@@ -14,6 +14,7 @@ pub(crate) struct ManagedSymbols {
     assembly: Arc<Assembly>,
     module_name: String,
     pdb: Option<Pdb>,
+    is_debug_build: bool,
     documents: FxHashMap<u32, Option<Arc<str>>>,
 }
 
@@ -23,7 +24,8 @@ impl ManagedSymbols {
         let pdb = embedded.and_then(|pdb| pdb.inspect_err(|_| problems.push(Problem::DamagedDebugInfo)).ok());
         let pdb = pdb.or_else(|| search.pdb(&assembly, problems));
         let module_name = search.module.name().into_owned();
-        ManagedSymbols { assembly, module_name, pdb, documents: FxHashMap::default() }
+        let is_debug_build = assembly.is_debug_build();
+        ManagedSymbols { assembly, module_name, pdb, is_debug_build, documents: FxHashMap::default() }
     }
 
     pub fn source(&self) -> SymbolSource {
@@ -51,7 +53,13 @@ impl ManagedSymbols {
             None => Position { line: None, ..declared.clone() },
         };
         let frames = vec![SourceFrame { name: name.into(), declared, reached }];
-        Description { start: Some(start), frames, instruction: None, inlined_at: 0 }
+        Description {
+            start: Some(start),
+            frames,
+            instruction: None,
+            inlined_at: 0,
+            is_unoptimised: self.is_debug_build,
+        }
     }
 
     fn position(&mut self, statement: Option<&SourceLine>) -> Position {

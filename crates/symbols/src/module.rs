@@ -12,7 +12,10 @@ use crate::go;
 use crate::problem::Problem;
 use crate::search::Search;
 use crate::sources::{Extent, Sources};
-use crate::x86::{Disassembler, LONGEST_INSTRUCTION, Reference};
+use crate::x86::{self, Disassembler, LONGEST_INSTRUCTION, Reference};
+
+/// This much of a function shows how it was compiled.
+const MOST_JUDGED_CODE: usize = 2048;
 
 /// Describes the addresses of one module.
 pub(crate) struct ModuleSymbols {
@@ -29,6 +32,7 @@ struct Identified {
     name: Arc<str>,
     declared: Position,
     inlined_at: u32,
+    is_unoptimised: bool,
 }
 
 impl ModuleSymbols {
@@ -112,9 +116,9 @@ impl ModuleSymbols {
         let function = debug_info.as_ref().and_then(|debug_info| debug_info.find(start)?.function);
         let declaration =
             function.filter(|function| function.entry == start).map(|function| function.declaration);
-        let Identified { name, declared, inlined_at } = self.recall(start, declaration);
+        let Identified { name, declared, inlined_at, is_unoptimised } = self.recall(start, declaration);
         let frames = vec![SourceFrame { name, reached: declared.clone(), declared }];
-        Description { start: Some(start), frames, instruction: None, inlined_at }
+        Description { start: Some(start), frames, instruction: None, inlined_at, is_unoptimised }
     }
 
     fn describe_stub(&self, address: u64) -> Option<Description> {
@@ -134,11 +138,11 @@ impl ModuleSymbols {
             (Some(start), _) => start,
             (None, _) => self.boundaries.start_of(address, functions),
         };
-        let Identified { name, declared, inlined_at } =
+        let Identified { name, declared, inlined_at, is_unoptimised } =
             self.recall(start, found.function.map(|function| function.declaration));
         let mut frames = vec![SourceFrame { name, declared, reached: found.reached }];
         frames.extend(found.inlined);
-        Description { start: Some(start), frames, instruction: None, inlined_at }
+        Description { start: Some(start), frames, instruction: None, inlined_at, is_unoptimised }
     }
 
     fn recall(&mut self, start: u64, declaration: Option<Arc<Declaration>>) -> Identified {
@@ -166,7 +170,26 @@ impl ModuleSymbols {
         let declared =
             declaration.map(|declaration| declaration.position.clone()).filter(|at| at.file.is_some());
         let declared = declared.or_else(|| Some(at_start()?.reached)).unwrap_or_default();
-        Identified { name, declared, inlined_at }
+        let is_unoptimised = self.is_unoptimised(start, &name);
+        Identified { name, declared, inlined_at, is_unoptimised }
+    }
+
+    /// The code has to show it even where the compiler's options say so, since a pragma can overrule those.
+    fn is_unoptimised(&self, start: u64, name: &str) -> bool {
+        let Sources { image, debug_info, .. } = &self.sources;
+        let Some(end) = image.unwind_tables().entry_range(ImageAddress(start)).map(|range| range.end.0)
+        else {
+            return false;
+        };
+        let code = image.read(ImageAddress(start), MOST_JUDGED_CODE.min(end.saturating_sub(start) as usize));
+        // rustc keeps no frame pointer either way. A C++ name has parameters.
+        let is_rust = name.contains("::") && !name.ends_with(')') && !name.ends_with(") const");
+        image.holds_code()
+            && x86::looks_unoptimised(&code, start)
+            && match debug_info.as_ref().and_then(|debug_info| debug_info.was_optimised(start)) {
+                Some(was_optimised) => !was_optimised,
+                None => is_rust || x86::has_frame_pointer(&code),
+            }
     }
 
     /// Leaves DWARF alone, which would have a whole unit parsed for the sake of one name.

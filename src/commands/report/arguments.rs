@@ -180,6 +180,10 @@ impl Arguments {
                 self.view == ViewName::Summary && self.filters.just_my_code && report.probed.calls.is_none(),
                 "--just-my-code changes nothing in the summary, which already leads with your code.",
             ),
+            (
+                self.filters.hide_idle && !report.profile.run.counts_waiting(),
+                "--hide-idle changes nothing here: it is for a profile that was recorded with --event wall.",
+            ),
         ];
         warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| (*warning).to_owned()).collect()
     }

@@ -8,6 +8,9 @@ pub struct Filters {
     /// Hide library functions, and charge their work to your code that called them
     #[arg(long, help_heading = "Filters")]
     pub just_my_code: bool,
+    /// With --event wall, leave out the waits of idle threads, as the summary does
+    #[arg(long, help_heading = "Filters")]
+    pub hide_idle: bool,
     /// Only this process, or those of this name; can be repeated
     #[arg(long, value_name = "PID|NAME", help_heading = "Filters")]
     process: Vec<String>,
@@ -33,6 +36,7 @@ impl Filters {
             from: end("--from", &self.from)?,
             to: end("--to", &self.to)?,
             just_my_code: self.just_my_code,
+            hide_idle: self.hide_idle,
             ..Filter::default()
         })
     }

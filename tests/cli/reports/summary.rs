@@ -53,14 +53,13 @@ fn under_cargo_run_the_build_is_hidden() {
 #[test]
 fn without_samples_it_says_why() {
     let scratch = Scratch::new();
-    assert_has(&scratch.record(&["--", "sleep", "0.3"]).stderr, "`--event wall`");
+    assert_has(&scratch.record(&["--", "sleep", "0.3"]).stderr, "vesper record --event wall -- sleep 0.3");
     let summary = scratch.record(&["--frequency", "10", "--", "true"]).stderr;
     assert_has(&summary, "no samples");
     for view in VIEWS {
-        assert_eq!(
-            scratch.report(view, &[]).0["quality"]["caveats"].as_array().map(Vec::is_empty),
-            Some(false)
-        );
+        // On a busy machine the reason may be the wait for a core, which the summary has as a finding.
+        let json = scratch.report(view, &[]).0;
+        assert!(json["quality"]["caveats"][0].is_string() || json["findings"][0].is_object(), "{json:#}");
     }
 }
 
@@ -104,7 +103,7 @@ fn in_wall_time_the_worker_leads_and_not_the_thread_that_waits_for_it() {
     for way in ["join", "scope"] {
         let summary = scratch.record(&["--event", "wall", "--", "./join", way]).stderr;
         assert_has(&summary, "Hot path join::work");
-        assert_has(&summary, "only wait for other threads");
+        assert_has(&summary, "Set aside as idle");
         assert_has(&summary, "--function work");
     }
 }

@@ -180,7 +180,14 @@ impl Sketch {
         let (file, functions) = (line.map(|_| 0), &mut self.update.symbols.functions);
         let function = *self.functions.entry((name.to_owned(), module, inlined)).or_insert_with(|| {
             let address = (!inlined).then_some(functions.len() as u64);
-            functions.push(Function { name: name.to_owned(), module, address, file, line, inlined_at: 0 });
+            functions.push(Function {
+                name: name.to_owned(),
+                module,
+                address,
+                file,
+                line,
+                ..Function::default()
+            });
             functions.len() as u32 - 1
         });
         Frame { function, file, line }

@@ -1,7 +1,6 @@
 use vesper_profile::ModuleKind;
 
 use super::*;
-use crate::Caveat;
 
 #[test]
 fn the_launcher_the_framework_and_packages_are_not_the_users_code() {
@@ -20,18 +19,4 @@ fn the_launcher_the_framework_and_packages_are_not_the_users_code() {
     });
     mine.sort();
     assert_eq!(mine, ["Shop.Import()", "sum", "text.Rate()"]);
-}
-
-#[test]
-fn the_summary_mentions_the_collector_and_the_compiler_only_when_they_are_large() {
-    let caveats = |collecting, compiling| {
-        let profile = app(&[
-            ("main@1", 700),
-            ("main@1;[garbage collection];libcoreclr.so!mark", collecting),
-            ("main@1;[JIT compilation]", compiling),
-        ]);
-        whole(&profile, |selection| selection.summary(None, None).unwrap().caveats)
-    };
-    assert_eq!(caveats(250, 50), [Caveat::Collecting { weight: 250 }]);
-    assert_eq!(caveats(50, 250), [Caveat::Compiling { weight: 250 }]);
 }

@@ -11,6 +11,7 @@ mod sessions;
 mod summary;
 mod timeline;
 mod views;
+mod waits;
 
 use vesper_profile::Profile;
 use vesper_spec::Spec;

@@ -176,35 +176,6 @@ fn too_few_is_judged_by_the_stacks_that_were_read() {
     assert_eq!(caveats(sketch), [Caveat::FewSamples { stacks: 50 }]);
 }
 
-/// The first of the user's functions, and the end of the hot path.
-fn leaders(sketch: Sketch) -> String {
-    summarised(sketch.in_wall_time(), |summary| {
-        format!("{}, {}", shown(&summary.own_code[0].row), shown(summary.hot_path.path.last().unwrap()))
-    })
-}
-
-#[test]
-fn a_thread_that_only_waits_for_the_others_does_not_lead() {
-    let beside_worker =
-        |wait: &str| Sketch::launch("/src/app").samples(wait, 110).thread("worker").samples("work@2", 100);
-    for wait in [
-        "main@1;libc!__pthread_clockjoin_ex;libc!futex",
-        "main@1;libstdc++!std::thread::join();libc!libc+0x40",
-        "main@1;std!std::thread::park;libc!syscall",
-    ] {
-        assert_eq!(leaders(beside_worker(wait)), "work 100/100, work 100/100", "{wait}");
-        assert_eq!(caveats(beside_worker(wait).in_wall_time()), [Caveat::Idle { weight: 110 }]);
-    }
-    let parent = Sketch::launch("/src/app").samples("main@1;libc!wait4", 110);
-    assert_eq!(leaders(parent.spawn(0, "/src/app").samples("work@2", 100)), "work 100/100, work 100/100");
-
-    // These wait for something that the profile does not show.
-    assert_eq!(leaders(beside_worker("main@1;libc!wait4")), "main 110/110, wait4 110/110");
-    assert_eq!(leaders(beside_worker("main@1;libc!read")), "main 110/110, read 110/110");
-    let alone = Sketch::launch("/src/app").samples("main@1;libc!pthread_join", 110);
-    assert_eq!(leaders(alone), "main 110/110, pthread_join 110/110");
-}
-
 #[test]
 fn own_code_without_lines_is_told_how_to_get_them() {
     let sketch = Sketch::launch("/src/app").samples("main", 200);

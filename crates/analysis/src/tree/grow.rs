@@ -79,7 +79,7 @@ impl Tree {
     ) -> u32 {
         let Selection { profile, catalog, filter, .. } = selection;
         let PathNode { parent, location } = profile.paths[path as usize];
-        let all = catalog.frames(location);
+        let all = catalog.path_frames(profile, path);
         let function = |frame: &Frame| &catalog.functions[frame.function as usize];
         let is_neighbour = |at: usize| {
             let in_parent = || catalog.frames(profile.paths[parent? as usize].location).last();

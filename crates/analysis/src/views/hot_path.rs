@@ -19,6 +19,8 @@ pub struct HotPath<'a> {
     pub path: Vec<Row<'a>>,
     /// The leading children of the last one, among which its time divides.
     pub branches: Vec<Row<'a>>,
+    /// Its figures leave out idle threads' waits.
+    pub(crate) hides_idle: bool,
 }
 
 /// What a node is to a hot path that has reached its parent.
@@ -53,13 +55,14 @@ fn leads(rank: usize, child: u64, parent: u64) -> bool {
 impl<'a> Selection<'a> {
     /// From the heaviest program, or from the heaviest function that matches.
     pub fn hot_path(&self, root: Option<&Spec>) -> Result<HotPath<'a>, Error> {
-        let (whole, none) = (self.function_tree(), Idle::default());
-        Ok(match root {
-            None => self.follow(whole, &none, 0),
-            Some(spec) => {
-                self.follow(&reshape::rerooted(whole, &self.matching(spec)?, self.metrics()), &none, 0)
-            }
-        })
+        let none = Idle::default();
+        let Some(spec) = root else {
+            let active = self.without_idle();
+            let hot = active.follow(active.function_tree(), &none, 0);
+            return Ok(HotPath { hides_idle: active.set_aside.is_some(), ..hot });
+        };
+        let tree = reshape::rerooted(self.function_tree(), &self.matching(spec)?, self.metrics());
+        Ok(self.follow(&tree, &none, 0))
     }
 
     /// It gives no weight to `idle` time, and also stops before a child that is lighter than `floor`.
@@ -84,6 +87,7 @@ impl<'a> Selection<'a> {
         let below = heaviest_first(Some(node));
         let leading =
             below.iter().enumerate().filter(|&(rank, &child)| leads(rank, weight(child), weight(node)));
-        HotPath { path, branches: leading.map(|(_, &child)| self.node_row(tree, child)).collect() }
+        let branches = leading.map(|(_, &child)| self.node_row(tree, child)).collect();
+        HotPath { path, branches, hides_idle: false }
     }
 }

@@ -68,6 +68,7 @@ impl<'a> Selection<'a> {
             rows.push(InstructionRow {
                 host: frames
                     .first()
+                    .filter(|_| row.function.module.is_some())
                     .map_or(row.function, |frame| &self.catalog.functions[frame.function as usize]),
                 row,
                 address,

@@ -138,6 +138,7 @@ impl Builder {
         let thread = |((process, tid, name), id)| Thread { id, process, tid, name, start_ns: 0, end_ns };
         // Any address tells a function from the inlined copies of another.
         let function = |((name, module, file, line), address)| Function {
+            is_unoptimised: false,
             name,
             module,
             address: Some(address),

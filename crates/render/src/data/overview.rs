@@ -1,10 +1,11 @@
 //! The members of a JSON report that are not rows.
 
 use serde_json::{Map, Value, json};
-use vesper_analysis::{Caveat, CutShort, Field, Report, Share, Summary, View};
+use vesper_analysis::{Caveat, CutShort, Field, Report, Share, Summary, View, WaitShare};
 use vesper_profile::NoticeKind;
 
 use super::{fields, heap};
+use crate::findings::findings;
 use crate::probe_advice::{Coverage, cost_of_a_call_ns};
 use crate::text::{RANKING_TITLES, command};
 use crate::{Options, advice, slowdown};
@@ -20,6 +21,8 @@ pub(super) fn overview(report: &Report, options: &Options) -> Vec<(&'static str,
     ];
     if let View::Summary(summary) = &report.view {
         members.extend(summary_members(report, summary, options));
+        members.push(("waits", waits(&summary.waits)));
+        members.push(("findings", json!(findings(report, summary, &options.invocation))));
         if let Some(lists) = &summary.rankings {
             let titles = fields::ranked(lists).into_iter().zip(RANKING_TITLES);
             members.push(("titles", titles.map(|((name, _), title)| (name, title)).collect()));
@@ -101,13 +104,22 @@ fn sample_quality(report: &Report) -> Value {
     let (quality, trust) = (&report.profile.quality, &report.trust);
     let cut_stacks =
         quality.cut_stacks.iter().map(|cut| json!({"reason": cut.reason, "samples": cut.samples}));
+    let set_aside = trust.caveats.iter().find_map(|caveat| match caveat {
+        Caveat::SetAside { waits: each, threads } => Some(json!({"threads": threads, "waits": waits(each)})),
+        _ => None,
+    });
     json!({
+        "set_aside": set_aside,
         "samples_taken": quality.samples_taken,
         "samples_lost": quality.samples_lost,
         "truncated_samples": trust.truncated_samples,
         "cut_stacks": cut_stacks.collect::<Value>(),
         "margin_points": trust.margin().map(|margin| (margin * 10.0).round() / 10.0),
     })
+}
+
+fn waits(shares: &[WaitShare]) -> Value {
+    shares.iter().map(|share| json!({"wait": share.wait.key(), "samples": share.weight})).collect()
 }
 
 fn probe_quality(report: &Report) -> Value {

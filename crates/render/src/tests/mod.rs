@@ -148,8 +148,9 @@ fn a_summary_without_samples_says_why() {
     wall 500 ms   user 0 ms   kernel 1 ms   1 thread on 0.0 of 2 cores
 
     Quality   no samples
-    Note      It ran on a core for only 1 ms of 500 ms, and spent the rest blocked
-              or waiting for a core. Record with `--event wall` to see where.
+    Finding   It ran on a core for only 1 ms of 500 ms, and spent the rest blocked
+              or waiting for a core. To see where, and for what:
+              vesper record --event wall -- /usr/bin/sleep
     ");
 }
 
@@ -257,7 +258,8 @@ proptest! {
         for view in ALL {
             let (text, [json, csv]) = (text(&profile, view, width), json_and_csv(&profile, view));
             // A command is never cut, since it would no longer work.
-            let mut fitted = text.lines().take_while(|line| !line.starts_with("Next"));
+            let before = text.lines().zip([""].into_iter().chain(text.lines()));
+            let mut fitted = before.filter(|(_, last)| !last.ends_with(" \\")).map(|(line, _)| line);
             prop_assert!(fitted.all(|line| line.width() <= width), "{text}");
             for output in [&text, &json, &csv] {
                 prop_assert!(!output.chars().any(|character| character != '\n' && is_unsafe(character)), "{output:?}");

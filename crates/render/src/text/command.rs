@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 
 use vesper_analysis::NextStep;
+use vesper_profile::Run;
 
 use super::page::width;
 use crate::Invocation;
@@ -16,7 +17,24 @@ pub(crate) fn words(next: &NextStep, invocation: &Invocation) -> Vec<String> {
     let filters =
         invocation.filters.iter().filter(|(name, _)| *name != "--process" || next.processes.is_empty());
     flags.extend(filters.map(|(name, value)| (*name, &**value)));
-    with_flags(&flags, invocation)
+    let mut words = with_flags(&flags, invocation);
+    words.extend(next.hides_idle.then(|| "--hide-idle".to_owned()));
+    words
+}
+
+/// Records `command`, which is the run's or made from it, with these options. `None` if the profile does not
+/// tell how the run was started.
+pub(crate) fn record(run: &Run, options: Vec<String>, command: &[String]) -> Option<Vec<String>> {
+    // The profile keeps neither `--paused` nor the bytes of an argument that is not UTF-8.
+    let is_garbled = command.iter().any(|word| word.contains(char::REPLACEMENT_CHARACTER));
+    if run.attached || run.was_switched || run.imported_from.is_some() || command.is_empty() || is_garbled {
+        return None;
+    }
+    let mut words = vec!["vesper record".to_owned()];
+    words.extend(options.into_iter().chain(run.program.iter().map(|name| flag("--program", name))));
+    words.push("--".to_owned());
+    words.extend(command.iter().map(|word| quoted(word.as_bytes())));
+    Some(words)
 }
 
 /// As [`words`], with only these flags.

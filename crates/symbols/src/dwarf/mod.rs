@@ -10,6 +10,7 @@ mod inlining;
 mod lines;
 mod outline;
 mod paths;
+mod producer;
 mod scopes;
 mod split;
 mod unit;
@@ -104,10 +105,20 @@ impl DebugInfo {
     }
 
     pub fn find(&self, address: u64) -> Option<Found> {
-        let find_in = |units: &RangeMap<usize>| {
-            units.holding(address).find_map(|&(_, unit)| self.find_in(unit, address))
-        };
-        find_in(&self.listed).or_else(|| find_in(self.unlisted.get_or_init(|| self.unlisted_units())))
+        self.units_at(address).find_map(|unit| self.find_in(unit, address))
+    }
+
+    /// What the compiler's options for the code at the address say, if they were recorded.
+    pub fn was_optimised(&self, address: u64) -> Option<bool> {
+        let index = self.units_at(address).next()?;
+        let skeleton = self.file.unit(index)?;
+        producer::was_optimised(self.split.unit(index, skeleton).unwrap_or(skeleton))
+    }
+
+    fn units_at(&self, address: u64) -> impl Iterator<Item = usize> {
+        let unlisted = std::iter::once_with(|| self.unlisted.get_or_init(|| self.unlisted_units()));
+        let tables = std::iter::once(&self.listed).chain(unlisted);
+        tables.flat_map(move |units| units.holding(address)).map(|&(_, unit)| unit)
     }
 
     /// Takes a pass over every unit.

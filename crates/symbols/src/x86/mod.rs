@@ -1,10 +1,12 @@
 //! All that this crate knows of the x86-64 instruction set.
 
 mod disassembly;
+mod optimisation;
 mod plt;
 mod shapes;
 
 pub(crate) use disassembly::{Disassembler, LONGEST_INSTRUCTION, Reference};
+pub(crate) use optimisation::{has_frame_pointer, looks_unoptimised};
 pub(crate) use plt::plt_stubs;
 pub(crate) use shapes::{call_targets, forwarded_to, main_of_start};
 

@@ -7,7 +7,8 @@ import { briefName, fileName, formatted } from "./format.js";
 
 /** @typedef {import("./types.js").Table} Table */
 /** @typedef {{title: string, by: string, view: string | null, table: Table}} List */
-/** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], lists: List[], range: [number, number] | null}} Summary */
+/** @typedef {{text: string, command: string | null}} Finding */
+/** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], findings: Finding[], lists: List[], range: [number, number] | null}} Summary */
 
 const WARNINGS = ["Damaged", "Warning", "Fallback"];
 
@@ -75,14 +76,20 @@ function qualityCard(paragraphs) {
   return h("section", { class: "card", "aria-label": "About the data" }, h("h2", {}, "About the data"), h("dl", {}, entries));
 }
 
+/** @param {Finding[]} findings */
+function findingsCard(findings) {
+  const items = findings.map(({ text, command }) => h("li", {}, sentence(text), command && h("code", { class: "command", title: "A click selects it" }, command)));
+  return h("section", { class: "card findings", "aria-label": "Findings" }, h("h2", {}, "Findings"), h("ul", {}, items));
+}
+
 /** @type {import("./types.js").View} */
 export const summary = {
   async open({ ask }) {
     /** @type {Summary} */
-    const { program, facts, paragraphs, lists, range } = await ask("summary");
+    const { program, facts, paragraphs, findings, lists, range } = await ask("summary");
     const [path, others] = [true, false].map((isPath) => lists.filter(({ table }) => Boolean(table.data.on_path) === isPath).map(card));
     const title = h("div", { class: "facts" }, h("h2", {}, program), facts.map((fact) => h("span", {}, fact)));
-    const cards = h("div", { class: "cards" }, h("div", {}, path, qualityCard(paragraphs)), others.length > 0 && h("div", {}, others));
+    const cards = h("div", { class: "cards" }, h("div", {}, findings.length > 0 && findingsCard(findings), path, qualityCard(paragraphs)), others.length > 0 && h("div", {}, others));
     return { element: h("div", { class: "summary" }, title, cards), range };
   },
 };

@@ -1,4 +1,4 @@
-//! Wall time in which a thread only waits for the program's other threads. It is as long as their work, but
+//! Probed time in which a thread only waits for the program's other threads. It is as long as their work, but
 //! says nothing about it, so the summary counts it and does not lead with it.
 
 use vesper_spec::Outline;
@@ -7,15 +7,14 @@ use crate::Selection;
 use crate::figures::share;
 use crate::tree::Tree;
 
-/// Of the total or, with probes, of the longest thread. With less left over, the waiting is all there is to tell.
+/// Of the longest thread. With less left over, the waiting is all there is to tell.
 const LEAST_WORK: f64 = 0.05;
 
-/// The ends of the paths of functions that wait for a thread to end or, in Go, for a goroutine to run.
+/// The ends of the paths of functions that wait for a thread to end, or for work from .NET's pool.
 #[rustfmt::skip]
 const THREAD_WAITS: &[&str] = &[
     "pthread_join", "pthread_clockjoin_ex", "pthread_timedjoin_ex", "pthread_timedjoin_np", "thrd_join",
     "::thread::join", "::Thread::join", "::JoinHandle::join", "::JoinInner::join", "::ScopedJoinHandle::join",
-    "runtime.stopm", "runtime.stoplockedm", "runtime.sysmon", "runtime.templateThread",
     "System.Threading.Thread.Join", "System.Threading.LowLevelLifoSemaphore.WaitForSignal",
 ];
 
@@ -73,7 +72,7 @@ impl Selection<'_> {
     pub(crate) fn idle(&self) -> Idle {
         let threads = self.by_thread.iter().filter(|values| values[self.lead.metric] > 0).count();
         let is_elapsed = self.probed.elapsed == Some(self.lead.metric);
-        if !(self.profile.run.counts_waiting() || is_elapsed) || threads < 2 {
+        if !is_elapsed || threads < 2 {
             return Idle::default();
         }
         let has_children = self.weight_by_process().iter().filter(|&&weight| weight > 0).count() > 1;
@@ -82,8 +81,8 @@ impl Selection<'_> {
         let mut is_idle: Vec<bool> = Vec::with_capacity(tree.len());
         for node in tree.nodes() {
             let function = self.function(tree.step(node));
-            let waits = *waits[function.id as usize]
-                .get_or_insert_with(|| is_wait(&function.name, has_children, is_elapsed));
+            let waits =
+                *waits[function.id as usize].get_or_insert_with(|| is_wait(&function.name, has_children));
             let in_wait = tree.parent(node).is_some_and(|parent| waits || is_idle[parent as usize]);
             is_idle.push(in_wait && !function.is_mine());
         }
@@ -96,15 +95,15 @@ impl Selection<'_> {
         }
         let idle = Idle { exclusive, inclusive };
         let longest_thread = self.by_thread.iter().map(|values| values[self.lead.metric]).max();
-        let whole = longest_thread.filter(|_| is_elapsed).unwrap_or(self.total());
+        let whole = longest_thread.unwrap_or(0);
         if share(self.total() - idle.total(), whole) < LEAST_WORK { Idle::default() } else { idle }
     }
 }
 
-fn is_wait(name: &str, has_children: bool, with_pools: bool) -> bool {
+fn is_wait(name: &str, has_children: bool) -> bool {
     let path = Outline::of(name).path;
     THREAD_WAITS.iter().any(|end| path.ends_with(end))
-        || (with_pools && POOL_WAITS.iter().any(|end| path.ends_with(end)))
+        || POOL_WAITS.iter().any(|end| path.ends_with(end))
         // Only another thread can end a park. It is also all that inlining leaves of `thread::scope`.
         || (path.starts_with("std::thread::") && path.ends_with("::park"))
         || (has_children && CHILD_WAITS.contains(&path.trim_start_matches('_')))

@@ -92,7 +92,7 @@ impl<'a> Selection<'a> {
         rows
     }
 
-    pub(super) fn is_closure_of(&self, owner: Option<u32>, function: &Function) -> bool {
+    pub(crate) fn is_closure_of(&self, owner: Option<u32>, function: &Function) -> bool {
         let owner = owner.map(|owner| &self.catalog.functions[owner as usize].name);
         function.enclosing.as_ref().zip(owner).is_some_and(|(path, owner)| *path == Outline::of(owner).path)
     }
@@ -159,7 +159,7 @@ impl<'a> Selection<'a> {
 }
 
 /// A stripped program outside the system's folders is seldom the user's, and would tell them little.
-pub(super) fn is_named_own(function: &Function) -> bool {
+pub(crate) fn is_named_own(function: &Function) -> bool {
     function.is_mine()
         && function.module.is_some_and(|module| module.symbols() >= SymbolSource::SymbolTable)
         && !function.is_nameless()

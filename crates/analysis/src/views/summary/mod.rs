@@ -12,6 +12,7 @@ use vesper_profile::Process;
 
 pub use heap::{HeapList, HeapSummary};
 pub(crate) use idle::Idle;
+pub(crate) use lists::is_named_own;
 pub use lists::{OwnRow, WorkRow};
 pub use next_step::NextStep;
 pub use rankings::Rankings;
@@ -20,7 +21,7 @@ pub use times::Times;
 
 use crate::filter::choose_processes;
 use crate::focus::{Cast, command_of, root_of};
-use crate::{Caveat, Error, HotPath, MarkRow, Selection};
+use crate::{Caveat, Error, Fault, HotPath, MarkRow, Selection, WaitShare};
 use vesper_profile::tool::{self, Tool};
 
 const USUAL_ROWS: usize = 6;
@@ -50,6 +51,10 @@ pub struct Summary<'a> {
     /// In a memory profile, so does this.
     pub heap: Option<HeapSummary<'a>>,
     pub hot_path: HotPath<'a>,
+    /// In a profile of wall time, what the waits were for, less those that were set aside.
+    pub waits: Vec<WaitShare>,
+    /// At most three, the most pressing first.
+    pub findings: Vec<Fault<'a>>,
     pub next: Option<NextStep>,
     pub(crate) covers: Vec<bool>,
     pub(crate) caveats: Vec<Caveat>,
@@ -89,14 +94,15 @@ impl<'a> Selection<'a> {
             is_build: build_weight(&left_out) > hidden_weight / 2,
         };
 
-        let programs = self.program_shares(&covered.processes, &weights);
-        let process = covered.leading_process(&programs);
+        let process = covered.leading_process(&self.program_shares(&covered.processes, &weights));
         let times = covered.times();
+        // A compiler that lies outside the system's folders is still not the user's code.
+        let is_build = build_weight(&covers) > covered.total() / 2;
+        let covered = covered.without_idle();
+        let programs = self.program_shares(&covered.processes, &covered.weight_by_process());
         let functions = covered.all_functions();
         let idle = covered.idle();
         let rows = limit.unwrap_or(USUAL_ROWS);
-        // A compiler that lies outside the system's folders is still not the user's code.
-        let is_build = build_weight(&covers) > covered.total() / 2;
         let own_code = if is_build { Vec::new() } else { covered.own_code(&functions, &idle, rows) };
         let rankings = covered.rankings(&functions, &idle, limit);
         let most_work = match rankings {
@@ -118,6 +124,8 @@ impl<'a> Selection<'a> {
         Ok(Summary {
             launcher: process.and_then(|process| self.launcher_of(process)),
             next,
+            waits: covered.wait_shares(),
+            findings: covered.findings(&times, &caveats, idle.total()),
             // In recursion each step keeps over half, so the path could lead far from the bulk of the work.
             hot_path: covered.follow(covered.function_tree(), &idle, (covered.total() - idle.total()) / 4),
             threads: covered.thread_shares(),

@@ -18,6 +18,8 @@ pub struct NextStep {
     pub function: Option<String>,
     /// The programs to filter by, so that the view's figures agree with the summary's.
     pub processes: Vec<String>,
+    /// It takes `--hide-idle` for that too.
+    pub hides_idle: bool,
 }
 
 impl Selection<'_> {
@@ -49,6 +51,7 @@ impl Selection<'_> {
             view,
             function: function.map(|function| self.shortest_spec(function)),
             processes: processes.collect(),
+            hides_idle: self.set_aside.is_some(),
         })
     }
 

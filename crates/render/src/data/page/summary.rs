@@ -4,6 +4,7 @@ use vesper_profile::HeapMetric;
 
 use super::{Table, json};
 use crate::data::{Sheet, fields, heap};
+use crate::findings::{Finding, findings};
 use crate::text::processes::ending;
 use crate::text::{RANKING_TITLES, TYPE_HEADINGS, heap_list_heading, prose};
 use crate::{Options, printable};
@@ -13,6 +14,7 @@ struct Answer<'r> {
     program: Option<String>,
     facts: Vec<String>,
     paragraphs: Vec<(String, String)>,
+    findings: Vec<Finding>,
     lists: Vec<List<'r>>,
     range: Option<[u64; 2]>,
 }
@@ -76,6 +78,7 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
         program: summary.process.map(|process| printable(&process.name).into_owned()),
         facts,
         paragraphs,
+        findings: findings(report, summary, &options.invocation),
         lists,
         range: report.range.map(|range| [range.from_ns, range.to_ns]),
     })

@@ -1,5 +1,6 @@
 //! The summary: one screen that says where the time went, how sure that is, and what to try next.
 
+mod findings;
 mod heap;
 mod hot_line;
 mod lists;
@@ -35,6 +36,7 @@ impl Text<'_> {
         self.page.blank();
         let names_program = summary.programs.iter().filter(|program| program.weight > 0).count() > 1;
         self.hot_line(&summary.hot_path, !summary.own_code.is_empty(), names_program);
+        self.waits_line(summary);
         self.shares_line(summary);
         self.hidden_line(&summary.hidden);
         self.unrecorded_line(&summary.unrecorded);
@@ -49,6 +51,7 @@ impl Text<'_> {
         self.runs_line();
         self.single_calls_lines();
         self.notes();
+        self.findings(summary);
         self.offer_just_my_code(summary);
         if let Some(words) = slowdown::faster_command(self.report) {
             self.command("Faster", &words);
@@ -195,6 +198,10 @@ impl Text<'_> {
         self.page
             .paragraphs
             .push((label.to_owned(), printable(&format!("`{}`", words.join(" "))).into_owned()));
+        self.command_lines(label, words);
+    }
+
+    fn command_lines(&mut self, label: &str, words: &[String]) {
         let lines = command::wrapped(words, self.page.width - LABEL_WIDTH);
         for (index, line) in lines.iter().enumerate() {
             self.page.uncut_line(

@@ -1,9 +1,12 @@
+mod reason;
+
 use rustc_hash::FxHashMap;
 use vesper_kernel::Pid;
 use vesper_kernel::proc::{self, Blocked, Schedule, ThreadWatch};
-use vesper_profile::{Marker, Notice};
+use vesper_profile::{Marker, Notice, Wait};
 use vesper_unwind::{Cut, Register, Registers};
 
+use self::reason::Reasons;
 use crate::cut::Reach;
 use crate::machine::Obstacle;
 use crate::recorder::{Recorder, Stack};
@@ -51,7 +54,14 @@ struct Watched {
     /// A wait whose stack led outside all known code at the first look.
     doubted: Option<Blocked>,
     /// Good for as long as the thread has not run again.
-    last_wait: Option<(Schedule, Blocked, Stack)>,
+    last_wait: Option<(Schedule, Blocked, Waiting)>,
+    reasons: Reasons,
+}
+
+#[derive(Clone, Copy)]
+struct Waiting {
+    stack: Stack,
+    reason: Marker,
 }
 
 impl Wall {
@@ -110,8 +120,10 @@ impl Wall {
         let owed_ns = self.remainder_ns + recorded_ns.saturating_sub((charged + slack) * self.period_ns);
         self.remainder_ns = owed_ns % self.period_ns;
         if owed_ns >= self.period_ns {
-            let stack =
-                last_wait.map_or_else(|| recorder.marked(None, Marker::Unseen), |(_, _, stack)| stack);
+            let stack = match last_wait {
+                Some((_, _, Waiting { stack, reason })) => recorder.marked(Some(stack), reason),
+                None => recorder.marked(None, Marker::Unseen),
+            };
             recorder.charge_record(thread.record, end, stack, Weight::periods(owed_ns / self.period_ns));
         }
     }
@@ -140,7 +152,7 @@ impl Wall {
 
         let ready = periods(ready_ns).saturating_sub(watched.charged_ready);
         if ready > 0 {
-            let stack = recorder.marked(recorder.last_stack(tid), Marker::WaitingForCore);
+            let stack = recorder.marked(recorder.last_stack(tid), Marker::Waiting(Wait::Core));
             recorder.charge(tid, now, stack, Weight::periods(ready));
             watched.charged_ready += ready;
         }
@@ -159,7 +171,8 @@ impl Wall {
         };
         if !is_recorded {
             // Its stack is not to be read now, so what it is owed goes to the wait that it was last seen in.
-            if let Some((_, _, stack)) = watched.last_wait.filter(|_| watched.was_blocked && owed > 0) {
+            if let Some((_, _, waiting)) = watched.last_wait.filter(|_| watched.was_blocked && owed > 0) {
+                let stack = recorder.marked(Some(waiting.stack), waiting.reason);
                 watched.charged_blocked += owed;
                 recorder.charge(tid, now, stack, Weight::periods(owed));
             }
@@ -168,12 +181,14 @@ impl Wall {
         }
         watched.was_blocked = blocked.is_some();
         let Some(blocked) = blocked.filter(|blocked| blocked.sp != 0) else { return Ok(()) };
-        let stack = match watched.last_wait {
-            Some((then, same, stack)) if Some(then) == schedule && same == blocked => stack,
+        let waiting = match watched.last_wait {
+            Some((then, same, waiting)) if Some(then) == schedule && same == blocked => waiting,
             _ => {
                 let registers =
                     Registers::from_iter([(Register::SP, blocked.sp), (Register::IP, blocked.ip)]);
                 let outcome = recorder.unwind_in_place(thread.pid, tid, registers);
+                let is_sibling = |id| recorder.tasks.thread(id).is_some_and(|other| other.pid == thread.pid);
+                let reason = Marker::Waiting(watched.reasons.of(tid, &blocked, now, is_sibling));
                 // If it ran meanwhile, the bytes are of no one stack. The time stays owed.
                 if files.blocked()? != Some(blocked) || files.schedule() != schedule {
                     return Ok(());
@@ -186,13 +201,13 @@ impl Wall {
                 if outcome == Err(Cut::Unmapped) && watched.doubted.replace(blocked) != Some(blocked) {
                     return Ok(());
                 }
-                recorder.intern(outcome, Reach::Gone)
+                Waiting { stack: recorder.intern(outcome, Reach::Gone), reason }
             }
         };
-        watched.last_wait = schedule.map(|schedule| (schedule, blocked, stack));
+        watched.last_wait = schedule.map(|schedule| (schedule, blocked, waiting));
         if owed > 0 {
             watched.charged_blocked += owed;
-            recorder.sample(tid, now, stack, false, Weight::periods(owed));
+            recorder.sample_with(tid, now, waiting.stack, Some(waiting.reason), Weight::periods(owed));
         }
         Ok(())
     }
@@ -217,6 +232,7 @@ impl Watched {
             was_blocked: false,
             doubted: None,
             last_wait: None,
+            reasons: Reasons::default(),
         }
     }
 
