@@ -64,6 +64,8 @@ fn each_slow_call_has_its_own_tree_and_says_what_differed() {
     assert!(
         search["typical_calls"] == 100 && search["estimated"].to_string().contains("elapsed_inclusive_ns")
     );
+    let searcher = calls(&view).iter().find(|call| call["call"] == search["call"]).unwrap();
+    assert!(searcher["differences"].to_string().contains("6000000"), "{searcher:#}");
     assert!(search["start_ns"].as_u64().unwrap() > sleeper["start_ns"].as_u64().unwrap() + 400 * MS);
 
     let text = scratch.vesper(&["report", "--view", "slowest"]).success().stdout;

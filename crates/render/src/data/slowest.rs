@@ -20,8 +20,9 @@ pub(super) fn rows<'r>(view: &'r Slowest<'r>, report: &'r Report<'r>) -> Sheet<'
         .function_row(report, move |i| &row(i).row);
     let estimated = sheet.fields.pop().expect("the figures end with their estimates");
     sheet.with(estimated.name, move |i| match (estimated.of_row)(i) {
-        Value::Names(mut names) if row(i).is_typical_estimated => {
-            names.push("typical_inclusive_ns");
+        Value::Names(mut names) => {
+            names.extend(row(i).is_total_estimated().then_some("off_core_ns"));
+            names.extend(row(i).is_typical_estimated.then_some("typical_inclusive_ns"));
             Value::Names(names)
         }
         others => others,
@@ -60,6 +61,6 @@ fn difference(it: &Difference) -> serde_json::Value {
         "off_core_ns": it.off_core_ns,
         "calls": it.calls,
         "typical_calls": it.typical_calls,
-        "estimated": if it.is_estimate { &["extra_ns"][..] } else { &[] },
+        "estimated": if it.is_estimate { &["extra_ns", "off_core_ns"][..] } else { &[] },
     })
 }

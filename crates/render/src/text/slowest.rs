@@ -97,7 +97,7 @@ impl Text<'_> {
                 figure(Source::Sum { metric, extent: Extent::Inclusive }),
                 typical(&|(_, ns)| marked(or_dot(ns, fine_duration), it.is_typical_estimated)),
                 figure(Source::Sum { metric, extent: Extent::Exclusive }),
-                or_dot(it.off_core_ns, fine_duration),
+                marked(or_dot(it.off_core_ns, fine_duration), it.off_core_ns > 0 && it.is_total_estimated()),
                 figure(Source::Calls(CallFigure::Count)),
                 typical(&|(calls, _)| or_dot(calls, count)),
                 self.name_cell(&it.row).after(guides.next(index, it.depth).0),

@@ -124,11 +124,9 @@ fn walk(
                 known.set(now);
                 now.wrapping_sub(before)
             };
-            let gains = [
-                gain(&node.calls, &own.calls),
-                gain(&node.own, &own.own),
-                gain(&node.off_core, &own.off_core),
-            ];
+            let (calls, time) = (gain(&node.calls, &own.calls), gain(&node.own, &own.own));
+            // Most nodes are untimed and gain no time, which spares reading a second cache line.
+            let gains = [calls, time, if time == 0 { 0 } else { gain(&node.off_core, &own.off_core) }];
             writer.iter_mut().for_each(|writer| writer.enter(index_of(recording, node), gains));
             if let Some(child) = tree::node_at(&own.first_child) {
                 node = child;

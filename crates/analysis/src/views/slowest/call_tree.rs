@@ -118,7 +118,8 @@ fn parent_rows(selection: &Selection, rows: &[KeptRow]) -> Vec<Option<usize>> {
 }
 
 /// Gives each untimed row what its calls usually take, out of its bearer's time on a core. If that is too little
-/// for them and the bearer, all get less. Each row comes with whether its time is now an estimate.
+/// for them and the bearer, all get less. Time off the core goes by the work.
+/// Each row comes with whether its time is now an estimate.
 fn shared_out(rows: &[KeptRow], parents: &[Option<usize>], usual_ns: &[f64]) -> Vec<(KeptRow, bool)> {
     let claim = |row: &KeptRow| row.calls as f64 * usual_ns.get(row.path as usize).copied().unwrap_or(0.0);
     let (mut bearers, mut claims) = (Vec::new(), vec![0.0; rows.len()]);
@@ -132,13 +133,20 @@ fn shared_out(rows: &[KeptRow], parents: &[Option<usize>], usual_ns: &[f64]) -> 
         let pool = &rows[bearer];
         let on_core = pool.elapsed_ns.saturating_sub(pool.off_core_ns) as f64;
         let part = claim(&rows[index]) / claims[bearer].max(on_core).max(1.0);
-        let left = &mut shared[bearer];
-        let elapsed_ns = ((on_core * part) as u64).min(left.0.elapsed_ns);
-        let application_ns = ((pool.application_ns as f64 * part) as u64).min(left.0.application_ns);
-        left.0.elapsed_ns -= elapsed_ns;
-        left.0.application_ns -= application_ns;
-        left.1 = true;
-        shared[index] = (KeptRow { elapsed_ns, application_ns, ..rows[index] }, true);
+        let (left, is_shared) = &mut shared[bearer];
+        let take = |whole: u64, left: &mut u64| {
+            let taken = ((whole as f64 * part) as u64).min(*left);
+            *left -= taken;
+            taken
+        };
+        let row = KeptRow {
+            elapsed_ns: take(pool.elapsed_ns, &mut left.elapsed_ns),
+            application_ns: take(pool.application_ns, &mut left.application_ns),
+            off_core_ns: take(pool.off_core_ns, &mut left.off_core_ns),
+            ..rows[index]
+        };
+        *is_shared = true;
+        shared[index] = (row, true);
     }
     shared
 }

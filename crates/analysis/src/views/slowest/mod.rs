@@ -56,6 +56,13 @@ pub struct SlowRow<'a> {
     pub is_typical_estimated: bool,
 }
 
+impl SlowRow<'_> {
+    /// It holds for the time off the core too.
+    pub fn is_total_estimated(&self) -> bool {
+        self.row.figures.calls.is_total_estimated
+    }
+}
+
 impl<'a> Selection<'a> {
     /// `limit` is of each function's slowest calls.
     pub fn slowest(
