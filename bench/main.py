@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import contention
 import dotnet_instrumenting
 import dotnet_memory
 import dotnet_sampling
@@ -45,6 +46,7 @@ def main() -> None:
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
     parts += ["slowest"]
     parts += ["memory", "dotnet-memory"]
+    parts += ["contention"]
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -70,6 +72,8 @@ def main() -> None:
             dotnet_memory.measure(arguments.rounds)
         if arguments.only in (None, "slowest"):
             slowest.measure(arguments.rounds)
+        if arguments.only in (None, "contention"):
+            contention.measure(arguments.rounds)
         if arguments.only in (None, "truth"):
             truth.measure(arguments.rounds)
         if arguments.only in (None, "sessions"):

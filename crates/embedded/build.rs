@@ -15,17 +15,25 @@ fn main() {
         .args(["-Clink-arg=-lc", "-Clink-arg=-Wl,-z,nodelete,-e,vesper_entries"]));
     run(&mut library("auditor", "libvesper-audit.so", &out));
 
-    let hooks = "heap_hooks_x86_64.s";
-    println!("cargo::rerun-if-changed={hooks}");
-    let mut cc = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
-    let flags = ["-shared", "-nostdlib", "-s", "-Wl,-z,now,-z,initfirst,--eh-frame-hdr", hooks, "-o"];
-    run(cc.args(flags).arg(out.join("libvesper-heap.so")));
+    println!("cargo::rerun-if-changed=hooks_x86_64.s\ncargo::rerun-if-changed=lock_hooks.map");
+    run(&mut hooks("heap_hooks_x86_64.s", "libvesper-heap.so", &out));
+    // Before glibc 2.34, that library has the functions that the hooks lead to.
+    run(hooks("lock_hooks_x86_64.s", "libvesper-locks.so", &out)
+        .args(["-Wl,--version-script=lock_hooks.map,--no-as-needed", "-l:libpthread.so.0"]));
 
     // This needs no 32-bit library or header.
     let source = "idle_auditor_i386.s";
     println!("cargo::rerun-if-changed={source}");
     let mut cc = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
     run(cc.args(["-m32", "-shared", "-nostdlib", "-s", source, "-o"]).arg(out.join("idle-auditor-i386.so")));
+}
+
+fn hooks(source: &str, file: &str, out: &Path) -> Command {
+    println!("cargo::rerun-if-changed={source}");
+    let mut cc = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    cc.args(["-shared", "-nostdlib", "-s", "-Wl,-z,now,-z,initfirst,--eh-frame-hdr", source, "-o"]);
+    cc.arg(out.join(file));
+    cc
 }
 
 fn library(name: &str, file: &str, out: &Path) -> Command {

@@ -63,6 +63,8 @@ enum ViewName {
     CallTree,
     /// Each type, or size for native code, in memory profiles
     Allocations,
+    /// Each lock, in profiles of contention
+    Resources,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -98,6 +100,7 @@ fn diff(arguments: Arguments) -> anyhow::Result<()> {
         ViewName::Lines => DiffView::Lines,
         ViewName::CallTree => DiffView::CallTree,
         ViewName::Allocations => DiffView::Allocations,
+        ViewName::Resources => DiffView::Resources,
     };
     let diff = comparison.diff(&DiffOptions { view, metric, by_share: shares, function })?;
 

@@ -88,8 +88,8 @@ struct ProbeArguments {
     timeline_limit: Option<u32>,
 
     /// The most memory for the call paths of one process, in MiB [default: an eighth of free memory, from 256 to 4096;
-    /// 1024 with --method memory]
-    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384), help_heading = "With --method instrument or memory")]
+    /// 1024 with --method memory or contention]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=16384), help_heading = "With --method instrument, memory or contention")]
     tree_limit: Option<u16>,
 }
 
@@ -102,6 +102,8 @@ enum Method {
     Instrument,
     /// Record every allocation with its stack, to find leaks and what made the peak
     Memory,
+    /// Count and time each wait for a lock, with who waited and who held it. Pick it when more threads bring no speed
+    Contention,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -147,6 +149,7 @@ impl MeasuringArguments {
             Method::Sample if probes.is_default() => sampling.into_measure()?,
             Method::Instrument if sampling.is_default() => probes.into_measure()?,
             Method::Memory => memory(sampling, probes)?,
+            Method::Contention => contention(sampling, probes)?,
             Method::Sample => anyhow::bail!(
                 "--include, --exclude, --include-small, --module, --timing, --counter, --slowest, --timeline and \
                  --tree-limit are about probes. Add --method instrument, or leave them out"
@@ -171,8 +174,21 @@ fn memory(mut sampling: SamplingArguments, mut probes: ProbeArguments) -> anyhow
         "with --method memory, --period is a number of bytes from 1 to {}, such as 524288",
         HookSettings::LONGEST_PERIOD
     );
+    Ok(hooks(vesper_profile::Method::Memory, period, tree_limit))
+}
+
+fn contention(sampling: SamplingArguments, mut probes: ProbeArguments) -> anyhow::Result<Measure> {
+    let tree_limit = probes.tree_limit.take();
+    anyhow::ensure!(
+        sampling.is_default() && probes.is_default(),
+        "of the options for sampling and for probes, --method contention takes only --tree-limit"
+    );
+    Ok(hooks(vesper_profile::Method::Contention, None, tree_limit))
+}
+
+fn hooks(method: vesper_profile::Method, period: Option<u64>, tree_limit: Option<u16>) -> Measure {
     let tree_limit = tree_limit.map_or(HookSettings::DEFAULT_TREE_LIMIT, |mib| usize::from(mib) << 20);
-    Ok(Measure::Memory(HookSettings { period, tree_limit }))
+    Measure::Hooks(HookSettings { method, period, tree_limit })
 }
 
 impl SamplingArguments {

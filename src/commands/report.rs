@@ -144,6 +144,7 @@ fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>
             View::Slowest(selection.slowest(function, arguments.limit(), arguments.tree_options().trim)?)
         }
         ViewName::Allocations => View::Allocations(selection.allocations(arguments.tree_options())?),
+        ViewName::Resources => View::Resources(selection.resources(arguments.tree_options())?),
         ViewName::Lifetimes => View::Lifetimes(selection.lifetimes()?),
     })
 }

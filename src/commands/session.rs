@@ -40,7 +40,7 @@ fn start(plan: Plan) -> anyhow::Result<()> {
     let flag = plan.name.as_ref().map(|name| format!(" --session {name}")).unwrap_or_default();
     let next = match plan.measure {
         Measure::Samples(_) => format!("vesper session attach{flag} PID, or launch{flag} -- PROGRAM"),
-        Measure::Memory(_) => format!("vesper session launch{flag} -- PROGRAM"),
+        Measure::Hooks(_) => format!("vesper session launch{flag} -- PROGRAM"),
         Measure::Calls(_) => {
             format!("run an instrumented program, or vesper session launch{flag} -- PROGRAM")
         }

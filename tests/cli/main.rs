@@ -5,6 +5,7 @@ mod api;
 mod classic;
 
 mod comparing;
+mod contention;
 
 mod dotnet;
 mod dotnet_instrumenting;

@@ -5,7 +5,7 @@ use vesper_profile::{Marker, Module, ModuleKind, Profile, Wait};
 use vesper_spec::Outline;
 
 use crate::waits::names::{self, Namer};
-use crate::{heap, ownership};
+use crate::{heap, locks, ownership};
 
 /// What a row can stand for: a function, or something that takes a function's place in a stack.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,8 +22,8 @@ pub struct Function<'p> {
     /// For a probed function, the places where it is also inlined, and so not counted.
     pub inlined_at: u32,
     nameless: bool,
-    /// In a memory profile, it stands between the code that allocates and `malloc`.
-    pub(crate) is_allocator: bool,
+    /// It stands between the code that allocates and `malloc`, or the code that waits and the lock.
+    pub(crate) is_wrapper: bool,
     pub(crate) is_unoptimised: bool,
 }
 
@@ -36,7 +36,8 @@ pub enum FunctionKind {
     Marker(Marker),
     /// With Just My Code, all that is left of a stack that has none of the user's code.
     OtherCode,
-    /// The root of the call tree: all processes of one name. In the allocations view, a type or a size.
+    /// The root of the call tree: all processes of one name. In the allocations view, a type or a size; in the
+    /// resources view, a lock.
     Program,
 }
 
@@ -87,8 +88,10 @@ pub(crate) struct Catalog<'p> {
     pub functions: Vec<Function<'p>>,
     /// For each process, the function that stands for its program.
     pub programs: Vec<u32>,
-    /// The same for each class of allocations, in rising order.
+    /// The same for each class of allocations, or each lock.
     pub classes: Vec<u32>,
+    /// By such a function, its first class.
+    pub class_ids: FxHashMap<u32, usize>,
     pub other_code: u32,
     frames: Vec<Frame>,
     /// Location `i` has the frames from `starts[i]` to `starts[i + 1]`.
@@ -103,6 +106,7 @@ impl<'p> Catalog<'p> {
             functions: vec![],
             programs: vec![],
             classes: vec![],
+            class_ids: FxHashMap::default(),
             other_code: 0,
             frames: vec![],
             starts: vec![0],
@@ -114,18 +118,24 @@ impl<'p> Catalog<'p> {
             let id = catalog.add_code(Cow::from(&function.name), module, file, function.line);
             catalog.functions[id as usize].inlined_at = function.inlined_at;
             catalog.functions[id as usize].is_unoptimised = function.is_unoptimised;
-            catalog.functions[id as usize].is_allocator =
-                profile.run.is_memory() && heap::is_allocator(&function.name);
+            catalog.functions[id as usize].is_wrapper = profile.run.is_memory()
+                && heap::is_allocator(&function.name)
+                || profile.run.is_contention() && locks::is_wrapper(&function.name);
         }
         catalog.add_frames(profile);
         ownership::claim(&mut catalog.functions);
         catalog.name_waits(profile);
 
         catalog.other_code = catalog.add("[other code]".into(), FunctionKind::OtherCode);
-        for class in &profile.heap.classes {
-            let root = catalog.add(heap::class_name(class).into(), FunctionKind::Program);
-            catalog.classes.push(root);
+        if profile.run.is_contention() {
+            catalog.add_locks(profile);
+        } else {
+            for class in &profile.heap.classes {
+                let root = catalog.add(heap::class_name(class).into(), FunctionKind::Program);
+                catalog.classes.push(root);
+            }
         }
+        catalog.class_ids = catalog.classes.iter().enumerate().rev().map(|(id, &root)| (root, id)).collect();
         let mut by_name = FxHashMap::default();
         for process in &profile.processes {
             let new = || catalog.add(Cow::from(&process.name), FunctionKind::Program);
@@ -170,6 +180,28 @@ impl<'p> Catalog<'p> {
             let new = || self.add(marker.name().into(), FunctionKind::Marker(marker));
             let function = *markers.entry(wait).or_insert_with(new);
             self.named_waits.insert(path, Frame { function, inlined: false, file: None, line: None });
+        }
+    }
+
+    /// Those with no symbol that were first waited for on one line are one, whoever called that.
+    fn add_locks(&mut self, profile: &'p Profile) {
+        let (mut roots, mut namesakes) = (FxHashMap::default(), FxHashMap::<String, u32>::default());
+        for class in &profile.heap.classes {
+            let frame = class.path.and_then(|path| self.waiter(profile, path));
+            let name = locks::class_name(class, frame.map(|frame| &self.functions[frame.function as usize]));
+            let (file, line) = frame.map_or((None, None), |frame| (frame.file, frame.line));
+            let root = *roots.entry((name.clone(), class.kind, file, line)).or_insert_with(|| {
+                let name = match *namesakes.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                    1 => name,
+                    number => format!("{name} #{number}"),
+                };
+                let root = self.add(name.into(), FunctionKind::Program);
+                let function = &mut self.functions[root as usize];
+                (function.file, function.line) =
+                    (file.map(|file| &*profile.symbols.files[file as usize]), line);
+                root
+            });
+            self.classes.push(root);
         }
     }
 
@@ -228,7 +260,7 @@ impl<'p> Catalog<'p> {
             enclosing: None,
             inlined_at: 0,
             nameless: false,
-            is_allocator: false,
+            is_wrapper: false,
             is_unoptimised: false,
         });
         id

@@ -84,6 +84,8 @@ pub enum Caveat {
     },
     /// A memory profile has no allocations.
     NothingAllocated,
+    /// No thread waited for a lock.
+    NothingBlocked,
     /// A part of a rotated session has live and peak figures only for the processes that ended in it.
     LiveInLastPart,
     /// More was mapped than the heap ever held, so there may be an allocator that has no hooks.
@@ -135,6 +137,8 @@ impl Selection<'_> {
             self.probe_caveats()
         } else if self.profile.run.is_memory() {
             self.heap_caveats()
+        } else if self.profile.run.is_contention() {
+            self.lock_caveats()
         } else {
             self.sample_caveats(times)
         };

@@ -7,6 +7,10 @@ pub enum Error {
         "the {view} view needs a profile of allocations, and this one's method is {method}. Record with --method memory"
     )]
     NotMemory { view: &'static str, method: &'static str },
+    #[error(
+        "the resources view needs a profile of waits, and this one's method is {method}. Record with --method contention"
+    )]
+    NotContention { method: &'static str },
     #[error("no sampled function matches `{spec}`. {}", or_else(near, "`--view functions` lists them all."))]
     NoFunction { spec: String, near: Vec<String> },
     #[error(

@@ -1,6 +1,6 @@
 use std::cmp::Reverse;
 
-use vesper_profile::{Metric, Run, Unit};
+use vesper_profile::{LockMetric, Metric, Run, Unit};
 
 use crate::{CallFigure, Calls, Error, Field, Function, Probed, Source};
 
@@ -56,6 +56,9 @@ impl Extent {
     /// The name of a metric's field, such as `inclusive_samples` or `elapsed_inclusive_ns`.
     pub(crate) fn field(self, metric: &Metric) -> String {
         match metric.unit() {
+            Unit::Nanoseconds if LockMetric::ALL.iter().any(|of| of.name() == metric.name) => {
+                format!("{}_{}_ns", self.name(), metric.name)
+            }
             Unit::Nanoseconds => self.time_field(&metric.name),
             _ => format!("{}_{}", self.name(), metric.name),
         }

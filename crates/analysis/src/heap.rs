@@ -13,13 +13,13 @@ pub(crate) fn class_name(class: &Class) -> String {
     match class.kind() {
         ClassKind::Type => class.name.clone(),
         ClassKind::Mapping => "[anonymous mmap]".to_owned(),
-        ClassKind::Unknown => "[unknown]".to_owned(),
         ClassKind::Size if class.largest <= 4096 => format!("{}-{} B", class.smallest, class.largest),
         ClassKind::Size => {
             let power = ((class.largest / 2).ilog2() / 10).min(4);
             let (unit, shift) = (["B", "KiB", "MiB", "GiB", "TiB"][power as usize], 10 * power);
             format!("{}-{} {unit}", class.smallest >> shift, class.largest >> shift)
         }
+        _ => "[unknown]".to_owned(),
     }
 }
 

@@ -22,6 +22,7 @@ mod filter;
 mod findings;
 mod focus;
 mod heap;
+mod locks;
 mod ownership;
 mod probe_caveats;
 mod report;
@@ -53,6 +54,7 @@ pub use field::{Doubt, Field, Probed, Source};
 pub use figures::{Extent, Figures, Lead, Row};
 pub use filter::{Filter, Neighbours};
 pub use findings::{Fault, FaultKind};
+pub use locks::{WaitRow, lock_kind};
 pub use report::{CutShort, Report, Trust, View};
 pub use selection::{Analysis, Selection};
 pub use views::allocations::Allocations;
@@ -67,10 +69,11 @@ pub use views::lines::LineRow;
 pub use views::marks::{MarkRow, Marks};
 pub use views::modules::ModuleRow;
 pub use views::processes::{ProcessRow, ThreadRow};
+pub use views::resources::Resources;
 pub use views::slowest::{Difference, SlowCall, SlowRow, Slowest};
 pub use views::stacks::{Charge, StackFrame, Stacks};
 pub use views::summary::{
-    HeapList, HeapSummary, Hidden, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow,
+    HeapList, HeapSummary, Hidden, LockSummary, NextStep, OwnRow, Rankings, Share, Summary, Times, WorkRow,
 };
 pub use views::timeline::{Lane, Timeline};
 pub use waits::WaitShare;

@@ -3,7 +3,7 @@ use vesper_profile::{Damage, Profile, Slice};
 use crate::figures::share;
 use crate::{
     Allocations, CallTree, CallerCallee, Caveat, ClassRow, Field, Function, HotPath, InstructionRow, Lead,
-    LineRow, Marks, ModuleRow, Probed, ProcessRow, Row, Selection, Slowest, Summary, TimeRange,
+    LineRow, Marks, ModuleRow, Probed, ProcessRow, Resources, Row, Selection, Slowest, Summary, TimeRange,
 };
 
 /// A view, with all that is needed to show it.
@@ -39,6 +39,7 @@ pub enum View<'a> {
     Slowest(Slowest<'a>),
     Allocations(Allocations<'a>),
     Lifetimes(Vec<ClassRow<'a>>),
+    Resources(Resources<'a>),
 }
 
 impl<'a> View<'a> {
@@ -57,6 +58,7 @@ impl<'a> View<'a> {
             View::Slowest(_) => "slowest",
             View::Allocations(_) => "allocations",
             View::Lifetimes(_) => "lifetimes",
+            View::Resources(_) => "resources",
         }
     }
 
@@ -72,9 +74,9 @@ impl<'a> View<'a> {
                 .flat_map(|lists| lists.most_called.iter().chain(&lists.most_work).chain(&lists.longest))
                 .collect(),
             View::Functions(rows) => rows.iter().collect(),
-            View::CallTree(tree) | View::Allocations(Allocations { tree, .. }) => {
-                tree.rows.iter().map(|node| &node.row).collect()
-            }
+            View::CallTree(tree)
+            | View::Allocations(Allocations { tree, .. })
+            | View::Resources(Resources { tree, .. }) => tree.rows.iter().map(|node| &node.row).collect(),
             View::Slowest(view) => view.rows.iter().map(|it| &it.row).collect(),
             View::HotPath(hot) => hot.path.iter().chain(&hot.branches).collect(),
             View::CallerCallee(calls) => calls.rows.iter().map(|call| &call.row).collect(),
@@ -169,6 +171,7 @@ impl<'a> Selection<'a> {
             trust: Trust {
                 stacks: if self.is_instrumented()
                     || self.is_named_import()
+                    || run.is_contention()
                     || run.is_memory() && run.period_bytes.is_none()
                 {
                     0

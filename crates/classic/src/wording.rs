@@ -31,7 +31,7 @@ fn command(modern: &str) -> Option<String> {
         words.drain(index..index + 2);
     }
     let flags = match words[..] {
-        ["start"] => "/Start:Sample|Trace".into(),
+        ["start"] => "/Start:Sample|Trace|Concurrency".into(),
         ["start", "--method", "instrument", "--user", user] => format!("/Start:Trace /User:{user}"),
         ["launch"] | ["launch", "--", "PROGRAM"] => "/Launch:PROGRAM".into(),
         ["attach", process] => format!("/Attach:{process}"),

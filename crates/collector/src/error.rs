@@ -29,10 +29,10 @@ pub enum CollectError {
     )]
     Running,
     #[error(
-        "a running process cannot be given hooks. Launch it with `vesper record --method memory -- PROGRAM`, with \
+        "a running process cannot be given hooks. Launch it with `vesper record --method {0} -- PROGRAM`, with \
          --paused to choose the moment"
     )]
-    RunningUnhooked,
+    RunningUnhooked(&'static str),
     #[error("cannot listen for instrumented processes: {0}")]
     System(#[from] io::Error),
 }

@@ -10,3 +10,5 @@ pub static AUDITOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper-
 pub static IDLE_AUDITOR_I386: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/idle-auditor-i386.so"));
 /// `libvesper-heap.so`, which leads the allocator's functions to the runtime.
 pub static HEAP_HOOKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper-heap.so"));
+/// `libvesper-locks.so`, which does the same for locks.
+pub static LOCK_HOOKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libvesper-locks.so"));

@@ -5,13 +5,14 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use vesper_embedded::{HEAP_HOOKS, IDLE_AUDITOR_I386};
+use vesper_embedded::{HEAP_HOOKS, IDLE_AUDITOR_I386, LOCK_HOOKS};
 
 use crate::InstrumentError;
 use crate::cache::Cache;
 use crate::install::{RUNTIME_NAME, install};
 
 const HEAP_HOOKS_NAME: &str = "libvesper-heap.so";
+const LOCK_HOOKS_NAME: &str = "libvesper-locks.so";
 
 /// Installed, and ready to be named.
 pub struct Preload {
@@ -22,6 +23,10 @@ pub struct Preload {
 impl Preload {
     pub fn heap() -> Result<Preload, InstrumentError> {
         Preload::install(HEAP_HOOKS_NAME, HEAP_HOOKS)
+    }
+
+    pub fn locks() -> Result<Preload, InstrumentError> {
+        Preload::install(LOCK_HOOKS_NAME, LOCK_HOOKS)
     }
 
     fn install(name: &str, hooks: &[u8]) -> Result<Preload, InstrumentError> {

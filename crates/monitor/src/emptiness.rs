@@ -20,6 +20,7 @@ pub struct History {
 pub struct Circumstances<'a> {
     pub has_probes: bool,
     pub has_hooks: bool,
+    pub is_contention: bool,
     /// As against `record`, whose summary explains a program that was simply too short.
     pub is_named: bool,
     pub was_ever_on: bool,
@@ -56,6 +57,9 @@ impl History {
                 "only processes of the user {user} tried to join, and were refused. Admit them with `vesper session \
                  start{flag} --method instrument --user {user}`, as root"
             ),
+            _ if !self.had_targets && facts.is_contention => {
+                format!("nothing was launched. After the start, type `vesper session launch{flag} -- PROGRAM`")
+            }
             _ if !self.had_targets && facts.has_hooks => {
                 format!(
                     "nothing was launched. After the start, type `vesper session launch{flag} -- PROGRAM`. A .NET \
@@ -101,6 +105,7 @@ impl History {
                 )
             }
             _ if !facts.is_named && self.hindrance.is_none() => return None,
+            _ if facts.is_contention => "no thread waited while recording was on".to_owned(),
             _ if facts.has_hooks => "no hook was called while recording was on".to_owned(),
             _ if facts.has_probes => format!(
                 "no function with probes ran while recording was on. Give the program work between `vesper session \

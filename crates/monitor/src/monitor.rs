@@ -129,7 +129,7 @@ pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String
     let root = root.and_then(|pid| rustix::process::Pid::from_raw(pid as i32));
     let (method, metrics, instrumentation) = match measure {
         Measure::Samples(settings) => (Method::Sample, settings.metrics(), None),
-        Measure::Memory(settings) => (Method::Memory, settings.metrics(), None),
+        Measure::Hooks(settings) => (settings.method, settings.metrics(), None),
         Measure::Calls(settings) => {
             let asked = settings.selection();
             let selection = Some(vesper_profile::ProbeSelection {
@@ -151,7 +151,7 @@ pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String
         method: method.into(),
         metrics,
         instrumentation,
-        period_bytes: if let Measure::Memory(settings) = measure { settings.period } else { None },
+        period_bytes: if let Measure::Hooks(settings) = measure { settings.period } else { None },
         program,
         started_unix_ns: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
         cores: rustix::thread::sched_getaffinity(root).map_or(0, |cores| cores.count()),

@@ -44,7 +44,9 @@ impl Request {
     pub fn check(&self) -> Result<(), RecordError> {
         match (&self.subject, &self.measure) {
             (Subject::Process(_), Measure::Calls(_)) => Err(CollectError::Running.into()),
-            (Subject::Process(_), Measure::Memory(_)) => Err(CollectError::RunningUnhooked.into()),
+            (Subject::Process(_), Measure::Hooks(settings)) => {
+                Err(CollectError::RunningUnhooked(settings.method.name()).into())
+            }
             _ => Ok(()),
         }
     }

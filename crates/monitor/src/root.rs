@@ -136,7 +136,9 @@ fn outlived(running: &[String], run: &Run) -> Option<Notice> {
     let first = running.first()?;
     let remedy = match run.method() {
         Method::Sample => "Use --pid to record a daemon",
-        Method::Instrument | Method::Memory => "Keep a daemon in the foreground to record it",
+        Method::Instrument | Method::Memory | Method::Contention => {
+            "Keep a daemon in the foreground to record it"
+        }
     };
     Some(Notice::warning(format!(
         "Recording ended with the program, while its descendant {first}{others} ran on. {remedy}."

@@ -6,7 +6,7 @@ use std::time::Duration;
 use vesper_collector::{CollectError, Collector, Finished, HookCollector, HookSettings};
 use vesper_instrumenter::Selection;
 use vesper_kernel::Pid;
-use vesper_profile::{Notice, Quality, Update};
+use vesper_profile::{Method, Notice, Quality, Update};
 use vesper_sampler::{Batch, RootChange, Sampler};
 
 use crate::surroundings::Hooks;
@@ -14,17 +14,18 @@ use crate::surroundings::Hooks;
 pub enum Measure {
     Samples(vesper_sampler::Settings),
     Calls(vesper_collector::Settings),
-    Memory(HookSettings),
+    Hooks(HookSettings),
 }
 
 impl Measure {
     pub(crate) fn hooks(&self) -> Option<Hooks> {
-        matches!(self, Measure::Memory(_)).then_some(Hooks::Heap)
+        let Measure::Hooks(settings) = self else { return None };
+        Some(if settings.method == Method::Contention { Hooks::Locks } else { Hooks::Heap })
     }
 
     pub(crate) fn selection(&self) -> Option<Selection> {
         match self {
-            Measure::Samples(_) | Measure::Memory(_) => None,
+            Measure::Samples(_) | Measure::Hooks(_) => None,
             Measure::Calls(settings) => Some(settings.selection().clone()),
         }
     }

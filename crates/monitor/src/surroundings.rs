@@ -14,6 +14,7 @@ use crate::{Progress, RecordError};
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Hooks {
     Heap,
+    Locks,
 }
 
 /// What must be ready before a program is launched.
@@ -41,7 +42,11 @@ impl Surroundings {
         let displaced = hooks.and_then(|_| dotnet::variables("".as_ref(), |name| std::env::var_os(name)).1);
         progress(Progress::Launching(provider.as_ref().and_then(Provider::doubt).or(displaced.as_deref())));
         let naming = if hooks.is_none() { vesper_sampler::variables(command) } else { Vec::new() };
-        let preload = hooks.map(|Hooks::Heap| Preload::heap()).transpose()?;
+        let preload = match hooks {
+            None => None,
+            Some(Hooks::Heap) => Some(Preload::heap()?),
+            Some(Hooks::Locks) => Some(Preload::locks()?),
+        };
         Ok(Surroundings { provider, naming, preload })
     }
 

@@ -13,12 +13,12 @@ pub struct Heap {
     pub deaths: Vec<Deaths>,
 }
 
-/// What the rows of a slice were allocations of.
+/// What the rows of a slice were allocations of, or waits for.
 #[derive(Clone, PartialEq, Eq, Hash, Message)]
 pub struct Class {
     #[prost(enumeration = "ClassKind", tag = "1")]
     pub kind: i32,
-    /// Of a type, as its language writes it.
+    /// Of a type, as its language writes it. Of a lock, its symbol if it has one.
     #[prost(string, tag = "2")]
     pub name: String,
     /// Of a size, in bytes.
@@ -26,6 +26,9 @@ pub struct Class {
     pub smallest: u64,
     #[prost(uint64, tag = "4")]
     pub largest: u64,
+    /// Of a lock, the first wait for it.
+    #[prost(uint32, optional, tag = "40")]
+    pub path: Option<u32>,
 }
 
 impl Class {
@@ -51,6 +54,16 @@ pub enum ClassKind {
     /// Anonymous mappings. Only the metrics of mapped bytes count them.
     Mapping = 2,
     Type = 3,
+    Mutex = 4,
+    ReadWriteLock = 5,
+    Semaphore = 6,
+    /// .NET's `lock`.
+    ManagedLock = 7,
+    Condition = 8,
+    Join = 9,
+    Barrier = 10,
+    /// One that is not known to be a lock, such as that of a parked thread.
+    Futex = 11,
 }
 
 /// A process's recorded blocks that were live at a moment. It holds until the next.

@@ -8,6 +8,7 @@
 //! - A [`Slice`] holds the values that paths gained during one stretch of time.
 //! - In a memory profile, [`Heap`] has the classes of what was allocated, and the heap's size over time.
 //! - In an instrumented one, [`SingleCalls`] has the lengths of calls, the slowest, and the timeline.
+//! - In a profile of contention the classes are locks, and a [`LockWait`] is one long wait.
 //! - A [`Mark`] names a moment, and may end the slices there.
 //! - [`Symbols`] turns locations into functions, files and lines.
 //!
@@ -21,6 +22,7 @@ mod dotnet;
 mod file;
 mod generated;
 mod heap;
+mod locks;
 mod managed;
 mod mark;
 mod part;
@@ -43,6 +45,7 @@ pub use file::{
 };
 pub use generated::{GeneratedFunction, GeneratedFunctions};
 pub use heap::{Class, ClassKind, Deaths, Generation, Heap, HeapMetric, HeapSize};
+pub use locks::{LockMetric, LockWait};
 pub use managed::ManagedAddress;
 pub use mark::{Mark, Usage};
 pub use part::Seam;

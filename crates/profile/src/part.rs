@@ -36,6 +36,7 @@ impl Seam {
             slice.held_until_ns.iter_mut().for_each(shift);
         }
         update.heap.sizes.iter_mut().for_each(|size| shift(&mut size.time_ns));
+        update.lock_waits.iter_mut().flat_map(|wait| [&mut wait.start_ns, &mut wait.end_ns]).for_each(shift);
         update.extremes.clear();
         update.single_calls.shift(self.time_ns);
         for mark in &mut update.marks {
@@ -126,12 +127,13 @@ impl Profile {
     }
 
     fn prune_tasks(&mut self) {
-        let Profile { processes, threads, slices, extremes, heap, single_calls, .. } = self;
+        let Profile { processes, threads, slices, extremes, heap, lock_waits, single_calls, .. } = self;
         let is_alive = |process: &&Process| process.end_ns != Some(0);
         let ran =
             |thread: &&Thread| thread.end_ns != Some(0) && is_alive(&&processes[thread.process as usize]);
         let in_slices = slices.iter_mut().flat_map(|slice| &mut slice.threads);
         let in_slices = in_slices.chain(single_calls.threads_mut());
+        let in_slices = in_slices.chain(lock_waits.iter_mut().map(|wait| &mut wait.thread));
         let references: Vec<&mut u32> =
             in_slices.chain(extremes.iter_mut().map(|of| &mut of.thread)).collect();
         let wanted = threads.iter().filter(ran).map(|thread| thread.id);
@@ -156,8 +158,11 @@ impl Profile {
     }
 
     fn prune_paths(&mut self) {
-        let Profile { paths, locations, slices, extremes, symbols, single_calls, .. } = self;
+        let Profile { paths, locations, slices, extremes, symbols, heap, single_calls, lock_waits, .. } =
+            self;
         let in_slices = slices.iter_mut().flat_map(|slice| &mut slice.paths);
+        let in_slices = in_slices.chain(lock_waits.iter_mut().map(|wait| &mut wait.path));
+        let in_slices = in_slices.chain(heap.classes.iter_mut().flat_map(|class| &mut class.path));
         let in_slices = in_slices.chain(single_calls.paths_mut());
         let references: Vec<&mut u32> = in_slices.chain(extremes.iter_mut().map(|of| &mut of.path)).collect();
         let mut is_used = vec![false; paths.len()];

@@ -1,7 +1,7 @@
 use crate::mark::Cutter;
 use crate::{
-    Extremes, Heap, Location, Mark, Module, PathNode, Process, Quality, Run, SingleCalls, Slice, Symbols,
-    Thread,
+    Extremes, Heap, Location, LockWait, Mark, Module, PathNode, Process, Quality, Run, SingleCalls, Slice,
+    Symbols, Thread,
 };
 
 /// A whole recording.
@@ -26,6 +26,7 @@ pub struct Profile {
     pub symbols: Symbols,
     pub heap: Heap,
     pub single_calls: SingleCalls,
+    pub lock_waits: Vec<LockWait>,
     /// The other runs of `record --repeat`. They have none of their own.
     pub reruns: Vec<Profile>,
     /// Of all values, so that an update that would overflow a total can be refused.

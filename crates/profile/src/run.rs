@@ -89,9 +89,17 @@ impl Run {
         self.method() == Method::Memory
     }
 
-    /// The column that counts samples, or allocations.
+    pub fn is_contention(&self) -> bool {
+        self.method() == Method::Contention
+    }
+
+    /// The column that counts samples, allocations or contentions.
     pub fn samples_metric(&self) -> usize {
-        let name = if self.is_memory() { crate::HeapMetric::Allocations.name() } else { Metric::SAMPLES };
+        let name = match self.method() {
+            Method::Memory => crate::HeapMetric::Allocations.name(),
+            Method::Contention => crate::LockMetric::Contentions.name(),
+            _ => Metric::SAMPLES,
+        };
         self.metrics.iter().position(|metric| metric.name == name).unwrap_or(0)
     }
 }
@@ -102,6 +110,7 @@ pub enum Method {
     Sample = 0,
     Instrument = 1,
     Memory = 2,
+    Contention = 3,
 }
 
 impl Method {
@@ -110,6 +119,7 @@ impl Method {
             Method::Sample => "sample",
             Method::Instrument => "instrument",
             Method::Memory => "memory",
+            Method::Contention => "contention",
         }
     }
 }

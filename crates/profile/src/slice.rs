@@ -17,7 +17,7 @@ pub struct Slice {
     /// One for each of the run's metrics. Values are exclusive: they belong to the path's last frame.
     #[prost(message, repeated, tag = "5")]
     pub columns: Vec<Column>,
-    /// In a memory profile, what each row's allocations were of. Otherwise empty.
+    /// In a memory profile, what each row's allocations were of, and in one of contention its lock. Otherwise empty.
     #[prost(uint32, repeated, tag = "6")]
     pub classes: Vec<u32>,
     /// It holds only bytes that were still live at the mark of this time, and were freed before the next. So it

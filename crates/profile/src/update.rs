@@ -1,6 +1,6 @@
 use crate::{
-    Extremes, Heap, HeapMetric, Location, Mark, Method, Module, ModuleKind, PathNode, Process, Profile,
-    Quality, Run, SingleCalls, Slice, Symbols, Thread,
+    Extremes, Heap, HeapMetric, Location, LockMetric, LockWait, Mark, Method, Module, ModuleKind, PathNode,
+    Process, Profile, Quality, Run, SingleCalls, Slice, Symbols, Thread,
 };
 
 /// What changed in a profile.
@@ -23,6 +23,7 @@ pub struct Update {
     pub symbols: Symbols,
     pub heap: Heap,
     pub single_calls: SingleCalls,
+    pub lock_waits: Vec<LockWait>,
 }
 
 /// An update that does not fit the profile. It names the table at fault.
@@ -54,6 +55,7 @@ impl Profile {
         self.heap.classes.extend(update.heap.classes);
         self.heap.sizes.extend(update.heap.sizes);
         self.heap.deaths.extend(update.heap.deaths);
+        self.lock_waits.extend(update.lock_waits);
         self.symbols.files.extend(update.symbols.files);
         self.symbols.functions.extend(update.symbols.functions);
         self.symbols.sites.extend(update.symbols.sites);
@@ -76,6 +78,7 @@ impl Profile {
         let has_heap_metrics =
             run.metrics.iter().map(|it| &*it.name).eq(HeapMetric::ALL.map(HeapMetric::name));
         require("settings", run.method() != Method::Memory || has_heap_metrics)?;
+        require("settings", !run.is_contention() || run.metrics == LockMetric::metrics())?;
 
         let processes = grown(&self.processes, &update.processes, |process| process.id, "processes")?;
         let threads = grown(&self.threads, &update.threads, |thread| thread.id, "threads")?;
@@ -98,6 +101,11 @@ impl Profile {
             "lifetimes",
             heap.deaths.iter().all(|of| within(of.process, processes) && within(of.class, classes)),
         )?;
+
+        let wait_fits =
+            |of: &LockWait| within(of.thread, threads) && within(of.path, paths) && within(of.class, classes);
+        require("waits", update.lock_waits.iter().all(wait_fits))?;
+        require("locks", heap.classes.iter().filter_map(|class| class.path).all(|path| within(path, paths)))?;
 
         let slice_fits = |slice: &Slice| {
             let rows = slice.paths.len();

@@ -1,7 +1,7 @@
 use toml_edit::{Table, Value};
 use vesper_analysis::{Budget, Field, Increase};
 use vesper_collector::Counter;
-use vesper_profile::{HeapMetric, Method, Metric, Run};
+use vesper_profile::{HeapMetric, LockMetric, Method, Metric, Run};
 use vesper_spec::Spec;
 
 use crate::error::{Fault, nearest};
@@ -57,11 +57,11 @@ pub(crate) fn read(table: &Table, text: &str) -> Result<Budget, Fault> {
 
 /// A test holds this against the fields of a profile of each method.
 fn check_metric(name: &str) -> Result<(), String> {
-    let counts = [Metric::SAMPLES, Metric::EVENTS, "contentions", Metric::CALLS];
-    let metrics = [counts.map(Metric::count).to_vec(), HeapMetric::metrics(false)].concat();
+    let counts = [Metric::SAMPLES, Metric::EVENTS, Metric::CALLS];
+    let metrics =
+        [counts.map(Metric::count).to_vec(), HeapMetric::metrics(false), LockMetric::metrics()].concat();
     let known = Field::all(&Run { method: Method::Instrument.into(), metrics, ..Run::default() });
-    let mut known: Vec<String> = known.into_iter().map(|field| field.name).collect();
-    known.extend(["inclusive_blocked_ns", "exclusive_blocked_ns"].map(str::to_owned));
+    let known: Vec<String> = known.into_iter().map(|field| field.name).collect();
     let counter = name.strip_prefix("inclusive_").or(name.strip_prefix("exclusive_"));
     if known.iter().any(|it| it == name) || counter.is_some_and(|it| it.parse::<Counter>().is_ok()) {
         return Ok(());

@@ -2,7 +2,7 @@
 //!
 //! - [`probes`]: how an instrumented file calls the runtime.
 //! - [`area`] and [`annex`]: the memory that a process records in.
-//! - [`tallies`]: the memory that its hooks record in.
+//! - [`tallies`] and [`locks`]: the memory that its hooks record in.
 //! - [`switch`], [`board`] and [`doorbell`]: the on/off rule, a session's switches, and a process's gate.
 //! - [`api`]: the numbers of the control API.
 //! - [`message`]: what the runtime and the auditor say to the monitor.
@@ -18,6 +18,7 @@ pub mod board;
 pub mod doorbell;
 pub mod dotnet;
 pub mod il;
+pub mod locks;
 pub mod message;
 pub mod objects;
 mod plain;

@@ -7,6 +7,7 @@
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::area::Word;
+use crate::locks::{LOG_LENGTH, LogHeader, LoggedWait, Resource};
 
 /// Later threads share the last place.
 pub const MOST_THREADS: usize = 1 << 16;
@@ -72,9 +73,10 @@ pub struct Header {
     /// Allocations and frees that could not be recorded.
     pub missed: Word,
     pub mappings_lock: Word,
-    /// The program is .NET's host, so its native allocations are the runtime's own, and are left out.
+    /// The program is .NET's host, so its native allocations and waits are the runtime's own, and are left out.
     pub is_managed: Word,
     pub heap: Heap,
+    pub log: LogHeader,
 }
 
 /// All of it, the cohorts and the sums of allocations change only under its lock.
@@ -196,6 +198,24 @@ impl<'a> Tallies<'a> {
         })
     }
 
+    #[inline]
+    pub fn is_for_locks(&self) -> bool {
+        self.header.log.long_wait.get() != 0
+    }
+
+    /// They take the place of the cohorts.
+    pub fn resources(&self) -> &'a [Resource] {
+        // SAFETY: both hold only words, and have one size.
+        unsafe { core::slice::from_raw_parts(self.cohorts.as_ptr().cast(), self.cohorts.len()) }
+    }
+
+    /// An entry of the ring that takes the place of the deaths.
+    pub fn logged_wait(&self, number: u64) -> &'a LoggedWait {
+        // SAFETY: both hold only words, and have one size.
+        let log: &[LoggedWait; LOG_LENGTH] = unsafe { &*core::ptr::from_ref(self.deaths).cast() };
+        &log[number as usize % LOG_LENGTH]
+    }
+
     /// The index of a new entry, in a table that has `per_site` of them for each site.
     #[inline]
     pub fn allot(&self, used: &Word, per_site: u64) -> Option<u64> {
@@ -222,4 +242,6 @@ impl<'a> Tallies<'a> {
     }
 }
 
+const _: () = assert!(size_of::<Resource>() == size_of::<Cohort>());
+const _: () = assert!(size_of::<[LoggedWait; LOG_LENGTH]>() == size_of::<[Deaths; MOST_TYPES]>());
 const _: () = assert!(2 * size_of::<Node>() == size_of::<Site>() && size_of::<Site>() == size_of::<Cohort>());

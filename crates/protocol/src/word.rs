@@ -30,6 +30,16 @@ impl Word {
         self.0.fetch_add(1, Ordering::AcqRel)
     }
 
+    /// The same, by any amount.
+    pub fn increase(&self, value: u64) -> u64 {
+        self.0.fetch_add(value, Ordering::AcqRel)
+    }
+
+    /// Safe against other threads and signal handlers. Returns the old value.
+    pub fn replace(&self, value: u64) -> u64 {
+        self.0.swap(value, Ordering::AcqRel)
+    }
+
     /// Safe against other threads and signal handlers.
     pub fn exchange(&self, from: u64, to: u64) -> bool {
         self.0.compare_exchange(from, to, Ordering::AcqRel, Ordering::Acquire).is_ok()

@@ -46,8 +46,9 @@ pub(crate) fn is_empty(report: &Report) -> bool {
 
 /// The recorder's reasons for an empty profile, which only the summary shows otherwise.
 fn notices_if_empty(report: &Report) -> impl Iterator<Item = String> {
-    // In a memory profile they tell of allocations that every view lacks.
-    let notices = if is_empty(report) || report.profile.run.is_memory() {
+    // Under hooks they tell of allocations or waits that every view lacks.
+    let notices = if is_empty(report) || report.profile.run.is_memory() || report.profile.run.is_contention()
+    {
         &report.profile.quality.notices[..]
     } else {
         &[]
@@ -68,6 +69,8 @@ pub(crate) fn damage(report: &Report, cut: &CutShort) -> String {
         "call"
     } else if report.profile.run.is_memory() {
         "allocation"
+    } else if report.profile.run.is_contention() {
+        "wait"
     } else {
         "sample"
     };
@@ -132,7 +135,7 @@ fn caveats_besides(report: &Report, findings: &[Fault]) -> Vec<String> {
         if let Caveat::MorePaths { .. } = caveat {
             return !tells_of_full_tree;
         }
-        if let Caveat::NothingAllocated = caveat {
+        if let Caveat::NothingAllocated | Caveat::NothingBlocked = caveat {
             return !is_explained && notices_if_empty(report).next().is_none();
         }
         if let Caveat::NothingRecorded = caveat {
@@ -167,6 +170,8 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
                 "calls"
             } else if profile.run.is_memory() {
                 "allocations"
+            } else if profile.run.is_contention() {
+                "waits for locks"
             } else {
                 "samples"
             }
@@ -176,6 +181,9 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
                 .to_owned()
         }
         Caveat::NothingAllocated => "No allocation was recorded.".to_owned(),
+        Caveat::NothingBlocked => {
+            "No thread waited for a lock that another held. Record with `--event wall` to see every kind of wait.".to_owned()
+        }
         Caveat::LiveInLastPart => {
             "With --rotate, a process's figures at the end and at the peak are only in the part in which it or \
              the session ends. There they take in blocks from earlier parts."

@@ -21,7 +21,7 @@
 //! | `single_calls` | The lengths of calls, `--slowest` and `--timeline` |
 //! | `calibration` | The probes' own cost |
 //! | `clr` | .NET's profiler: the same calls and trees for managed code |
-//! | `hooked`, `heap` | What hooks on the C library share, and those of `--method memory` |
+//! | `hooked`, `heap`, `locks` | What hooks on the C library share, and those of `--method memory` and `contention` |
 //! | `backtrace`, `locking` | Wrappers, put in by `got`, that keep the copies out of backtraces and the area out of `mlockall` |
 //!
 //! All that a probe reaches is free of locks and allocation, and may be entered again by a signal handler
@@ -51,6 +51,7 @@ mod inserted;
 mod kernel;
 mod loaded;
 mod locking;
+mod locks;
 mod module;
 mod objects;
 mod open_calls;

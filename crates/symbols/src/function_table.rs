@@ -63,6 +63,16 @@ impl FunctionTable {
         self.entries.holding(address).next().map(|(range, _)| range.start)
     }
 
+    /// The variable that holds the address, and the offset in it. It takes a pass over all symbols.
+    pub fn variable(&self, address: u64) -> Option<(String, u64)> {
+        self.tables.iter().find_map(|table| {
+            table.symbols().filter(|symbol| symbol.kind == SymbolKind::Other).find_map(|symbol| {
+                let offset = address.checked_sub(symbol.address?.0).filter(|&offset| offset < symbol.size)?;
+                Some((source_name(table.name(&symbol)), offset))
+            })
+        })
+    }
+
     /// The addresses of the last symbol that starts at or before this one.
     pub fn previous(&self, address: u64) -> Option<Range<u64>> {
         let start = self.entries.up_to(address).last()?.0.start;

@@ -97,7 +97,14 @@ impl ModuleSymbols {
         description
     }
 
-    fn describe_point(&mut self, address: u64) -> Description {
+    /// The function with a symbol, and no stub, that the call with this last byte leads to.
+    pub fn callee(&self, last_byte: u64) -> Option<u64> {
+        x86::call_ending_at(&self.sources.image, last_byte).filter(|&start| {
+            self.functions().start_of(start) == Some(start) && self.describe_stub(start).is_none()
+        })
+    }
+
+    pub fn describe_point(&mut self, address: u64) -> Description {
         let in_go =
             self.sources.image.go_table().and_then(|table| go::describe(table, ImageAddress(address)));
         in_go.or_else(|| self.describe_stub(address)).unwrap_or_else(|| self.describe_function(address))

@@ -122,6 +122,24 @@ impl Symbolizer {
         }
     }
 
+    /// The function that holds an address of native code, and then each one inlined there.
+    pub fn names_at(&mut self, module_id: u32, address: u64) -> Vec<Arc<str>> {
+        let Some(Known::Code(symbols)) = self.modules.get_mut(&module_id) else { return Vec::new() };
+        symbols.describe_point(address).frames.into_iter().map(|frame| frame.name).collect()
+    }
+
+    /// The function of the same module that the call with this last byte leads to.
+    pub fn callee_at(&self, module_id: u32, last_byte: u64) -> Option<u64> {
+        let Known::Code(symbols) = self.modules.get(&module_id)? else { return None };
+        symbols.callee(last_byte)
+    }
+
+    /// The variable that holds an address, and the offset in it.
+    pub fn variable_at(&self, module_id: u32, address: u64) -> Option<(String, u64)> {
+        let Known::Code(symbols) = self.modules.get(&module_id)? else { return None };
+        symbols.functions().variable(address)
+    }
+
     /// A site for each of the profile's next locations, with the files and functions that are new.
     pub fn describe(&mut self, locations: &[Location]) -> Symbols {
         let mut disassembler = Disassembler::new();

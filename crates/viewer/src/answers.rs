@@ -19,6 +19,7 @@ const VIEWS: &[(&str, &str)] = &[
     ("flame-chart", "Flame chart"),
     ("allocations", "Allocations"),
     ("lifetimes", "Lifetimes"),
+    ("resources", "Resources"),
     ("caller-callee", "Caller/callee"),
     ("functions", "Functions"),
     ("modules", "Modules"),
@@ -30,12 +31,13 @@ const VIEWS: &[(&str, &str)] = &[
 ];
 
 pub fn views_of(run: &Run) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
-    let is_memory = run.is_memory();
+    let (is_memory, is_contention) = (run.is_memory(), run.is_contention());
     let (has_slowest, has_timeline) = (!run.slowest().is_empty(), run.has_timeline());
     VIEWS.iter().copied().filter(move |(name, _)| match *name {
         "allocations" | "lifetimes" => is_memory,
         "slowest" => has_slowest,
         "flame-chart" => has_timeline,
+        "resources" => is_contention,
         _ => true,
     })
 }
@@ -116,6 +118,9 @@ impl<'a> Answers<'a> {
             if question.view() == "allocations" {
                 return Ok(View::Allocations(selection.allocations(options).map_err(Failure::new)?));
             }
+            if question.view() == "resources" {
+                return Ok(View::Resources(selection.resources(options).map_err(Failure::new)?));
+            }
             Ok(View::CallTree(selection.call_tree_of(question.number("root")?, options)))
         };
         let view = match question.view() {
@@ -153,7 +158,7 @@ impl<'a> Answers<'a> {
             "slowest" => View::Slowest(selection.slowest(None, None, None).map_err(Failure::new)?),
             "flame" => tree(Some(FLAME_TRIM), None)?,
             "lifetimes" => View::Lifetimes(selection.lifetimes().map_err(Failure::new)?),
-            "call-tree" | "allocations" => tree(
+            "call-tree" | "allocations" | "resources" => tree(
                 question.threshold("trim", TreeOptions::USUAL_TRIM)?,
                 question.threshold("fold", TreeOptions::USUAL_FOLD)?,
             )?,

@@ -90,6 +90,8 @@ pub enum ViewName {
     Allocations,
     /// Under --method memory: how long each type or size lived
     Lifetimes,
+    /// Under --method contention: each lock, with the call paths that waited for it and those that held it
+    Resources,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -117,10 +119,10 @@ impl Arguments {
             ("--function", self.function.is_some(), &by_function),
             ("--root", self.root.is_some(), &[CallTree, HotPath]),
             ("--invert", self.invert, &[CallTree]),
-            ("--trim", self.trim.is_some(), &[CallTree, Slowest, Allocations]),
-            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree, Slowest, Allocations]),
-            ("--fold", self.fold.is_some(), &[CallTree, Allocations]),
-            ("--no-fold", self.no_fold && self.view != HotPath, &[CallTree, Allocations]),
+            ("--trim", self.trim.is_some(), &[CallTree, Slowest, Allocations, Resources]),
+            ("--no-trim", self.no_trim && self.view != HotPath, &[CallTree, Slowest, Allocations, Resources]),
+            ("--fold", self.fold.is_some(), &[CallTree, Allocations, Resources]),
+            ("--no-fold", self.no_fold && self.view != HotPath, &[CallTree, Allocations, Resources]),
             ("--program", self.program.is_some(), &[Summary]),
             ("--source-path", !self.source_path.is_empty(), &[Lines]),
             ("--limit", self.limit.is_some() && self.view == HotPath, &[CallTree]),
@@ -195,7 +197,9 @@ impl Arguments {
             (Some(limit), _) => Some(limit),
             (None, _) if self.format != Format::Text => None,
             (None, ViewName::Summary | ViewName::HotPath | ViewName::Slowest) => None,
-            (None, ViewName::CallTree | ViewName::Allocations) => (!self.no_trim).then_some(200),
+            (None, ViewName::CallTree | ViewName::Allocations | ViewName::Resources) => {
+                (!self.no_trim).then_some(200)
+            }
             (None, ViewName::Lines) if self.function.is_none() => Some(15),
             (None, ViewName::CallerCallee) => Some(15),
             (None, ViewName::Functions | ViewName::Modules | ViewName::Lifetimes) => Some(30),

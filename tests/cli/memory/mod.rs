@@ -22,7 +22,7 @@ fn record(scratch: &Scratch, arguments: &[&str]) -> Finished {
 }
 
 #[track_caller]
-fn numbers<const N: usize>(object: &Value, fields: [&str; N]) -> [u64; N] {
+pub fn numbers<const N: usize>(object: &Value, fields: [&str; N]) -> [u64; N] {
     fields.map(|field| object[field].as_u64().unwrap_or_else(|| panic!("no {field} in {object:#}")))
 }
 
@@ -33,7 +33,7 @@ fn own(functions: &Report, name: &str) -> [u64; 3] {
 }
 
 #[track_caller]
-fn assert_says(text: &str, phrase: &str) {
+pub fn assert_says(text: &str, phrase: &str) {
     assert!(
         text.split_whitespace().collect::<Vec<_>>().join(" ").contains(phrase),
         "no \"{phrase}\" in:\n{text}"

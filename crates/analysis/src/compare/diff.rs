@@ -20,11 +20,19 @@ pub enum DiffView {
     CallTree,
     /// Types, or sizes for native code.
     Allocations,
+    /// Locks.
+    Resources,
 }
 
 impl DiffView {
-    pub const ALL: [DiffView; 5] =
-        [DiffView::Functions, DiffView::Modules, DiffView::Lines, DiffView::CallTree, DiffView::Allocations];
+    pub const ALL: [DiffView; 6] = [
+        DiffView::Functions,
+        DiffView::Modules,
+        DiffView::Lines,
+        DiffView::CallTree,
+        DiffView::Allocations,
+        DiffView::Resources,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -33,6 +41,7 @@ impl DiffView {
             DiffView::Lines => "lines",
             DiffView::CallTree => "call-tree",
             DiffView::Allocations => "allocations",
+            DiffView::Resources => "resources",
         }
     }
 }
@@ -180,7 +189,8 @@ impl<'c> Comparison<'c> {
         self.runs.iter().all(|run| match view {
             // Probes know whole functions only.
             DiffView::Lines => !run.is_instrumented(),
-            DiffView::Allocations => !run.catalog.classes.is_empty(),
+            DiffView::Allocations => run.profile.run.is_memory() && !run.catalog.classes.is_empty(),
+            DiffView::Resources => run.profile.run.is_contention(),
             _ => true,
         })
     }
@@ -272,7 +282,7 @@ impl<'c> Comparison<'c> {
                 };
                 changes.iter().map(row).collect()
             }
-            DiffView::Allocations => {
+            DiffView::Allocations | DiffView::Resources => {
                 let changes = self.changes_by_class(&present, is_wanted);
                 changes
                     .iter()

@@ -67,8 +67,7 @@ impl<'a> Identities<'a> {
             executables[side_of(index)].extend(paths.map(str::as_bytes));
         }
         // A class of allocations is a root too, but one that comes is never one that went.
-        let unclassed =
-            functions().filter(|(run, it)| runs[*run].catalog.classes.binary_search(&it.id).is_err());
+        let unclassed = functions().filter(|(run, it)| !runs[*run].catalog.class_ids.contains_key(&it.id));
         let programs = pairing::programs(unclassed.map(|(run, function)| (side_of(run), function)));
         let modules = pairing::modules(sided(), &executables);
         let module_name = |module: &Module| modules.now(&module.name().into_owned()).clone();

@@ -137,7 +137,7 @@ proptest! {
             opened(vec![sketch.finish()])
         });
         let totals = sides.map(|stacks| stacks.iter().map(|(_, count)| count).sum::<u64>());
-        for view in DiffView::ALL.into_iter().filter(|&view| view != DiffView::Allocations) {
+        for view in DiffView::ALL.into_iter().filter(|&view| !matches!(view, DiffView::Allocations | DiffView::Resources)) {
             let rows = rows(&base, &new, view);
             let figure = |row: &String, side| row.rsplit(' ').next().unwrap().split('→').nth(side).unwrap().parse::<u64>().unwrap();
             prop_assert_eq!([0, 1].map(|side| rows.iter().map(|row| figure(row, side)).sum::<u64>()), totals);

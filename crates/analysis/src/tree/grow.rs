@@ -11,7 +11,7 @@ use crate::{Function, FunctionKind, Selection};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Grain {
     Functions,
-    /// The same, with a root for each class of allocations.
+    /// The same, with a root for each class of allocations, or each lock.
     Classes,
     Lines,
     /// One step for each location, named after the innermost function there.
@@ -88,14 +88,13 @@ impl Tree {
                 || (filter.neighbours.callers
                     && all.get(at + 1).map_or(calls_mine, |callee| function(callee).is_mine()))
         };
-        let shown = all.iter().take_while(|frame| !function(frame).is_allocator).enumerate().filter(
-            |&(at, frame)| {
+        let shown =
+            all.iter().take_while(|frame| !function(frame).is_wrapper).enumerate().filter(|&(at, frame)| {
                 !filter.just_my_code
                     || function(frame).is_mine()
                     || function(frame).is_false_root()
                     || is_neighbour(at)
-            },
-        );
+            });
         let frames = shown.map(|(_, frame)| frame);
         let outer = if grain == Grain::Instructions { frames.clone().count().saturating_sub(1) } else { 0 };
         for frame in frames.skip(outer) {

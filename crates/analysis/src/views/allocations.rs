@@ -2,7 +2,7 @@ use vesper_profile::Class;
 
 use super::summary::Idle;
 use crate::tree::{Grain, Tree};
-use crate::{CallTree, Error, Heat, HotPath, Selection, TreeOptions};
+use crate::{CallTree, Error, Function, Heat, HotPath, Selection, TreeOptions};
 
 /// A call tree whose roots are types, or for native code sizes. A root's exclusive values are its inclusive ones.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,20 +19,29 @@ impl<'a> Selection<'a> {
     /// Of the options, only those that trim, fold and limit apply.
     pub fn allocations(&self, options: TreeOptions) -> Result<Allocations<'a>, Error> {
         self.require_memory("allocations")?;
-        let whole = Tree::grow(self, Grain::Classes);
-        let mut tree = self.flatten(&whole, TreeOptions { root: None, invert: false, ..options });
-        let hot_path = self.follow(&whole, &Idle::default(), 0);
+        Ok(self.class_tree(options, &|_, _| false))
+    }
+
+    pub(crate) fn class_of(&self, root: &Function) -> Option<&'a Class> {
+        self.catalog.class_ids.get(&root.id).map(|&id| &self.profile.heap.classes[id])
+    }
+
+    /// Trimming spares the nodes that `is_kept` picks.
+    pub(super) fn class_tree(
+        &self,
+        options: TreeOptions,
+        is_kept: &dyn Fn(&Tree, u32) -> bool,
+    ) -> Allocations<'a> {
+        let whole = self.tree(Grain::Classes);
+        let mut tree =
+            self.flatten_keeping(whole, TreeOptions { root: None, invert: false, ..options }, is_kept);
+        let hot_path = self.follow(whole, &Idle::default(), 0);
         let (mut classes, mut class) = (Vec::new(), None);
         for node in &mut tree.rows {
             if node.depth == 0 {
                 let root = node.row.function;
                 node.row.figures.exclusive.clone_from(&node.row.figures.inclusive);
-                class = self
-                    .catalog
-                    .classes
-                    .binary_search(&root.id)
-                    .ok()
-                    .map(|id| (&*root.name, &self.profile.heap.classes[id]));
+                class = self.class_of(root).map(|class| (&*root.name, class));
             }
             classes.push(class);
         }
@@ -41,7 +50,7 @@ impl<'a> Selection<'a> {
             .iter()
             .enumerate()
             .take_while(|(index, node)| node.depth == *index && node.heat == Heat::Hot);
-        Ok(Allocations { hot_rows: hot_rows.count(), tree, classes, hot_path })
+        Allocations { hot_rows: hot_rows.count(), tree, classes, hot_path }
     }
 
     pub(crate) fn require_memory(&self, view: &'static str) -> Result<(), Error> {

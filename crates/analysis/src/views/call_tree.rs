@@ -85,6 +85,16 @@ impl<'a> Selection<'a> {
     }
 
     pub(super) fn flatten(&self, tree: &Tree, options: TreeOptions) -> CallTree<'a> {
+        self.flatten_keeping(tree, options, &|_, _| false)
+    }
+
+    /// Trimming spares the nodes that `is_kept` picks.
+    pub(super) fn flatten_keeping(
+        &self,
+        tree: &Tree,
+        options: TreeOptions,
+        is_kept: &dyn Fn(&Tree, u32) -> bool,
+    ) -> CallTree<'a> {
         let weight = |node| tree.inclusive(node)[self.lead.metric];
         let function = |node| self.function(tree.step(node));
         let children = tree.children(self.lead.metric);
@@ -94,7 +104,8 @@ impl<'a> Selection<'a> {
         let mut trimmed = 0;
         let mut visible_children = |parent| {
             let all = children.of(parent);
-            let is_large = |node| survives_trimming(to_trim(node), total, options.trim);
+            let is_large =
+                |node| survives_trimming(to_trim(node), total, options.trim) || is_kept(tree, node);
             let visible: Vec<u32> = all
                 .iter()
                 .copied()

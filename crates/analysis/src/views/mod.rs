@@ -12,6 +12,7 @@ pub mod marks;
 pub mod modules;
 pub mod processes;
 mod reshape;
+pub mod resources;
 pub mod slowest;
 pub mod stacks;
 pub mod summary;

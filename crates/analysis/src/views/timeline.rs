@@ -2,7 +2,9 @@ use std::cmp::Reverse;
 
 use vesper_profile::{Process, Slice, Thread};
 
-use crate::{HeapPoint, Selection};
+use crate::{HeapPoint, Selection, WaitRow};
+
+const MOST_WAITS_IN_A_LANE: usize = 200;
 
 /// A metric over time, by process and thread.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +29,8 @@ pub struct Lane<'a> {
     pub total: u64,
     /// What the metric gained in each bucket. A slice is spread evenly over its time.
     pub values: Vec<f64>,
+    /// In a profile of contention, a thread's longest waits.
+    pub waits: Vec<WaitRow<'a>>,
 }
 
 impl<'a> Selection<'a> {
@@ -62,6 +66,16 @@ impl<'a> Selection<'a> {
                 spread(&mut lane.values, span, std::mem::take(sum));
             }
         }
+        let mut waits = Vec::from_iter(self.lock_waits());
+        waits.sort_by_key(|wait| Reverse(wait.length_ns()));
+        for wait in waits {
+            let own = lanes_of[wait.thread as usize].last().map(|&lane| &mut lanes[lane]);
+            if let Some(lane) =
+                own.filter(|lane| lane.thread.is_some() && lane.waits.len() < MOST_WAITS_IN_A_LANE)
+            {
+                lane.waits.push(self.wait_row(wait));
+            }
+        }
         let heap = if profile.run.is_memory() {
             HeapPoint::heights(&self.heap_sizes(), 0..end_ns, buckets)
         } else {
@@ -83,9 +97,9 @@ impl<'a> Selection<'a> {
         for (process, threads) in
             profile.processes.iter().zip(threads).filter(|(_, threads)| !threads.is_empty())
         {
-            let lane = |thread, total| Lane { process, thread, total, values: Vec::new() };
+            let lane = |thread, total| Lane { process, thread, total, values: Vec::new(), waits: Vec::new() };
             lanes.push(lane(None, threads.iter().map(|(_, total)| total).sum()));
-            if threads.len() > 1 {
+            if threads.len() > 1 || profile.run.is_contention() {
                 lanes.extend(threads.into_iter().map(|(thread, total)| lane(Some(thread), total)));
             }
         }

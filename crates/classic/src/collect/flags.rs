@@ -5,6 +5,7 @@ pub enum Key {
     Start,
     Trace,
     Sample,
+    Concurrency,
     Output,
     WaitStart,
     User,
@@ -31,9 +32,6 @@ pub enum Key {
     Shutdown,
     QueryCounters,
 }
-
-pub(super) const NO_CONCURRENCY: &str = "profiling contention is not available yet. To see where threads wait, \
-                                         sample with /Counter:wall";
 
 const OUTPUT: Flag<Key> =
     Flag::new(Key::Output, "Output", "Where to save the profile; .vsp is added if it has no extension")
@@ -76,7 +74,8 @@ pub const CMD: Syntax<Key> = Syntax {
     about: "Starts, steers and ends a Vesper session: the one that VESPER_SESSION names, or else the default one.",
     takes_files: false,
     flags: &[
-        Flag::new(Key::Start, "Start", "Start the monitor in the background").takes("Sample|Trace"),
+        Flag::new(Key::Start, "Start", "Start the monitor in the background")
+            .takes("Sample|Trace|Concurrency"),
         OUTPUT,
         Flag::new(Key::WaitStart, "WaitStart", "Wait until a monitor is ready, as /Start always does")
             .may_take("SECONDS"),
@@ -150,12 +149,17 @@ pub const CMD: Syntax<Key> = Syntax {
 
 pub const MON: Syntax<Key> = Syntax {
     tool: Tool::Mon,
-    usage: "/Trace|/Sample [/FLAG]...",
+    usage: "/Trace|/Sample|/Concurrency [/FLAG]...",
     about: "Runs a session's monitor in the foreground, until VSPerfCmd /Shutdown or Ctrl-C.",
     takes_files: false,
     flags: &[
         Flag::new(Key::Trace, "Trace", "Record instrumented programs"),
         Flag::new(Key::Sample, "Sample", "Sample the programs that VSPerfCmd launches or attaches to"),
+        Flag::new(
+            Key::Concurrency,
+            "Concurrency",
+            "Record the waits of the programs that VSPerfCmd launches",
+        ),
         OUTPUT,
         COUNTER,
         WIN_COUNTER,
@@ -164,7 +168,6 @@ pub const MON: Syntax<Key> = Syntax {
         USER,
         CROSS_SESSION,
         Flag::UNICODE,
-        Flag::refused("Concurrency", NO_CONCURRENCY),
         Flag::COVERAGE,
     ],
 };

@@ -3,13 +3,13 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use vesper_collector::HookSettings;
 use vesper_instrumenter::Selection;
 use vesper_monitor::Measure;
 use vesper_monitor::session::{Plan, Sampling, SessionError};
 use vesper_profile::Timing;
 use vesper_sampler::Event;
 
-use super::flags::NO_CONCURRENCY;
 use super::{CheckError, Key, combination, counters, event, win_counter};
 use crate::line::NO_COVERAGE;
 use crate::{Given, Line, LineError};
@@ -18,23 +18,40 @@ use crate::{Given, Line, LineError};
 enum Method {
     Sample,
     Trace,
+    Concurrency,
 }
 
 /// For a line of `VSPerfMon`.
 pub fn monitor_plan(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Plan, CheckError> {
-    match (line.has(Key::Sample), line.has(Key::Trace)) {
-        (true, false) => plan(line, Method::Sample, notes),
-        (false, true) => plan(line, Method::Trace, notes),
-        _ => Err(combination("VSPerfMon needs one of /Trace and /Sample")),
+    match [Key::Sample, Key::Trace, Key::Concurrency].map(|key| line.has(key)) {
+        [true, false, false] => plan(line, Method::Sample, notes),
+        [false, true, false] => plan(line, Method::Trace, notes),
+        [false, false, true] => plan(line, Method::Concurrency, notes),
+        _ => Err(combination("VSPerfMon needs one of /Trace, /Sample and /Concurrency")),
     }
 }
 
 pub fn start_plan(line: &Line<Key>, start: &Given<Key>, notes: &mut Vec<String>) -> Result<Plan, CheckError> {
     let text = start.text()?;
     match text.split(',').next().unwrap_or_default().to_ascii_lowercase().as_str() {
-        "concurrency" => Err(start.refused(NO_CONCURRENCY).into()),
+        "concurrency" => {
+            if let Some((_, part)) = text.split_once(',') {
+                start.choice(part, &[("ResourceOnly", ()), ("ThreadOnly", ())])?;
+                notes.push(format!(
+                    "{part} has no effect: the profile has the resources and each thread's waits"
+                ));
+            }
+            plan(line, Method::Concurrency, notes)
+        }
         "coverage" => Err(start.refused(NO_COVERAGE).into()),
-        _ => plan(line, start.choice(text, &[("Sample", Method::Sample), ("Trace", Method::Trace)])?, notes),
+        _ => plan(
+            line,
+            start.choice(
+                text,
+                &[("Sample", Method::Sample), ("Trace", Method::Trace), ("Concurrency", Method::Concurrency)],
+            )?,
+            notes,
+        ),
     }
 }
 
@@ -47,6 +64,7 @@ fn plan(line: &Line<Key>, method: Method, notes: &mut Vec<String>) -> Result<Pla
         measure: match method {
             Method::Sample => samples(line, notes)?,
             Method::Trace => calls(line, notes)?,
+            Method::Concurrency => waits(line)?,
         },
         program: None,
         output: line.find(Key::Output).map(output).transpose()?,
@@ -61,6 +79,15 @@ fn samples(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Measure, CheckEr
     let Sampling { event, rate } =
         event::sampling(line, notes)?.unwrap_or(Sampling { event: Event::Cpu, rate: None });
     Ok(Measure::Samples(vesper_sampler::Settings::new(event, rate, None).map_err(SessionError::from)?))
+}
+
+fn waits(line: &Line<Key>) -> Result<Measure, CheckError> {
+    match event::flags(line).next().or(line.find(Key::Memory)) {
+        Some(given) => {
+            Err(combination(format!("Concurrency records every wait, and nothing else. Leave out {given}")))
+        }
+        None => Ok(Measure::Hooks(HookSettings::new(vesper_profile::Method::Contention))),
+    }
 }
 
 fn calls(line: &Line<Key>, notes: &mut Vec<String>) -> Result<Measure, CheckError> {

@@ -1,7 +1,7 @@
 //! The columns of the summaries whose rows are code.
 
 use vesper_analysis::{CallFigure, Extent, Figures, Function, FunctionKind, Report, Source};
-use vesper_profile::{HeapMetric, ManagedAddress, Marker, Module, Process};
+use vesper_profile::{HeapMetric, LockMetric, ManagedAddress, Marker, Module, Process};
 
 use super::table::Cell;
 
@@ -50,6 +50,8 @@ pub(super) enum Measure {
     Probe,
     Allocations,
     Bytes,
+    Contentions,
+    Blocked,
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +104,8 @@ impl Column {
             Column::Sum(Measure::Samples, of) => &format!("{} Samples", extent(of)),
             Column::Sum(Measure::Allocations, of) => &format!("{} Allocations", extent(of)),
             Column::Sum(Measure::Bytes, of) => &format!("{} Bytes", extent(of)),
+            Column::Sum(Measure::Contentions, of) => &format!("{} Contentions", extent(of)),
+            Column::Sum(Measure::Blocked, of) => &format!("{} Blocked Time", extent(of)),
             Column::Sum(Measure::Elapsed, of) => &format!("Elapsed {} Time", extent(of)),
             Column::Sum(Measure::Application, of) => &format!("Application {} Time", extent(of)),
             Column::Sum(Measure::Probe, of) => &format!("Time {} Probe Overhead", extent(of)),
@@ -195,6 +199,8 @@ impl Measure {
             Measure::Samples => Some(report.profile.run.samples_metric()),
             Measure::Allocations => Some(HeapMetric::Allocations as usize),
             Measure::Bytes => Some(HeapMetric::Bytes as usize),
+            Measure::Contentions => Some(LockMetric::Contentions as usize),
+            Measure::Blocked => Some(LockMetric::Blocked as usize),
             Measure::Elapsed => report.probed.elapsed,
             Measure::Application => report.probed.application,
             Measure::Probe => report.probed.probe,

@@ -71,6 +71,7 @@ impl DiffRequest {
         };
         let (titles, of_view): (&[&str], &[usize]) = match diff.view {
             DiffView::Functions => (&["Function Name", "Module Name", "Source File"], &[1, 2, 3]),
+            DiffView::Resources => (&["Resource Name"], &[1]),
             DiffView::Allocations => (&["Type Name"], &[1]),
             DiffView::Modules => (&["Module Name"], &[1]),
             DiffView::Lines => {

@@ -2,19 +2,30 @@
 
 use vesper_analysis::Extent::{Exclusive, Inclusive};
 use vesper_analysis::{CallFigure, Edge, Error, Function, FunctionKind, Report, Row, Selection, TreeOptions};
-use vesper_profile::Process;
+use vesper_profile::{Method, Process};
 
 use super::columns::Column::{self, *};
-use super::columns::Measure::{Allocations, Application, Bytes, Elapsed, Probe, Samples};
-use super::columns::{Entry, name};
+use super::columns::Measure::{
+    Allocations, Application, Blocked, Bytes, Contentions, Elapsed, Probe, Samples,
+};
+use super::columns::{Entry, Measure, name};
 use super::{Format, Kind, Table};
 
 const FUNCTION_PLACE: [Column; 7] =
     [SourceFile, FunctionLine, FunctionAddress, ModuleName, ModulePath, ProcessName, ProcessId];
 
+/// Unless the run is instrumented.
+fn measures(report: &Report) -> &'static [Measure] {
+    match report.profile.run.method() {
+        Method::Memory => &[Allocations, Bytes],
+        Method::Contention => &[Contentions, Blocked],
+        _ => &[Samples],
+    }
+}
+
 fn own_work(report: &Report) -> Vec<Column> {
-    let measures: &[_] = if report.profile.run.is_memory() { &[Allocations, Bytes] } else { &[Samples] };
-    let figures = measures.iter().flat_map(|&measure| [Sum(measure, Exclusive), Percent(measure, Exclusive)]);
+    let figures =
+        measures(report).iter().flat_map(|&measure| [Sum(measure, Exclusive), Percent(measure, Exclusive)]);
     let place = ["Begin", "End"].into_iter().flat_map(|end| [SourceLine(end), SourceCharacter(end)]);
     [FunctionName].into_iter().chain(figures).chain(place).collect()
 }
@@ -25,11 +36,8 @@ const LINE_PLACE: [Column; 7] =
 fn metrics(report: &Report) -> Vec<Column> {
     let counts =
         |of| vec![Sum(of, Inclusive), Sum(of, Exclusive), Percent(of, Inclusive), Percent(of, Exclusive)];
-    if report.profile.run.is_memory() {
-        return [Allocations, Bytes].map(counts).concat();
-    }
     if report.probed.calls.is_none() {
-        return counts(Samples);
+        return measures(report).iter().copied().flat_map(counts).collect();
     }
     let times =
         [(Elapsed, Inclusive), (Elapsed, Exclusive), (Application, Inclusive), (Application, Exclusive)];
@@ -106,14 +114,19 @@ pub(super) fn call_tree<'a>(
     Ok(table(Kind::CallTree, &columns, entries, report).grouping_thousands())
 }
 
-/// Each type is the root of the paths that allocated it.
-pub(super) fn allocations<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Result<Table<'a>, Error> {
+/// Each type is the root of the paths that allocated it, or each resource of those that waited for it.
+pub(super) fn classes<'a>(
+    kind: Kind,
+    selection: &Selection<'a>,
+    report: &'a Report<'a>,
+) -> Result<Table<'a>, Error> {
     let mut entries = Vec::new();
     for (process, part) in selection.by_process() {
-        let rows = part.allocations(TreeOptions::default())?.tree.rows.into_iter();
+        let view = if kind == Kind::Contention { Selection::resources } else { Selection::allocations };
+        let rows = view(&part, TreeOptions::default())?.tree.rows.into_iter();
         entries.extend(rows.map(|node| Entry { level: node.depth, ..entry(process, node.row) }));
     }
-    Ok(table(Kind::Allocation, &[&[Level, FunctionName], &metrics(report), &FUNCTION_PLACE], entries, report))
+    Ok(table(kind, &[&[Level, FunctionName], &metrics(report), &FUNCTION_PLACE], entries, report))
 }
 
 pub(super) fn caller_callee<'a>(

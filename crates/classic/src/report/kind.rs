@@ -20,20 +20,17 @@ pub enum Kind {
     Allocation,
     Type,
     Life,
+    Contention,
 }
 
 /// The classic types that no profile has, each with the reason.
-pub(super) const ABSENT: [(&str, &str); 3] = [
-    (
-        "Contention",
-        "profiling contention is not available yet. `vesper record --event wall` shows where threads wait",
-    ),
+pub(super) const ABSENT: [(&str, &str); 2] = [
     ("RuleWarnings", "there are no performance rules. `vesper report` gives advice in its summary"),
     ("ETW", "Linux has no Event Tracing for Windows. /Summary:Counter has context switches and I/O"),
 ];
 
 impl Kind {
-    pub const ALL: [Kind; 14] = [
+    pub const ALL: [Kind; 15] = [
         Kind::Header,
         Kind::Function,
         Kind::CallTree,
@@ -48,6 +45,7 @@ impl Kind {
         Kind::Allocation,
         Kind::Type,
         Kind::Life,
+        Kind::Contention,
     ];
 
     /// As `/Summary` takes it. It is also a row's element in XML.
@@ -67,6 +65,7 @@ impl Kind {
             Kind::Allocation => "Allocation",
             Kind::Type => "Type",
             Kind::Life => "Life",
+            Kind::Contention => "Contention",
         }
     }
 
@@ -92,6 +91,9 @@ impl Kind {
             Kind::Allocation | Kind::Type | Kind::Life if !profile.run.is_memory() => {
                 Some("this profile has no allocations. Record with VSPerfCmd /GC")
             }
+            Kind::Contention if !profile.run.is_contention() => {
+                Some("this profile has no waits. Record with VSPerfCmd /Start:Concurrency")
+            }
             _ => None,
         }
     }
@@ -114,7 +116,7 @@ impl Kind {
             Kind::Mark | Kind::Counter => run::marks(self, selection),
             Kind::Process => run::processes(selection),
             Kind::Thread => run::threads(selection),
-            Kind::Allocation => functions::allocations(selection, report)?,
+            Kind::Allocation | Kind::Contention => functions::classes(self, selection, report)?,
             Kind::Type | Kind::Life => types::types(self, selection, report)?,
         })
     }

@@ -1,7 +1,7 @@
 //! The summaries of the run itself: its header, marks, processes and threads.
 
 use vesper_analysis::{Field, MarkRow, ProcessRow, Report, Selection};
-use vesper_profile::Usage;
+use vesper_profile::{Method, Usage};
 
 use super::table::Cell;
 use super::{Kind, Table};
@@ -11,10 +11,15 @@ pub(super) fn header<'a>(report: &Report) -> Table<'a> {
     let text = |text: Option<&String>| text.filter(|text| !text.is_empty()).map(|text| Cell::from(&**text));
     let number = |number: Option<u64>| number.map(Cell::Number);
     let sampling = run.sampling.as_ref();
-    let is_sampled = report.probed.calls.is_none() && !run.is_memory();
-    let other_method = if run.is_memory() { "Memory" } else { "Instrumentation" };
+    let is_sampled = run.method() == Method::Sample;
+    let method = match run.method() {
+        Method::Sample => "Sampling",
+        Method::Instrument => "Instrumentation",
+        Method::Memory => "Memory",
+        Method::Contention => "Concurrency",
+    };
     let facts = [
-        ("Method", Some(if is_sampled { "Sampling" } else { other_method }.into())),
+        ("Method", Some(method.into())),
         ("Name", text(run.name.as_ref())),
         ("Session", text(run.session.as_ref())),
         ("Command", text(Some(&run.command.join(" ")))),

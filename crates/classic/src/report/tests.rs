@@ -156,7 +156,7 @@ proptest! {
     fn no_name_breaks_a_file_or_becomes_a_formula(name in "([=+<>& ,\"'計\0\x1b\n\r\t\u{fffe}\u{ffff}-]|]]>|a){1,12}") {
         let sketch = Sketch::launch(&name).thread(&name).samples(&format!("{name}@2;{name}!{name}"), 9);
         let profile = sketch.mark(1, &name).finish();
-        for kind in Kind::ALL.into_iter().filter(|kind| ![Kind::Allocation, Kind::Type, Kind::Life].contains(kind)) {
+        for kind in Kind::ALL.into_iter().filter(|kind| ![Kind::Allocation, Kind::Type, Kind::Life, Kind::Contention].contains(kind)) {
             let [csv, xml] = [Format::Csv, Format::Xml].map(|format| written(&profile, &Filter::default(), kind, format));
             let mut rows = 0;
             for record in csv::Reader::from_reader(csv.as_bytes()).records() {

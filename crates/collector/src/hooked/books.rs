@@ -1,9 +1,12 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use vesper_profile::{Class, Column, CutStacks, Heap, HeapMetric, Notice, Quality, Slice, Thread};
+use vesper_profile::{
+    Class, Column, CutStacks, Heap, HeapMetric, LockMetric, Method, Notice, Quality, Slice, Thread,
+};
 use vesper_sampler::{Assemblies, Batch, Modules, Table, Tally};
 
+/// The method with the most metrics fills it.
 pub type Values = [u64; HeapMetric::ALL.len()];
 
 /// By the profile's ids.
@@ -19,15 +22,16 @@ type Sheet = (u32, Option<u64>);
 
 /// What all processes add to.
 pub struct Books {
+    pub method: Method,
     pub modules: Modules,
     pub assemblies: Assemblies,
     pub tally: Tally,
     pub threads: Table<Thread>,
     /// What is new since the last batch.
     pub heap: Heap,
-    pub stacks_taken: u64,
+    stacks_taken: u64,
     /// By the key of the outermost module that was found.
-    pub cut_stacks: FxHashMap<u32, u64>,
+    cut_stacks: FxHashMap<u32, u64>,
     classes: FxHashMap<Class, u32>,
     /// By number. What stays live is written last, into the slice in which it was allocated.
     slices: Vec<Range<u64>>,
@@ -35,10 +39,11 @@ pub struct Books {
 }
 
 impl Books {
-    pub fn new(first_slice_ns: u64) -> Books {
+    pub fn new(method: Method, first_slice_ns: u64) -> Books {
         let (tally, threads, heap, stacks_taken, cut_stacks, classes, rows) = Default::default();
         let slices = Vec::from_iter(Some(0..first_slice_ns));
         Books {
+            method,
             modules: Modules::new(),
             assemblies: Assemblies::default(),
             tally,
@@ -58,6 +63,15 @@ impl Books {
             self.heap.classes.push(class.clone());
             next
         })
+    }
+
+    /// They stand for `weight` allocations or waits.
+    pub fn count_stacks(&mut self, stacks: u64, cut_in: Option<u32>, weight: u64) {
+        self.stacks_taken = self.stacks_taken.saturating_add(stacks);
+        if let Some(module) = cut_in.filter(|_| weight > 0) {
+            let cut = self.cut_stacks.entry(module).or_default();
+            *cut = cut.saturating_add(weight);
+        }
     }
 
     pub fn slice_number(&self) -> u32 {
@@ -121,6 +135,8 @@ impl Books {
                 true
             }
         });
+        let columns =
+            if self.method == Method::Memory { HeapMetric::ALL.len() } else { LockMetric::ALL.len() };
         let slice = |rows: &[((Sheet, Row), Values)]| {
             let (((number, held_until_ns), _), _) = rows[0];
             let Range { start, end } = self.slice_at(number.into());
@@ -132,7 +148,7 @@ impl Books {
                 threads: ids(|row| row.thread),
                 paths: ids(|row| row.path),
                 classes: ids(|row| row.class),
-                columns: (0..HeapMetric::ALL.len()).map(column).collect(),
+                columns: (0..columns).map(column).collect(),
                 held_until_ns,
             }
         };

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use vesper_image::{Image, ImageError, SymbolTable};
 use vesper_kernel::Pid;
 use vesper_profile::tool::Tool;
-use vesper_profile::{Notice, Process};
+use vesper_profile::{Method, Notice, Process};
 use vesper_protocol::tallies::{NODES_PER_SITE, Tallies};
 use vesper_sampler::{Modules, facts};
 
@@ -24,6 +24,7 @@ const ALLOCATORS: [(&str, &[&str]); 4] = [
 
 #[derive(Default)]
 pub struct Gaps {
+    is_for_locks: bool,
     /// By what follows the names of those programs in a sentence.
     programs: BTreeMap<String, BTreeSet<String>>,
     /// The programs to look into at the end, each with its name.
@@ -33,12 +34,23 @@ pub struct Gaps {
 }
 
 impl Gaps {
+    pub fn new(method: Method) -> Gaps {
+        Gaps { is_for_locks: method == Method::Contention, ..Gaps::default() }
+    }
+
     fn note(&mut self, name: &str, text: String) {
         self.programs.entry(text).or_default().insert(name.to_owned());
     }
 
     pub fn note_absent(&mut self, name: &str, reason: String) {
-        self.note(name, format!("no allocation was recorded, because {reason}."));
+        let noun = if self.is_for_locks { "wait" } else { "allocation" };
+        self.note(name, format!("no {noun} was recorded, because {reason}."));
+    }
+
+    pub fn note_stripped(&mut self, module: &str) {
+        let text = "a wait on a futex cannot be told to be for a lock, so it counts as idle. Rust's locks are such. Record \
+                    a build that is not stripped.";
+        self.note(module, text.to_owned());
     }
 
     /// For a process that has just joined.
@@ -48,7 +60,9 @@ impl Gaps {
             let file = modules.module(key).name();
             let is_it =
                 |allocator: &&str| file.strip_prefix("lib").is_some_and(|it| it.starts_with(allocator));
-            if let Some(allocator) = ALLOCATORS.map(|(name, _)| name).into_iter().find(is_it) {
+            if let Some(allocator) = ALLOCATORS.map(|(name, _)| name).into_iter().find(is_it)
+                && !self.is_for_locks
+            {
                 let text = format!(
                     "{allocator}'s `new` and `delete` are not recorded in libraries that `dlopen` loads."
                 );
@@ -64,7 +78,7 @@ impl Gaps {
         if Tool::of_dotnet(process).is_none()
             && self.seen_programs.insert((process.name.clone(), process.executable.clone()))
         {
-            self.note_absent(&process.name, why_unhooked(process).to_owned());
+            self.note_absent(&process.name, why_unhooked(process, self.is_for_locks).to_owned());
         }
     }
 
@@ -74,19 +88,26 @@ impl Gaps {
             [(&header.nodes_used, NODES_PER_SITE), (&header.sites_used, 1), (&header.cohorts_used, 1)];
         if tables.iter().any(|(used, per_site)| used.get() > header.room.get().saturating_mul(*per_site)) {
             let text = "the call paths did not all fit, so some figures lie under [more call paths]. Raise \
-                        --tree-limit and ulimit -v, or sample with --period.";
-            self.note(name, text.to_owned());
+                        --tree-limit and ulimit -v";
+            self.note(
+                name,
+                format!("{text}{}.", if self.is_for_locks { "" } else { ", or sample with --period" }),
+            );
         }
         if header.missed.get() > 0 {
-            let text = "some allocations and frees were missed: in a signal handler, in a fork that could not reach \
-                        Vesper, or for lack of memory.";
-            self.note(name, text.to_owned());
+            let noun = if self.is_for_locks { "waits or unlocks" } else { "allocations and frees" };
+            let why = "in a signal handler, in a fork that could not reach Vesper, or for lack of memory";
+            self.note(name, format!("some {noun} were missed: {why}."));
         }
     }
 
     pub fn notices(&mut self) -> Vec<Notice> {
         for (name, image) in std::mem::take(&mut self.images) {
-            own_allocator(&image).into_iter().for_each(|text| self.note(&name, text));
+            let in_go = || {
+                "only C code's waits are recorded: Go has locks of its own. Use Go's pprof for those.".into()
+            };
+            let text = if self.is_for_locks { is_go(&image).then(in_go) } else { own_allocator(&image) };
+            text.into_iter().for_each(|text| self.note(&name, text));
         }
         let notice = |(text, names): (&String, &BTreeSet<String>)| {
             let mut shown = Vec::from_iter(names.iter().take(MOST_NAMES).cloned());
@@ -129,7 +150,7 @@ fn is_go(image: &Image) -> bool {
     image.section(".go.buildinfo").is_some()
 }
 
-fn why_unhooked(process: &Process) -> &'static str {
+fn why_unhooked(process: &Process, is_for_locks: bool) -> &'static str {
     const SET_ID: u32 = 0o6000;
     let file = process.executable.as_ref().and_then(|path| File::open(path).ok());
     let is_privileged =
@@ -147,9 +168,15 @@ fn why_unhooked(process: &Process) -> &'static str {
             "it took no hooks, and ended or was closed to Vesper before it could see why. It may be set-uid, static, \
              32-bit or Go, or its launcher may have cleared the environment"
         }
+        Some(Ok(image)) if is_go(&image) && is_for_locks => {
+            "Go has locks of its own. Use Go's pprof for those"
+        }
         Some(Ok(image)) if is_go(&image) => "Go keeps a heap of its own. Use Go's pprof for that",
         Some(Ok(image)) if image.interpreter().is_none() => {
-            "it is linked statically, so its malloc cannot be hooked. Link it dynamically"
+            "it is linked statically, so its C library cannot be hooked. Link it dynamically"
+        }
+        Some(Ok(image)) if has_tool(&image) && is_for_locks => {
+            "it has a sanitizer, and is left alone. Use a build without one"
         }
         Some(Ok(image)) if has_tool(&image) => {
             "a sanitizer keeps its heap, and is left alone. Use a build without one"

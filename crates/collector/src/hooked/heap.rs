@@ -1,5 +1,5 @@
 use rustc_hash::FxHashMap;
-use vesper_profile::{Class, ClassKind, HeapMetric, HeapSize};
+use vesper_profile::{Class, ClassKind, HeapMetric, HeapSize, Method};
 use vesper_protocol::area::Word;
 use vesper_protocol::tallies::{
     ALLOCATIONS, BYTES, Cohort, FIRST_SIZE_CLASS, LAST_SIZE_CLASS, MAPPING_CLASS, SHORT_LIVED, Tallies,
@@ -61,6 +61,9 @@ fn cohorts<'a>(tallies: &Tallies<'a>) -> impl Iterator<Item = &'a Cohort> + use<
 
 impl Tenant {
     pub fn note_size(&mut self, books: &mut Books, time_ns: u64) {
+        if books.method != Method::Memory {
+            return;
+        }
         let heap = &tallies_in(&self.memory).header.heap;
         let (last, [bytes, mapped_bytes]) = (self.heap.last_size, heap.live.each_ref().map(Word::get));
         let highest = heap.highest.get();

@@ -5,14 +5,17 @@
 //! | `tenant` | One process's shared memory: its threads, its sites, and what those have gained |
 //! | `stacks` | Its nodes as the profile's call paths |
 //! | `heap` | What its sites and cohorts mean under `--method memory` |
+//! | `locks`, `resources` | What its sites mean under `--method contention`, and which lock each waited for |
 //! | `managed` | What it asks about .NET's code and types |
 //! | `books` | Rows by slice of time |
-//! | `gaps` | Which programs' allocations are missing, and why |
+//! | `gaps` | Which programs' figures are missing, and why |
 
 mod books;
 mod gaps;
 mod heap;
+mod locks;
 mod managed;
+mod resources;
 mod stacks;
 mod tenant;
 
@@ -20,15 +23,16 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vesper_control::Request;
+use vesper_control::{Request, Switchboard};
 use vesper_instrumenter::dotnet::why_not_loaded;
 use vesper_kernel::{Pid, clock, proc};
-use vesper_profile::{HeapMetric, Metric, Notice};
+use vesper_profile::{HeapMetric, LockMetric, Method, Metric, Notice};
 use vesper_protocol::message::Kind;
 use vesper_sampler::{Batch, RootChange, facts};
 
 use self::books::Books;
 use self::gaps::Gaps;
+use self::locks::Locks;
 use self::managed::Managed;
 use self::tenant::Tenant;
 use crate::Finished;
@@ -37,6 +41,8 @@ use crate::collector::{LONGEST_SLEEP_NS, LONGEST_SLICE_NS, READING_DIVISOR, SURV
 
 #[derive(Clone)]
 pub struct HookSettings {
+    /// Memory or contention.
+    pub method: Method,
     /// The mean number of bytes between samples. `None` records every allocation.
     pub period: Option<u64>,
     /// For the tables of each process, in bytes.
@@ -47,8 +53,15 @@ impl HookSettings {
     pub const DEFAULT_TREE_LIMIT: usize = 1 << 30;
     pub const LONGEST_PERIOD: u64 = 1 << 32;
 
+    pub fn new(method: Method) -> HookSettings {
+        HookSettings { method, period: None, tree_limit: HookSettings::DEFAULT_TREE_LIMIT }
+    }
+
     pub fn metrics(&self) -> Vec<Metric> {
-        HeapMetric::metrics(self.period.is_some())
+        match self.method {
+            Method::Contention => LockMetric::metrics(),
+            _ => HeapMetric::metrics(self.period.is_some()),
+        }
     }
 }
 
@@ -58,6 +71,7 @@ pub struct HookCollector {
     origin_ns: u64,
     census: Census,
     books: Books,
+    locks: Option<Locks>,
     /// By the process's record.
     tenants: FxHashMap<u32, Tenant>,
     joined: FxHashSet<u32>,
@@ -68,15 +82,17 @@ pub struct HookCollector {
 }
 
 impl HookCollector {
-    pub fn new(settings: HookSettings, origin_ns: u64) -> HookCollector {
+    pub fn new(settings: HookSettings, switches: Switchboard, origin_ns: u64) -> HookCollector {
+        let method = settings.method;
         HookCollector {
             settings,
             origin_ns,
             census: Census::new(origin_ns),
-            books: Books::new(slice_length(0)),
+            books: Books::new(method, slice_length(0)),
+            locks: (method == Method::Contention).then(|| Locks::new(switches, origin_ns)),
             tenants: FxHashMap::default(),
             joined: FxHashSet::default(),
-            gaps: Gaps::default(),
+            gaps: Gaps::new(method),
             notices: Vec::new(),
             next_survey: LONGEST_SLEEP_NS,
             next_size: 0,
@@ -108,7 +124,8 @@ impl HookCollector {
     }
 
     pub fn timeout(&self) -> Duration {
-        let next_size = if self.tenants.is_empty() { u64::MAX } else { self.next_size };
+        let next_size =
+            if self.tenants.is_empty() || self.locks.is_some() { u64::MAX } else { self.next_size };
         Duration::from_nanos(self.books.slice().end.min(next_size).saturating_sub(self.now_ns()))
     }
 
@@ -146,6 +163,7 @@ impl HookCollector {
         let name = &self.census.records.records[record as usize].name;
         match Tenant::new(record, &request, &self.settings, &self.books, now) {
             Ok((mut tenant, memory)) => {
+                self.locks.iter().for_each(|locks| locks.prepare(tenant.tallies()));
                 tenant.stacks.read_mappings(&mut self.books, request.value as u32);
                 if tenant.stacks.modules().any(|module| self.books.modules.role(module).is_some()) {
                     tenant.tallies().header.is_managed.set(1);
@@ -172,7 +190,10 @@ impl HookCollector {
             self.next_survey = now + SURVEY_NS;
         }
         self.close_ended();
-        if now >= self.next_size {
+        if let Some(locks) = &mut self.locks {
+            locks.catch_up();
+            self.tenants.values_mut().for_each(|tenant| tenant.read_log(&mut self.books, locks, false));
+        } else if now >= self.next_size {
             self.tenants.values_mut().for_each(|tenant| tenant.note_size(&mut self.books, now));
             self.next_size = now + heap::size_interval(now);
         }
@@ -186,7 +207,7 @@ impl HookCollector {
     pub fn cut(&mut self) -> u64 {
         let now = self.now_ns();
         self.read_sites(now);
-        for tenant in self.tenants.values_mut() {
+        for tenant in self.tenants.values_mut().filter(|_| self.locks.is_none()) {
             tenant.note_size(&mut self.books, now);
             tenant.note_mark(&mut self.books, now);
         }
@@ -196,7 +217,10 @@ impl HookCollector {
     fn read_sites(&mut self, next_start_ns: u64) {
         let (before, next) = (self.now_ns(), self.books.slice_number() + 1);
         self.tenants.values().for_each(|tenant| tenant.begin_slice(next));
-        self.tenants.values_mut().for_each(|tenant| tenant.read_sites(&mut self.books, before));
+        self.locks.iter_mut().for_each(Locks::catch_up);
+        for tenant in self.tenants.values_mut() {
+            tenant.read_sites(&mut self.books, self.locks.as_mut(), before, false);
+        }
         let (after, length) = (self.now_ns(), slice_length(before));
         let wait = ((after - before) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
         self.books.next_slice(next_start_ns..(after + wait + 1).next_multiple_of(length));
@@ -211,7 +235,8 @@ impl HookCollector {
     fn close(&mut self, record: u32, end_ns: u64) {
         let Some(mut tenant) = self.tenants.remove(&record) else { return };
         let process = &self.census.records.records[record as usize];
-        tenant.close(&mut self.books, end_ns, process.end_ns.is_none());
+        self.locks.iter_mut().for_each(Locks::catch_up);
+        tenant.close(&mut self.books, self.locks.as_mut(), end_ns, process.end_ns.is_none());
         self.notices
             .extend(tenant.stacks.managed.take().into_iter().flat_map(|managed| managed.code.notices));
         self.gaps.note_losses(&process.name, tenant.tallies());
@@ -224,6 +249,7 @@ impl HookCollector {
     pub fn take_batch(&mut self) -> Batch {
         let mut batch = self.books.take(&self.notices);
         batch.update.processes = self.census.records.take_changes();
+        batch.update.lock_waits.extend(self.locks.iter_mut().flat_map(Locks::take_waits));
         batch
     }
 
@@ -237,6 +263,10 @@ impl HookCollector {
         for &record in self.census.programs.iter().filter(|record| !self.joined.contains(record)) {
             self.gaps.note_unjoined(&self.census.records.records[record as usize]);
         }
+        self.locks
+            .iter()
+            .flat_map(|locks| &locks.resources.unreadable)
+            .for_each(|name| self.gaps.note_stripped(name));
         self.notices.extend(self.gaps.notices());
         Finished { batch: self.take_batch(), running: self.census.running(), error: None }
     }

@@ -17,7 +17,7 @@ pub struct Path {
     /// If the stack is cut, the key of the outermost module that was found.
     pub cut_in: Option<u32>,
     caller: Option<u32>,
-    innermost: Frame,
+    pub innermost: Frame,
 }
 
 /// One process's nodes, as call paths.
@@ -80,7 +80,21 @@ impl Stacks {
         path.expect("a root with no frame beneath it has a marker")
     }
 
-    fn frame(&mut self, books: &mut Books, node: &Node) -> Frame {
+    /// The key of the module whose data holds an address, and the address there. Data follows its module's code.
+    pub fn variable(&mut self, books: &mut Books, address: u64, load: u32) -> Option<(u32, u64)> {
+        let regions = (address != 0).then(|| self.map(books, load))??.regions();
+        let below = regions.iter().rfind(|region| region.range.start <= address && region.bias.is_some())?;
+        Some((below.module, address.wrapping_sub(below.bias?)))
+    }
+
+    fn map(&mut self, books: &mut Books, load: u32) -> Option<&AddressMap> {
+        if self.maps.range(load..).next().is_none() {
+            self.read_mappings(books, load);
+        }
+        self.maps.range(load..).next().map(|(_, map)| map)
+    }
+
+    pub fn frame(&mut self, books: &mut Books, node: &Node) -> Frame {
         let (key, load) = (node.key.get(), node.value.load(Relaxed));
         if key & MANAGED != 0 {
             let frame = self.managed.as_ref().and_then(|managed| managed.frame(key & !MANAGED));
@@ -88,12 +102,9 @@ impl Stacks {
         }
         let is_call = key & INTERRUPTED == 0;
         let address = (key & !INTERRUPTED).wrapping_sub(is_call.into());
-        if self.maps.range(load..).next().is_none() {
-            self.read_mappings(books, load);
-        }
-        let region = self.maps.range(load..).next().and_then(|(_, map)| map.find(address));
+        let region = self.map(books, load).and_then(|map| map.find(address)).cloned();
         // What .NET's host loaded before the profiler began has no load of its own.
-        let region = region.or_else(|| self.managed.as_ref()?.code.map().find(address));
+        let region = region.or_else(|| self.managed.as_ref()?.code.map().find(address).cloned());
         match region.and_then(|region| Some((region.module, region.bias?))) {
             Some((module, bias)) => Frame { module, address: address.wrapping_sub(bias), is_call },
             None => Modules::marker_frame(Marker::Anonymous),
@@ -101,7 +112,7 @@ impl Stacks {
     }
 }
 
-fn beneath(books: &mut Books, caller: Option<u32>, innermost: Frame) -> Path {
+pub fn beneath(books: &mut Books, caller: Option<u32>, innermost: Frame) -> Path {
     Path { id: books.tally.child(caller, innermost), cut_in: None, caller, innermost }
 }
 

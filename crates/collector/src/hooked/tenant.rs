@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 use vesper_control::Request;
 use vesper_kernel::shared::SharedMemory;
 use vesper_kernel::{Pid, proc};
-use vesper_profile::Thread;
+use vesper_profile::{Method, Thread};
 use vesper_protocol::area::Word;
 use vesper_protocol::doorbell::read_text;
 use vesper_protocol::tallies::{ADDRESS_DIVISOR, MOST_THREADS, STACKS, Site, Tallies};
@@ -12,6 +12,7 @@ use vesper_protocol::tallies::{ADDRESS_DIVISOR, MOST_THREADS, STACKS, Site, Tall
 use super::HookSettings;
 use super::books::{Books, Row};
 use super::heap::{self, Watch};
+use super::locks::{LockSite, Locks};
 use super::stacks::Stacks;
 use crate::harvest::AREA_NAME;
 
@@ -24,6 +25,8 @@ pub struct Tenant {
     pub(super) memory: SharedMemory,
     /// By the site's index, once it has been read.
     pub(super) sites: Vec<Option<KnownSite>>,
+    /// The same under `--method contention`.
+    pub(super) lock_sites: Vec<Option<LockSite>>,
     /// Whether its ids of threads are Vesper's.
     shares_ids: bool,
     joined_ns: u64,
@@ -63,7 +66,7 @@ impl Tenant {
             }
         };
         tallies_in(&memory).prepare(settings.period.unwrap_or(0), books.slice_number().into());
-        let (heap, sites, threads, running) = Default::default();
+        let (heap, sites, lock_sites, threads, running) = Default::default();
         let (pid, stacks) = (request.pid, Stacks::new(request.pid));
         let shares_ids = pid == request.inner_pid;
         let tenant = Tenant {
@@ -73,6 +76,7 @@ impl Tenant {
             heap,
             memory,
             sites,
+            lock_sites,
             shares_ids,
             joined_ns: now_ns,
             threads,
@@ -94,9 +98,12 @@ impl Tenant {
     }
 
     /// Gives the present slice what the sites have gained.
-    pub fn read_sites(&mut self, books: &mut Books, now_ns: u64) {
+    pub fn read_sites(&mut self, books: &mut Books, locks: Option<&mut Locks>, now_ns: u64, is_end: bool) {
         self.read_threads(books);
         self.follow_threads(books, now_ns);
+        if let Some(locks) = locks {
+            return self.read_waits(books, locks, now_ns, is_end);
+        }
         let tallies = tallies_in(&self.memory);
         let used = tallies.sites.len().min(tallies.header.sites_used.get() as usize);
         self.sites.resize(self.sites.len().max(used), None);
@@ -110,16 +117,17 @@ impl Tenant {
             let Some(known) = known.as_mut().filter(|known| known.sums != sums) else { continue };
             let gains: [u64; 4] = std::array::from_fn(|index| sums[index].saturating_sub(known.sums[index]));
             known.sums = sums;
-            books.stacks_taken = books.stacks_taken.saturating_add(gains[STACKS]);
-            if let Some(module) = known.cut_in {
-                let cut = books.cut_stacks.entry(module).or_default();
-                *cut = cut.saturating_add(gains[0]);
-            }
+            books.count_stacks(gains[STACKS], known.cut_in, gains[0]);
             books.add((books.slice_number(), None), known.row, heap::gained(known.class, gains));
         }
     }
 
-    fn read_threads(&mut self, books: &mut Books) {
+    /// The profile's id.
+    pub(super) fn thread_at(&self, place: u64) -> Option<u32> {
+        self.threads.get(place as usize).copied().flatten()
+    }
+
+    pub(super) fn read_threads(&mut self, books: &mut Books) {
         let tallies = tallies_in(&self.memory);
         let used = MOST_THREADS.min(tallies.header.threads_used.get() as usize);
         self.threads.resize(self.threads.len().max(used), None);
@@ -151,16 +159,18 @@ impl Tenant {
         });
     }
 
-    pub fn close(&mut self, books: &mut Books, end_ns: u64, runs_on: bool) {
+    pub fn close(&mut self, books: &mut Books, locks: Option<&mut Locks>, end_ns: u64, runs_on: bool) {
         // Its ids may be another program's by now.
         self.shares_ids &= runs_on;
-        self.read_sites(books, end_ns);
-        self.note_size(books, end_ns);
-        self.note_end(books);
-        self.stacks
-            .managed
-            .iter()
-            .for_each(|managed| managed.note_deaths(self.record, self.tallies(), books));
+        self.read_sites(books, locks, end_ns, true);
+        if books.method == Method::Memory {
+            self.note_size(books, end_ns);
+            self.note_end(books);
+            self.stacks
+                .managed
+                .iter()
+                .for_each(|managed| managed.note_deaths(self.record, self.tallies(), books));
+        }
         for id in self.running.drain(..).filter(|_| !runs_on) {
             books.threads.edit(id).end_ns = Some(end_ns);
         }

@@ -62,7 +62,9 @@ impl<'a> Watch<'a> {
             Measure::Calls(settings) => {
                 Source::Probes(Box::new(Collector::new(settings, provider, board.clone(), origin_ns)))
             }
-            Measure::Memory(settings) => Source::Hooks(Box::new(HookCollector::new(settings, origin_ns))),
+            Measure::Hooks(settings) => {
+                Source::Hooks(Box::new(HookCollector::new(settings, board.clone(), origin_ns)))
+            }
             Measure::Samples(settings) => {
                 let sampler = Sampler::new(settings.clone(), board.clone(), origin_ns)?;
                 run.sampling = Some(sampler.sampling().clone());

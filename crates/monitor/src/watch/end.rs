@@ -51,6 +51,7 @@ impl Watch<'_> {
         let why_empty = self.history.why_empty(&Circumstances {
             has_probes,
             has_hooks,
+            is_contention: self.run.is_contention(),
             is_named: self.run.session.is_some(),
             was_ever_on: self.board.was_ever_on(),
             refused_user: self.refused_users.values().next().map(String::as_str).filter(|_| has_probes),

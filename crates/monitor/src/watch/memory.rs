@@ -18,19 +18,25 @@ pub(super) fn wants_memory(pid: Pid) -> bool {
 
 impl Watch<'_> {
     pub(super) fn record_memory(&mut self) -> Result<Outcome, SessionError> {
-        if self.source.has_hooks() {
+        if self.run.is_memory() {
             return Ok(Outcome::default());
+        }
+        if self.run.is_contention() {
+            return Err(SessionError::Invalid(
+                "the session records contention, so it cannot record memory. Start a new one".into(),
+            ));
         }
         if self.root.is_some() || self.history.had_targets || !self.source.processes().is_empty() {
             return Err(SessionError::Invalid(
                 "the session has had a target under another method, so it cannot record memory. Start a new one".into(),
             ));
         }
-        let settings = HookSettings { period: None, tree_limit: HookSettings::DEFAULT_TREE_LIMIT };
+        let settings = HookSettings::new(Method::Memory);
         self.run.set_method(Method::Memory);
         (self.run.metrics, self.run.sampling, self.run.instrumentation) = (settings.metrics(), None, None);
         (self.description.probes, self.description.hooks) = (None, Some(Hooks::Heap));
-        self.source = Source::Hooks(Box::new(HookCollector::new(settings, self.origin_ns)));
+        self.source =
+            Source::Hooks(Box::new(HookCollector::new(settings, self.board.clone(), self.origin_ns)));
         self.flush();
         Ok(Outcome::default())
     }

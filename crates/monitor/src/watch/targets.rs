@@ -159,8 +159,11 @@ impl Watch<'_> {
         }
         match self.with_probes().contains(&pid) {
             // It joins at its next allocation, if it has not yet.
-            _ if self.source.has_hooks() && wants_memory(pid) => Ok(true),
+            _ if self.run.is_memory() && wants_memory(pid) => Ok(true),
             true => Ok(false),
+            false if self.run.is_contention() => Err(SessionError::Invalid(format!(
+                "process {pid} cannot be given hooks while it runs. Start it with `vesper session launch`"
+            ))),
             false if self.source.has_hooks() => Err(SessionError::Invalid(format!(
                 "process {pid} cannot be given hooks while it runs. Start it with `vesper session launch` or, under \
                  .NET, with the variables of `vesper env --memory`"

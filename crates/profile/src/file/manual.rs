@@ -7,6 +7,7 @@ const SOURCES: &[&str] = &[
     include_str!("wire.rs"),
     include_str!("../code.rs"),
     include_str!("../heap.rs"),
+    include_str!("../locks.rs"),
     include_str!("../mark.rs"),
     include_str!("../process.rs"),
     include_str!("../quality.rs"),

@@ -1,8 +1,8 @@
 use prost::Message;
 
 use crate::{
-    Extremes, Heap, Inconsistency, Location, LocationKind, Mark, Module, PathNode, Process, Quality, Run,
-    SingleCalls, Slice, Symbols, Thread, Update,
+    Extremes, Heap, Inconsistency, Location, LocationKind, LockWait, Mark, Module, PathNode, Process,
+    Quality, Run, SingleCalls, Slice, Symbols, Thread, Update,
 };
 
 /// An [`Update`] as it is stored. The two largest tables go by column, which compresses better.
@@ -41,6 +41,8 @@ pub struct StoredUpdate {
     heap: Option<Heap>,
     #[prost(message, optional, tag = "50")]
     single_calls: Option<SingleCalls>,
+    #[prost(message, repeated, tag = "40")]
+    lock_waits: Vec<LockWait>,
 }
 
 impl StoredUpdate {
@@ -63,6 +65,7 @@ impl StoredUpdate {
             marks: update.marks,
             heap: Some(update.heap).filter(|heap| *heap != Heap::default()),
             single_calls: Some(update.single_calls).filter(|calls| *calls != SingleCalls::default()),
+            lock_waits: update.lock_waits,
             symbols: Some(update.symbols),
         }
     }
@@ -97,6 +100,7 @@ impl StoredUpdate {
             marks: self.marks,
             heap: self.heap.unwrap_or_default(),
             single_calls: self.single_calls.unwrap_or_default(),
+            lock_waits: self.lock_waits,
             symbols: self.symbols.unwrap_or_default(),
         })
     }

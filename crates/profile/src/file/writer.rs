@@ -79,6 +79,7 @@ fn append_run(writer: &mut Writer<impl Write>, profile: &Profile) -> io::Result<
     append_table(writer, &profile.heap.classes, RECORDS_PER_CHUNK / 4, |update| &mut update.heap.classes)?;
     append_table(writer, &profile.heap.sizes, RECORDS_PER_CHUNK, |update| &mut update.heap.sizes)?;
     append_table(writer, &profile.heap.deaths, RECORDS_PER_CHUNK, |update| &mut update.heap.deaths)?;
+    append_table(writer, &profile.lock_waits, RECORDS_PER_CHUNK, |update| &mut update.lock_waits)?;
     // Before the slices, which have been cut already.
     append_table(writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
     append_table(writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;

@@ -98,6 +98,7 @@ pub(crate) fn view_title(view: DiffView) -> &'static str {
         DiffView::Lines => "Lines",
         DiffView::CallTree => "Call paths",
         DiffView::Allocations => "Allocations",
+        DiffView::Resources => "Resources",
     }
 }
 
@@ -240,6 +241,7 @@ pub(crate) fn name_title(view: DiffView) -> &'static str {
         DiffView::Modules => "module",
         DiffView::CallTree => "call path",
         DiffView::Allocations => "type or size",
+        DiffView::Resources => "resource",
     }
 }
 

@@ -79,6 +79,7 @@ fn sheet<'r>(diff: &'r Diff<'r>, rows: &'r [(u32, &'r DiffRow<'r>)]) -> Sheet<'r
         sheet = sheet.with("depth", move |row| rows[row].0);
     }
     sheet = match diff.view {
+        DiffView::Resources => sheet.with("resource", move |row| at(row).name),
         DiffView::Allocations => sheet.with("type", move |row| at(row).name),
         DiffView::Modules => sheet.with("module", move |row| at(row).name),
         _ => sheet

@@ -7,7 +7,7 @@ use vesper_analysis::{
 };
 use vesper_profile::SymbolSource;
 
-use super::{Sheet, Value, heap, slowest};
+use super::{Sheet, Value, heap, locks, slowest};
 use crate::Options;
 
 pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'r> {
@@ -28,6 +28,7 @@ pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'
         View::Marks(all) => marks(&all.rows),
         View::Slowest(view) => slowest::rows(view, report),
         View::Allocations(view) => heap::allocations(view, report),
+        View::Resources(view) => locks::resources(view, report),
         View::Lifetimes(rows) => heap::lifetimes(options.limited(rows), report),
     }
 }
@@ -74,6 +75,9 @@ impl<'r> Sheet<'r> {
 fn summary_lists<'r>(summary: &'r Summary<'r>, report: &'r Report<'r>) -> Sheet<'r> {
     if let Some(lists) = &summary.heap {
         return heap::summary_lists(lists, report);
+    }
+    if let Some(lists) = &summary.locks {
+        return locks::summary_lists(lists, report);
     }
     let entry = move |i: usize| match &summary.rankings {
         Some(lists) => {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use vesper_analysis::{Report, View};
 
-use super::{Sheet, Value, fields, heap, overview, slowest};
+use super::{Sheet, Value, fields, heap, locks, overview, slowest};
 use crate::Options;
 use crate::printable::is_unsafe;
 
@@ -17,14 +17,15 @@ pub fn write_json(report: &Report, options: &Options, output: impl Write) -> io:
         }
         _ => vec![("rows", fields::sheet(report, options))],
     };
-    let of_heap = match &report.view {
-        View::Summary(summary) => summary.heap.as_ref().map(|lists| heap::summary_sheets(lists, report)),
+    let of_method = match &report.view {
+        View::Summary(summary) => (summary.heap.as_ref().map(|lists| heap::summary_sheets(lists, report)))
+            .or(summary.locks.as_ref().map(|lists| locks::summary_sheets(lists, report))),
         _ => None,
     };
     let sheets = sheets.into_iter().map(|(name, sheet)| (name.to_owned(), sheet));
     write_object(
         overview::overview(report, options),
-        sheets.chain(of_heap.into_iter().flatten()).collect(),
+        sheets.chain(of_method.into_iter().flatten()).collect(),
         output,
     )
 }

@@ -5,6 +5,7 @@ mod csv;
 mod fields;
 mod heap;
 mod json;
+mod locks;
 mod overview;
 pub mod page;
 mod slowest;

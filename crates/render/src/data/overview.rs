@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use vesper_analysis::{Caveat, CutShort, Field, Report, Share, Summary, View, WaitShare};
 use vesper_profile::NoticeKind;
 
-use super::{fields, heap};
+use super::{fields, heap, locks};
 use crate::findings::findings;
 use crate::probe_advice::{Coverage, cost_of_a_call_ns};
 use crate::text::{RANKING_TITLES, command};
@@ -45,6 +45,7 @@ fn run(report: &Report) -> Value {
     let of_method = match report.probed.calls {
         Some(_) if report.probed.is_adaptive() => json!({"timing": "adaptive"}),
         Some(_) => json!({"timing": if report.probed.elapsed.is_some() { "exact" } else { "counts" }}),
+        None if run.is_contention() => json!({}),
         None if run.is_memory() => json!({"period_bytes": run.period_bytes}),
         None => json!({
             "event": sampling.map(|sampling| &sampling.event),
@@ -89,6 +90,8 @@ fn quality(report: &Report) -> Value {
             probe_quality(report)
         } else if report.profile.run.is_memory() {
             heap::quality(report)
+        } else if report.profile.run.is_contention() {
+            locks::quality(report)
         } else {
             sample_quality(report)
         },

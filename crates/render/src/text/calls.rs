@@ -64,6 +64,9 @@ impl Text<'_> {
         if self.is_memory() {
             return self.heap_figures(lead.extent.unwrap_or(Extent::Exclusive), false);
         }
+        if self.is_contention() {
+            return self.lock_figures(lead.extent.unwrap_or(Extent::Exclusive), false);
+        }
         let mut all =
             vec![Shown { title: "calls".into(), source: Source::Calls(CallFigure::Count), spareness: 0 }];
         let mut sums = |metric: usize, name: &str, spareness: [Option<u8>; 2]| {
@@ -111,6 +114,9 @@ impl Text<'_> {
     pub(super) fn tree_figures(&self, is_inverted: bool) -> Vec<Shown> {
         if self.is_memory() {
             return self.heap_figures(Extent::Inclusive, true);
+        }
+        if self.is_contention() {
+            return self.lock_figures(Extent::Inclusive, true);
         }
         let Some(calls) = self.report.probed.calls else { return Vec::new() };
         let lead = self.report.lead.metric;

@@ -39,8 +39,7 @@ impl Text<'_> {
         let own = [
             Column::text("function", 38),
             Column::text("module", 22).optional(3),
-            Column::text(if self.is_instrumented() || self.is_memory() { "where" } else { "source" }, 22)
-                .optional(1),
+            Column::text(if self.is_of_samples() { "source" } else { "where" }, 22).optional(1),
         ];
         Table::new(self.figure_columns().into_iter().chain(own))
     }
@@ -50,11 +49,8 @@ impl Text<'_> {
         let module = function.module.map(|module| module.name().into_owned()).unwrap_or_default();
         let source = function.file.map(|file| self.position(file, function.line)).unwrap_or_default();
         // Calls and times leave room for only one of the two.
-        let (module, source) = if self.is_instrumented() || self.is_memory() {
-            (String::new(), self.place(function))
-        } else {
-            (module, source)
-        };
+        let (module, source) =
+            if self.is_of_samples() { (module, source) } else { (String::new(), self.place(function)) };
         self.figure_cells(&row.figures).into_iter().chain([
             self.name_cell(row),
             Cell::text(module).styled(DIM),

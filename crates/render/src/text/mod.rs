@@ -9,6 +9,7 @@ mod flat;
 mod heap;
 mod instructions;
 mod lines;
+mod locks;
 mod marks;
 mod page;
 pub(crate) mod processes;
@@ -29,7 +30,7 @@ use crate::{Options, Terminal, advice};
 pub use diff::diff_text;
 pub(crate) use diff::plain_chain;
 use page::{BOLD, DIM, HOT, PLAIN, Page};
-pub(crate) use summary::{RANKING_TITLES, TYPE_HEADINGS, heap_list_heading};
+pub(crate) use summary::{LOCK_HEADINGS, RANKING_TITLES, TYPE_HEADINGS, heap_list_heading};
 use table::{Cell, Column};
 
 /// Of the total. A row with this much work of its own stands out.
@@ -50,6 +51,7 @@ pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String
         View::Marks(marks) => text.marks(marks),
         View::Slowest(view) => text.slowest(view),
         View::Allocations(view) => text.allocations(view),
+        View::Resources(view) => text.resources(view),
         View::Lifetimes(rows) => text.lifetimes(rows),
     }
     if !matches!(report.view, View::Summary(_)) {
@@ -69,6 +71,11 @@ struct Text<'r> {
 }
 
 impl Text<'_> {
+    /// Any other method has columns of its own.
+    fn is_of_samples(&self) -> bool {
+        !self.is_instrumented() && !self.is_memory() && !self.is_contention()
+    }
+
     fn total(&self) -> u64 {
         self.report.totals[self.report.lead.metric]
     }
@@ -99,6 +106,7 @@ impl Text<'_> {
         let mut scope = match &run.sampling {
             _ if self.is_instrumented() => self.call_totals(),
             _ if self.is_memory() => self.heap_totals(),
+            _ if self.is_contention() => self.lock_totals(),
             _ if run.counts_waiting() => {
                 format!("{samples}, {whole} of the threads' wall time")
             }
@@ -186,7 +194,7 @@ impl Text<'_> {
 
     /// The columns that flat views start with: two shares, then an exclusive amount for each metric.
     fn figure_columns(&self) -> Vec<Column> {
-        if self.is_instrumented() || self.is_memory() {
+        if !self.is_of_samples() {
             let shares = [Column::number("own"), Column::number("total").optional(1)];
             return shares.into_iter().chain(self.call_columns(&self.list_figures())).collect();
         }
@@ -199,7 +207,7 @@ impl Text<'_> {
     }
 
     fn figure_cells(&self, figures: &Figures) -> Vec<Cell> {
-        if self.is_instrumented() || self.is_memory() {
+        if !self.is_of_samples() {
             let shares = [self.own_cell(figures), self.total_cell(figures)];
             return shares.into_iter().chain(self.call_cells(&self.list_figures(), figures)).collect();
         }

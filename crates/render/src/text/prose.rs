@@ -33,6 +33,9 @@ pub(crate) fn footnotes(report: &Report, options: &Options) -> Vec<String> {
     if text.is_memory() {
         return text.sampling_note().into_iter().collect();
     }
+    if matches!(report.view, View::Resources(_)) {
+        return vec![super::locks::CAUSED.to_owned()];
+    }
     if !text.is_instrumented() || matches!(report.view, View::Summary(_)) {
         return Vec::new();
     }

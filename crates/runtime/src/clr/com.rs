@@ -1,8 +1,8 @@
-//! The COM objects that .NET asks for: a class factory, and the profiler of calls or of memory. All are static.
+//! The COM objects that .NET asks for: a class factory, and the profiler of calls, memory or locks. All are static.
 
 use core::ffi::c_void;
 
-use super::{callbacks, memory};
+use super::{callbacks, locks, memory};
 
 /// An `HRESULT`. Only negative ones are failures.
 pub type Outcome = i32;
@@ -56,6 +56,7 @@ unsafe impl<const SLOTS: usize> Sync for Object<SLOTS> {}
 static FACTORY: Object<5> = Object(&table(&[(3, create_instance as _)]));
 static PROFILER: Object<CALLBACK_SLOTS> = Object(&table(callbacks::CALLBACKS));
 static MEMORY_PROFILER: Object<CALLBACK_SLOTS> = Object(&table(memory::CALLBACKS));
+static LOCKS_PROFILER: Object<CALLBACK_SLOTS> = Object(&table(locks::CALLBACKS));
 
 /// Any other slot succeeds and does nothing, which also serves for counting references.
 const fn table<const SLOTS: usize>(mut methods: &[Method]) -> [*const (); SLOTS] {
@@ -82,6 +83,10 @@ extern "C" fn query_interface(this: usize, wanted: &Guid, object: &mut usize) ->
 }
 
 extern "C" fn create_instance(_this: usize, _outer: usize, wanted: &Guid, object: &mut usize) -> Outcome {
-    let profiler = if memory::is_wanted() { &raw const MEMORY_PROFILER } else { &raw const PROFILER };
+    let profiler = match memory::is_wanted() {
+        false => &raw const PROFILER,
+        true if locks::is_wanted() => &raw const LOCKS_PROFILER,
+        true => &raw const MEMORY_PROFILER,
+    };
     query_interface(profiler as usize, wanted, object)
 }

@@ -7,7 +7,7 @@
 //! | `image`, `assemblies`, `choosing` | The loaded assemblies, and which of their methods get hooks |
 //! | `compiling`, `code` | Making the JIT put the hooks in, and where the result lies |
 //! | `stack`, `events` | A thread's open managed calls, and what opens and closes them |
-//! | `memory` | The other profiler, which records objects and has no hooks |
+//! | `memory`, `locks` | The other profilers, which record objects or waits and have no hooks |
 
 mod assemblies;
 mod callbacks;
@@ -18,6 +18,7 @@ mod compiling;
 mod events;
 mod image;
 mod info;
+mod locks;
 pub mod memory;
 mod stack;
 

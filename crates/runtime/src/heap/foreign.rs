@@ -3,18 +3,15 @@
 //! These are hooked in the importers' GOT slots. A library that exported them would be taken for that allocator,
 //! and would displace the `new` of a plugin that has its own.
 
-use core::ffi::{CStr, c_char, c_void};
 use core::ops::ControlFlow;
 
 use super::hooks::{MALLOC, allocate, reallocate, release};
 use crate::got::{self, Hook};
-use crate::hooked::Next;
+use crate::hooked::{Next, find_anywhere};
 use crate::objects;
 
 unsafe extern "C" {
     fn gnu_get_libc_version();
-    fn dlsym(handle: *const c_void, name: *const c_char) -> *const c_void;
-    fn dlerror() -> *const c_char;
 }
 
 macro_rules! entries {
@@ -55,21 +52,10 @@ pub fn hook() -> bool {
             c"dallocx" c"sdallocx" c"tc_free" c"mi_free";
     };
     let hooks = entries.map(|(next, hook)| {
-        next.address.set(find(next.name));
+        next.address.set(find_anywhere(next.name));
         // No import has an empty name.
         Hook::new(if code.contains(&next.address.get()) { next.name } else { c"" }, hook, &next.address)
     });
     got::redirect_once(&hooks);
     true
-}
-
-fn find(name: &CStr) -> u64 {
-    // SAFETY: the name is a string. A failure's message is not left for the program to find, and the second call
-    // frees it.
-    unsafe {
-        let address = dlsym(core::ptr::null(), name.as_ptr());
-        dlerror();
-        dlerror();
-        address as u64
-    }
 }

@@ -55,10 +55,7 @@ unsafe extern "C" fn vesper_hook_heap(_: c_int, _: *const *const c_char, environ
         if foreign::hook() {
             blocks::expect_small_blocks();
         }
-        // Now, before the program can install a filter that kills it for opening a socket.
-        hooked::join();
-        IS_HOOKED
-            .set(hooked::current().is_none_or(|(tallies, _)| tallies.header.is_managed.get() == 0).into());
+        IS_HOOKED.set(hooked::join_at_start().into());
     }
 }
 

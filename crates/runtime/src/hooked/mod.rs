@@ -26,13 +26,15 @@ use vesper_protocol::message::Kind;
 use vesper_protocol::tallies::Tallies;
 
 pub use self::growing::{Growing, List};
+pub use self::loads::of as load_of;
 pub use self::lock::Lock;
-pub use self::next::Next;
+pub use self::next::{Next, find_anywhere};
+pub use self::paths::intern;
 pub use self::visit::Visit;
 pub use self::x86_64::locals;
 use crate::session::{self, Session};
 use crate::x86_64::PROCESS;
-use crate::{clr, exports, heap, kernel, locking, unwind};
+use crate::{clr, exports, heap, kernel, locking, locks, unwind};
 
 /// Written only while [`PROCESS`] has no stamp for it.
 static mut TALLIES: Option<Tallies<'static>> = None;
@@ -63,6 +65,13 @@ pub unsafe fn prepare(environment: *const *const c_char) -> bool {
     exports::first();
     prepare_stacks();
     true
+}
+
+/// From an initialiser, before the program can install a filter that kills it for opening a socket. False in
+/// .NET's host, where native hooks would see little but the runtime's own doings.
+pub fn join_at_start() -> bool {
+    join();
+    current().is_none_or(|(tallies, _)| tallies.header.is_managed.get() == 0)
 }
 
 /// Notes what is loaded by now.
@@ -134,7 +143,10 @@ fn map() -> Option<()> {
         MAPPED.iter().zip([start, size as u64]).for_each(|(word, value)| word.set(value));
         let tallies = Tallies::new(core::slice::from_raw_parts(start as *const AtomicU64, size / 8))?;
         limits::ROOM.set(tallies.sites.len() as u64);
+        // Its profiler would take a lock's sums for a heap's.
+        (!tallies.is_for_locks() || !clr::memory::is_asked_for()).then_some(())?;
         heap::begin(&tallies);
+        locks::forget_all();
         TALLIES = Some(tallies);
     }
     PROCESS.tallies.set(ticks());

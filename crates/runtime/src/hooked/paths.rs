@@ -35,8 +35,13 @@ pub fn site(tallies: &Tallies, node: u32, thread: u32, class: u32) -> u32 {
         site.node.set(node.into());
         Some(index)
     };
-    let key = SITE | u64::from(thread) << 32 | u64::from(class);
-    child(tallies, node, key, |_| true, new).map_or(OVERFLOW, |(_, site)| site)
+    intern(tallies, node, u64::from(thread) << 32 | u64::from(class), new).unwrap_or(OVERFLOW)
+}
+
+/// The value that is kept beneath a node for a key, which is no frame's.
+#[inline(always)]
+pub fn intern(tallies: &Tallies, node: u32, key: u64, new: impl Fn() -> Option<u32>) -> Option<u32> {
+    child(tallies, node, SITE | key, |_| true, new).map(|(_, value)| value)
 }
 
 /// The node's index and its value.

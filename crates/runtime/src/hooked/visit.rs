@@ -7,7 +7,7 @@ use vesper_protocol::tallies::{MOST_THREADS, Tallies};
 use super::{locals, paths, x86_64};
 use crate::unwind::Trail;
 use crate::x86_64::epoch;
-use crate::{heap, kernel};
+use crate::{heap, kernel, locks};
 
 /// Every [`State`] that was ever made.
 static STATES: Word = Word::new(0);
@@ -24,6 +24,7 @@ struct State {
     place: u32,
     trail: Trail,
     heap: heap::ThreadState,
+    managed_wait: locks::Wait,
 }
 
 /// A thread's stay in a hook. Meanwhile, hooks that a signal handler calls on that thread record nothing.
@@ -64,13 +65,41 @@ impl Visit {
         &mut self.state.heap
     }
 
+    /// .NET tells of its start and its end in two calls.
+    pub fn managed_wait(&mut self) -> &mut locks::Wait {
+        &mut self.state.managed_wait
+    }
+
+    pub fn tid(&self) -> u32 {
+        self.state.tid
+    }
+
+    /// Those of the switches and of the tallies.
+    pub fn epoch_and_stamp(&self) -> (u64, u64) {
+        self.state.known
+    }
+
+    /// Whether other threads have the same sites.
+    pub fn shares_sites(&self) -> bool {
+        self.state.place as usize == MOST_THREADS - 1
+    }
+
     /// For this thread's stack, less the runtime's own frames.
     #[inline(always)]
-    pub fn site(&mut self, class: u32) -> u32 {
+    pub fn node(&mut self) -> u32 {
         let tallies = self.tallies;
-        let node =
-            self.state.trail.follow(x86_64::here(), |parent, address| paths::frame(tallies, parent, address));
-        paths::site(tallies, node, self.state.place, class)
+        self.state.trail.follow(x86_64::here(), |parent, address| paths::frame(tallies, parent, address))
+    }
+
+    #[inline(always)]
+    pub fn site_at(&self, node: u32, class: u32) -> u32 {
+        paths::site(self.tallies, node, self.state.place, class)
+    }
+
+    #[inline(always)]
+    pub fn site(&mut self, class: u32) -> u32 {
+        let node = self.node();
+        self.site_at(node, class)
     }
 }
 
@@ -98,6 +127,7 @@ fn catch_up(state: Option<&'static mut State>) -> Option<Visit> {
         thread.slice.set(tallies.header.slice.get());
         thread.tid.set(state.tid.into());
         state.trail.forget();
+        state.managed_wait = locks::Wait::NONE;
         state.heap.begin(state.known.1 == 0);
     }
     let switches = Key::levels(session.pid, state.tid).map(|key| session.board.switch(key));

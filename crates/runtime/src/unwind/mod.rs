@@ -26,7 +26,7 @@ mod trail;
 
 use vesper_protocol::area::Word;
 
-pub use self::modules::{forget_steps, late_library};
+pub use self::modules::{forget_steps, is_in_module, late_library};
 use self::stack::Stack;
 use self::step::{Address, Cfa};
 pub use self::trail::Trail;

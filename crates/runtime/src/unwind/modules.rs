@@ -101,6 +101,10 @@ pub fn holding(address: u64) -> Option<Module> {
     Some(listed.filter(|module| module.eh_frame_hdr == eh_frame_hdr).unwrap_or(unlisted))
 }
 
+pub fn is_in_module(address: u64) -> bool {
+    holding(address).is_some()
+}
+
 /// For an address in a library that came after the list was made, that of its `.eh_frame_hdr`.
 pub fn late_library(address: u64) -> Option<u64> {
     holding(address)

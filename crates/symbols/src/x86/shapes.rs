@@ -1,6 +1,7 @@
 //! What a piece of code is, told from its instructions.
 
 use iced_x86::{Code, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use vesper_image::{Image, ImageAddress};
 
 use super::instructions;
 
@@ -35,4 +36,11 @@ pub(crate) fn forwarded_to(code: &[u8], address: u64) -> Option<u64> {
 pub(crate) fn call_targets(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
     let calls = instructions(code, address).filter(|instruction| instruction.code() == Code::Call_rel32_64);
     calls.map(|call| call.near_branch64())
+}
+
+/// The target of a direct call, if the bytes that end with this address can be one.
+pub(crate) fn call_ending_at(image: &Image, last_byte: u64) -> Option<u64> {
+    const LENGTH: usize = 5;
+    let start = last_byte.checked_sub(LENGTH as u64 - 1)?;
+    call_targets(&image.read(ImageAddress(start), LENGTH), start).next()
 }

@@ -31,6 +31,7 @@ const VIEWS = [
   { name: "modules", title: "Modules" },
   { name: "lines", title: "Lines" },
   { name: "allocations", title: "Allocations" },
+  { name: "resources", title: "Resources" },
 ];
 
 /**

@@ -15,7 +15,7 @@ import { summary } from "./summary.js";
 import { anyTable, functions, lines, marks, modules, processes } from "./tables.js";
 import { tabList } from "./tabs.js";
 import { Timeline } from "./timeline.js";
-import { allocations, callTree } from "./trees.js";
+import { allocations, callTree, resources } from "./trees.js";
 
 /** @typedef {import("./types.js").State} State */
 /** @typedef {import("./types.js").Overview} Overview */
@@ -29,6 +29,7 @@ const VIEWS = new Map(
     slowest,
     "flame-chart": flameChart,
     allocations,
+    resources,
     "caller-callee": callerCallee,
     functions,
     modules,

@@ -10,7 +10,7 @@ import { briefName, fileName, formatted } from "./format.js";
 /** @typedef {{text: string, command: string | null}} Finding */
 /** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], findings: Finding[], lists: List[], range: [number, number] | null}} Summary */
 
-const WARNINGS = ["Damaged", "Warning", "Fallback"];
+const WARNINGS = ["Damaged", "Warning", "Fallback", "Stuck"];
 
 /** A longer hot path shows its first row and its last ones, until it is asked for the rest. */
 const PATH_ROWS = 10;

@@ -4,6 +4,7 @@ import { fill, h, sentence } from "../dom.js";
 import { go, state } from "../router.js";
 import { report } from "./client.js";
 import { bytes, count, moment } from "./format.js";
+import { waitBars } from "./waits.js";
 
 /** @typedef {import("./types.js").Timeline} Data */
 /** @typedef {import("./types.js").State} State */
@@ -66,13 +67,13 @@ export class Timeline {
     const isOneProcess = data.lanes.filter(({ tid }) => tid === null).length === 1;
     const lanes = data.lanes.filter(({ tid }) => !(isOneProcess && tid === null));
     const laneTop = peak(lanes.map(({ values }) => peak(values)));
-    this.lanes = lanes.map(({ name, pid, tid, total, values }) => {
+    this.lanes = lanes.map(({ name, pid, tid, total, values, waits }) => {
       const [key, id] = tid === null ? ["process", pid] : ["thread", tid];
       const title = report ? "Filtering needs vesper view" : `Only this ${key}. With Ctrl, this one too.`;
       const onclick = (/** @type {MouseEvent} */ event) => choose(key, String(id), event.ctrlKey || event.metaKey);
       const parts = [h("span", { class: "name" }, name), " ", h("span", { class: "muted" }, id), " ", h("span", { class: "amount" }, total)];
       const button = h("button", { class: "label", title, disabled: Boolean(report), onclick }, parts);
-      const element = h("div", { class: `lane ${key}` }, button, chart(values, laneTop));
+      const element = h("div", { class: `lane ${key}` }, button, chart(values, laneTop), waitBars(waits, (ns) => this.at(ns)));
       return { element, button, pid: String(pid), tid: String(tid ?? "") };
     });
     const omitted = data.omitted > 0 && h("p", { class: "muted" }, `${count(data.omitted)} lighter ones have no lane; see Processes.`);

@@ -100,3 +100,4 @@ function treeView(view, label) {
 
 export const callTree = treeView("call-tree", "Call tree");
 export const allocations = treeView("allocations", "Allocations");
+export const resources = treeView("resources", "Resources");

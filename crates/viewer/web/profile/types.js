@@ -55,6 +55,8 @@
  * @property {string[]} notes
  */
 
+/** @typedef {{start_ns: number, end_ns: number, is_lock: boolean, resource: number, text: string}} Wait */
+
 /**
  * @typedef {object} Timeline
  * @property {string} title
@@ -63,7 +65,7 @@
  * @property {number} end_ns
  * @property {number[]} values
  * @property {number[]} heap Its size in bytes; empty unless the profile is of memory.
- * @property {{name: string, pid: number, tid: number | null, total: string, values: number[]}[]} lanes
+ * @property {{name: string, pid: number, tid: number | null, total: string, values: number[], waits: Wait[]}[]} lanes
  * @property {number} omitted
  * @property {{name: string, text: string, time_ns: number}[]} marks
  */

@@ -50,7 +50,10 @@ impl<'a> Selection<'a> {
         Some(HeapSummary {
             lists: metrics
                 .into_iter()
-                .map(|metric| self.heap_list(functions, &owners, metric, limit))
+                .map(|metric| HeapList {
+                    metric,
+                    rows: self.owned_rows(functions, &owners, metric as usize, limit),
+                })
                 .collect(),
             types_by_bytes: top_types(HeapMetric::Bytes),
             types_by_instances: top_types(HeapMetric::Allocations),
@@ -60,7 +63,7 @@ impl<'a> Selection<'a> {
 
     /// For each node, the function that answers for it and that one's caller: the nearest that is the user's, or
     /// else the nearest with a telling name.
-    fn owners(&self) -> Vec<(u32, Option<u32>)> {
+    pub(super) fn owners(&self) -> Vec<(u32, Option<u32>)> {
         let tree = self.function_tree();
         let ranks: Vec<u8> = self.catalog.functions.iter().map(rank).collect();
         let mut owners: Vec<(u32, Option<u32>)> = Vec::with_capacity(tree.len());
@@ -83,14 +86,15 @@ impl<'a> Selection<'a> {
         owners
     }
 
-    fn heap_list(
+    /// The functions that answer for most of a metric.
+    pub(super) fn owned_rows(
         &self,
         functions: &[Row<'a>],
         owners: &[(u32, Option<u32>)],
-        metric: HeapMetric,
+        column: usize,
         limit: usize,
-    ) -> HeapList<'a> {
-        let (tree, column) = (self.function_tree(), metric as usize);
+    ) -> Vec<WorkRow<'a>> {
+        let tree = self.function_tree();
         let (mut owned, mut callers) = (FxHashMap::<u32, Vec<u64>>::default(), FxHashMap::default());
         for node in tree.nodes().filter(|&node| tree.exclusive(node).iter().any(|&value| value > 0)) {
             let ((owner, caller), values) = (owners[node as usize], tree.exclusive(node));
@@ -111,7 +115,7 @@ impl<'a> Selection<'a> {
         let mut rows: Vec<WorkRow> = functions.iter().filter_map(listed).collect();
         rows.sort_by_key(|work| Reverse(work.row.figures.exclusive[column]));
         rows.truncate(limit);
-        HeapList { metric, rows }
+        rows
     }
 }
 

@@ -3,6 +3,7 @@
 mod heap;
 mod idle;
 mod lists;
+mod locks;
 mod next_step;
 mod rankings;
 mod shares;
@@ -14,6 +15,7 @@ pub use heap::{HeapList, HeapSummary};
 pub(crate) use idle::Idle;
 pub(crate) use lists::is_named_own;
 pub use lists::{OwnRow, WorkRow};
+pub use locks::LockSummary;
 pub use next_step::NextStep;
 pub use rankings::Rankings;
 pub use shares::Share;
@@ -50,6 +52,8 @@ pub struct Summary<'a> {
     pub rankings: Option<Rankings<'a>>,
     /// In a memory profile, so does this.
     pub heap: Option<HeapSummary<'a>>,
+    /// And in a profile of contention, this.
+    pub locks: Option<LockSummary<'a>>,
     pub hot_path: HotPath<'a>,
     /// In a profile of wall time, what the waits were for, less those that were set aside.
     pub waits: Vec<WaitShare>,
@@ -139,6 +143,7 @@ impl<'a> Selection<'a> {
             most_work,
             rankings,
             heap: covered.heap_summary(&functions, limit),
+            locks: covered.lock_summary(&functions, limit),
             covers,
             caveats,
         })

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use vesper_analysis::{CallFigure, Extent, Field, Report, Source, View};
-use vesper_profile::{HeapMetric, Metric, Run, Unit};
+use vesper_profile::{HeapMetric, LockMetric, Metric, Run, Unit};
 
 use crate::printable;
 use crate::quantity::{amount_title, period_ns};
@@ -112,6 +112,7 @@ impl Column {
                 let is_shown = leads
                     || match run.is_memory() {
                         true => is_usual_for_heap(report, metric, extent),
+                        false if run.is_contention() => is_usual_for_locks(report, metric, extent),
                         false => extent == Extent::Exclusive && !is_of_probes,
                     };
                 let share =
@@ -151,6 +152,11 @@ fn is_usual_for_heap(report: &Report, metric: usize, extent: Extent) -> bool {
     let stays = if report.ends_at_mark { HeapMetric::HeldBytes } else { HeapMetric::LiveBytes };
     let usual = [HeapMetric::Bytes, HeapMetric::Allocations, HeapMetric::PeakBytes, stays];
     usual.contains(&HeapMetric::ALL[metric]) && is_tree == (extent == Extent::Inclusive)
+}
+
+fn is_usual_for_locks(report: &Report, metric: usize, extent: Extent) -> bool {
+    let is_tree = matches!(report.view, View::CallTree(_) | View::Resources(_));
+    metric != LockMetric::IdleWaits as usize && is_tree == (extent == Extent::Inclusive)
 }
 
 /// What the page calls a metric, such as `time` or `page-faults`.

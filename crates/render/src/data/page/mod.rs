@@ -8,7 +8,7 @@ mod table;
 mod timeline;
 
 use serde::Serialize;
-use vesper_analysis::{Allocations, Heat, LineRow, Report, View};
+use vesper_analysis::{Allocations, Heat, LineRow, Report, Resources, View};
 
 use super::{Sheet, fields};
 use crate::text::prose;
@@ -24,7 +24,9 @@ pub fn view(report: &Report, options: &Options) -> String {
         View::Summary(summary) => return summary::summary(report, summary, options),
         View::Processes(rows) => return processes::with_threads(report, rows, options),
         View::Slowest(view) => return single_calls::slowest(report, view, options),
-        View::CallTree(tree) | View::Allocations(Allocations { tree, .. }) => {
+        View::CallTree(tree)
+        | View::Allocations(Allocations { tree, .. })
+        | View::Resources(Resources { tree, .. }) => {
             let sheet =
                 fields::call_tree(&tree.rows, false, report).with("heat", |i| match tree.rows[i].heat {
                     Heat::Cold => 0u32,

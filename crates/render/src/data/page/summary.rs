@@ -1,12 +1,12 @@
 use serde::Serialize;
-use vesper_analysis::{CallFigure, Extent, HeapSummary, Report, Row, Source, Summary};
-use vesper_profile::HeapMetric;
+use vesper_analysis::{CallFigure, Extent, HeapSummary, LockSummary, Report, Row, Source, Summary};
+use vesper_profile::{HeapMetric, LockMetric};
 
 use super::{Table, json};
 use crate::data::{Sheet, fields, heap};
 use crate::findings::{Finding, findings};
 use crate::text::processes::ending;
-use crate::text::{RANKING_TITLES, TYPE_HEADINGS, heap_list_heading, prose};
+use crate::text::{LOCK_HEADINGS, RANKING_TITLES, TYPE_HEADINGS, heap_list_heading, prose};
 use crate::{Options, printable};
 
 #[derive(Serialize)]
@@ -36,11 +36,12 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
     for (name, mut sheet) in fields::summary_sheets(summary, report) {
         let ranked = summary.rankings.as_ref().map(|lists| (lists, lists.metric.unwrap_or(lead)));
         let (title, by, rows): (_, _, Vec<&Row>) = match (name, ranked) {
+            ("hot_path", _) if summary.locks.is_some() && report.totals[lead] == 0 => continue,
             ("hot_path", _) => {
                 let rows = summary.hot_path.path.iter().chain(&summary.hot_path.branches);
                 ("Hot path", sum(lead, Extent::Inclusive), rows.collect())
             }
-            _ if summary.heap.is_some() => continue,
+            _ if summary.heap.is_some() || summary.locks.is_some() => continue,
             ("own_code", _) => {
                 sheet = sheet.with("in_library", move |i| {
                     summary.own_code[i].notable_library(lead).map(|(_, weight)| weight)
@@ -69,6 +70,7 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
         }
     }
     lists.extend(summary.heap.iter().flat_map(|heap| heap_lists(report, heap)));
+    lists.extend(summary.locks.iter().flat_map(|locks| lock_lists(report, locks)));
     let (mut facts, paragraphs) = prose::of_summary(report, summary, options);
     facts.extend(
         summary.launcher.as_ref().map(|launcher| printable(&format!("under {launcher}")).into_owned()),
@@ -84,11 +86,36 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
     })
 }
 
+fn own_field<'r>(report: &'r Report<'r>, metric: usize) -> Option<&'r str> {
+    let source = Source::Sum { metric, extent: Extent::Exclusive };
+    report.fields.iter().find(|field| field.source == source).map(|field| &*field.name)
+}
+
+fn lock_lists<'r>(report: &'r Report<'r>, summary: &'r LockSummary<'r>) -> impl Iterator<Item = List<'r>> {
+    let [blocked, caused] =
+        [LockMetric::Blocked, LockMetric::Caused].map(|metric| own_field(report, metric as usize));
+    let locks = &summary.locks;
+    let sheet = Sheet::new(locks.len()).function_row(report, move |i| &locks[i].0);
+    let table = Table::of_functions(report, sheet, locks.iter().map(|(row, _)| row).collect());
+    let locks = (!locks.is_empty()).then_some(List {
+        title: LOCK_HEADINGS[0],
+        by: blocked,
+        view: Some("resources"),
+        table,
+    });
+    let functions =
+        [(&summary.waiters, LOCK_HEADINGS[1], blocked), (&summary.holders, LOCK_HEADINGS[2], caused)];
+    locks.into_iter().chain(functions.into_iter().filter(|(rows, ..)| !rows.is_empty()).map(
+        move |(rows, title, by)| {
+            let sheet = heap::listed(Sheet::new(rows.len()), report, move |i| &rows[i]);
+            let table = Table::of_functions(report, sheet, rows.iter().map(|work| &work.row).collect());
+            List { title, by, view: None, table }
+        },
+    ))
+}
+
 fn heap_lists<'r>(report: &'r Report<'r>, heap: &'r HeapSummary<'r>) -> impl Iterator<Item = List<'r>> {
-    let own = |metric: HeapMetric| {
-        let source = Source::Sum { metric: metric as usize, extent: Extent::Exclusive };
-        report.fields.iter().find(|field| field.source == source).map(|field| &*field.name)
-    };
+    let own = move |metric: HeapMetric| own_field(report, metric as usize);
     let functions = heap.lists.iter().filter(|list| !list.rows.is_empty()).map(move |list| {
         let sheet = heap::listed(Sheet::new(list.rows.len()), report, move |i| &list.rows[i]);
         let table = Table::of_functions(report, sheet, list.rows.iter().map(|work| &work.row).collect());

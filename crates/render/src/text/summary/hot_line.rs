@@ -13,7 +13,9 @@ use crate::text::{Text, fit};
 
 impl Text<'_> {
     pub(in crate::text) fn hot_line(&mut self, hot: &HotPath, has_own_code: bool, names_root: bool) {
-        let Some(last) = hot.path.last() else { return };
+        let Some(last) = hot.path.last().filter(|_| !self.is_contention() || self.total() > 0) else {
+            return;
+        };
         let mut functions: Vec<&Function> = hot.path.iter().map(|row| row.function).collect();
         // Every program starts with the same few frames of its runtime. A marker at the root does say something.
         // The closure that a thread starts in says less than the function that it calls.

@@ -4,6 +4,7 @@ mod findings;
 mod heap;
 mod hot_line;
 mod lists;
+mod locks;
 mod marks;
 mod notes;
 mod rankings;
@@ -11,6 +12,7 @@ mod rankings;
 use vesper_analysis::Summary;
 
 pub(crate) use heap::{TYPE_HEADINGS, heap_list_heading};
+pub(crate) use locks::LOCK_HEADINGS;
 pub(crate) use rankings::RANKING_TITLES;
 
 use super::page::{BOLD, COMMAND, HOT, Line, PLAIN, width};
@@ -31,6 +33,7 @@ impl Text<'_> {
         match (&summary.rankings, &summary.heap) {
             (Some(rankings), _) => self.rankings(rankings),
             (_, Some(heap)) => self.heap_summary(heap, summary.times.processes),
+            _ if let Some(locks) = &summary.locks => self.lock_summary(locks),
             (None, None) => self.lists(summary),
         }
         self.page.blank();
@@ -45,6 +48,8 @@ impl Text<'_> {
             self.probe_quality()
         } else if self.is_memory() {
             self.page.labelled("Quality", LABEL_WIDTH, &self.heap_quality(), PLAIN)
+        } else if self.is_contention() {
+            self.page.labelled("Quality", LABEL_WIDTH, &self.lock_quality(), PLAIN)
         } else {
             self.quality_line()
         }
@@ -128,7 +133,8 @@ impl Text<'_> {
         }));
         items.extend(times.kernel_ns.map(|ns| format!("kernel {}", duration(ns))));
         let workers = match times.processes {
-            1 => counted(times.threads as u64, "thread"),
+            // A thread that never waits is never seen.
+            1 if !run.is_contention() => counted(times.threads as u64, "thread"),
             processes => counted(processes as u64, "process"),
         };
         items.push(match times.cpu_ns().filter(|_| times.wall_ns > 0 && run.cores > 0) {

@@ -11,7 +11,7 @@
 //! | `shortcut` | Those that it fails to report |
 //! | `objects`, `spans` | Following each object through the collections, until it dies |
 
-mod known;
+pub(super) mod known;
 mod objects;
 mod questions;
 mod samples;
@@ -40,8 +40,8 @@ use crate::{environment, session};
 const COLLECTIONS: u32 = 0x80;
 const ALLOCATIONS: u32 = 0x80_0100;
 /// In the high word.
-const DYNAMIC_UNLOADS: u32 = 0x4;
-const EVENT_PIPE: u32 = 0x80;
+pub(super) const DYNAMIC_UNLOADS: u32 = 0x4;
+pub(super) const EVENT_PIPE: u32 = 0x80;
 
 static IS_ASKED_FOR: Word = Word::new(0);
 /// The start and the size of the code of .NET's runtime, once this profiler is at work.
@@ -81,17 +81,13 @@ extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
     let start = || {
         // SAFETY: this is `Initialize`.
         let info = unsafe { Info::keep(unknown) }?;
-        hooked::prepare_stacks();
-        with_runtime(info, |_, code| {
-            RUNTIME[0].set(code.start);
-            RUNTIME[1].set(code.end - code.start);
-        });
+        prepare_stacks(info);
         let period = hooked::current().map_or(0, |(tallies, _)| tallies.header.period.get());
         let events = MODULE_LOADS | COLLECTIONS;
         // A later session may want every allocation.
         if period >= samples::PERIOD && !session::may_join_later() && info.major_version() >= Some(10) {
             info.set_both_events(events, DYNAMIC_UNLOADS | EVENT_PIPE)?;
-            if samples::start(info).is_some() {
+            if info.start_events(samples::KEYWORD).is_some() {
                 return Some(OK);
             }
         }
@@ -100,6 +96,15 @@ extern "C" fn initialize(_this: usize, unknown: u64) -> Outcome {
         info.set_both_events(events | ALLOCATIONS | inlining, DYNAMIC_UNLOADS).map(|()| OK)
     };
     start().unwrap_or(FAILED)
+}
+
+/// From now on, the hooks' unwinder passes through managed frames.
+pub(super) fn prepare_stacks(info: Info) {
+    hooked::prepare_stacks();
+    with_runtime(info, |_, code| {
+        RUNTIME[0].set(code.start);
+        RUNTIME[1].set(code.end - code.start);
+    });
 }
 
 /// Gives `work` the module of .NET's runtime, and its code.

@@ -15,11 +15,11 @@ pub struct Region {
 
 /// `COR_PRF_EVENTPIPE_PROVIDER_CONFIG`.
 #[repr(C)]
-pub struct Provider {
-    pub name: *const u16,
-    pub keywords: u64,
-    pub level: u32,
-    pub filter: *const u16,
+struct Provider {
+    name: *const u16,
+    keywords: u64,
+    level: u32,
+    filter: *const u16,
 }
 
 impl Info {
@@ -75,8 +75,12 @@ impl Info {
         Some(count as usize)
     }
 
-    pub fn start_events(self, provider: &Provider) -> Option<()> {
+    /// The runtime's own events of those kinds.
+    pub fn start_events(self, keywords: u64) -> Option<()> {
+        const INFORMATIONAL: u32 = 4;
         const INFO_12: Guid = Guid::new(0x27b24ccd_1cb1_47c5_96ee_98190dc30959);
+        let (name, filter) = (b"Microsoft-Windows-DotNETRuntime\0".map(u16::from), core::ptr::null());
+        let provider = &Provider { name: name.as_ptr(), keywords, level: INFORMATIONAL, filter };
         let (mut newer, mut session) = (0, 0);
         call!(self, 0, &INFO_12 => &Guid, &mut newer => &mut u64)?;
         call!(Info(newer), 101, 1 => u32, provider => &Provider, 0 => i32, &mut session => &mut u64)

@@ -1,21 +1,12 @@
 //! .NET 10 picks each allocated byte with a fixed chance, and all other allocations keep their full speed.
 
-use super::questions::Provider;
-use crate::clr::info::Info;
 use crate::hooked::Visit;
 
 /// One byte in this many.
 pub const PERIOD: u64 = 102_400;
 /// `AllocationSampled`.
 pub const EVENT: u32 = 303;
-const KEYWORD: u64 = 0x800_0000_0000;
-const INFORMATIONAL: u32 = 4;
-
-pub fn start(info: Info) -> Option<()> {
-    let name = b"Microsoft-Windows-DotNETRuntime\0".map(u16::from);
-    let filter = core::ptr::null();
-    info.start_events(&Provider { name: name.as_ptr(), keywords: KEYWORD, level: INFORMATIONAL, filter })
-}
+pub const KEYWORD: u64 = 0x800_0000_0000;
 
 /// After six bytes comes the class. The last words are the address, the size, and the place of the byte.
 pub fn delivered(payload: &[u8]) -> Option<()> {
