@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import builds
 import contention
 import dotnet_instrumenting
 import dotnet_memory
@@ -43,6 +44,7 @@ def main() -> None:
     parser.add_argument("vesper", type=Path)
     parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer", "gate"]
     parts += ["waiting"]
+    parts += ["builds"]
     parts += ["dotnet-sampling", "dotnet-instrumenting"]
     parts += ["slowest"]
     parts += ["memory", "dotnet-memory"]
@@ -58,6 +60,8 @@ def main() -> None:
             sampling.measure(arguments.rounds, arguments.seconds)
         if arguments.only in (None, "waiting"):
             waiting.measure(arguments.rounds)
+        if arguments.only in (None, "builds"):
+            builds.measure(arguments.rounds)
         if arguments.only in (None, "instrumenting", "speed"):
             speed.measure(arguments.rounds)
         if arguments.only in (None, "instrumenting"):

@@ -139,6 +139,7 @@ fn view<'a>(selection: &Selection<'a>, arguments: &Arguments) -> Result<View<'a>
         ViewName::Lines => View::Lines(selection.lines(function)?),
         ViewName::Instructions => View::Instructions(selection.instructions(function)?),
         ViewName::Processes => View::Processes(selection.processes()),
+        ViewName::Build => View::Build(selection.build(arguments.limit())),
         ViewName::Marks => View::Marks(selection.marks(arguments.limit())),
         ViewName::Slowest => {
             View::Slowest(selection.slowest(function, arguments.limit(), arguments.tree_options().trim)?)

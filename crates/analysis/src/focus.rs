@@ -12,6 +12,10 @@ const CHORE_SHARE: f64 = 0.05;
 /// Of the whole run. An installed program with more, after a build, is no mere step of that build.
 const RUN_SHARE: f64 = 0.10;
 
+/// A script that starts this many programs is best told by them. A build needs only a few.
+const MANY_LAUNCHES: usize = 8;
+const FEW_LAUNCHES: usize = 2;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Part {
     Tool(Tool),
@@ -66,6 +70,28 @@ impl<'a> Cast<'a> {
 
     pub fn is_build(&self, process: usize) -> bool {
         matches!(self.parts[process], Part::Tool(Tool::BuildDriver | Tool::Compiler))
+    }
+
+    /// Whether the run is a build or a script, and not one program of the user's. `meant` is from [`Cast::meant`].
+    pub fn is_many_steps(&self, meant: &[bool]) -> bool {
+        let processes = &self.profile.processes;
+        let is_launch =
+            |process: &&Process| process.parent.is_some_and(|it| processes[it as usize].name != process.name);
+        let launches = || processes.iter().filter(is_launch);
+        let tools_are_meant =
+            matches!((self.parts.first(), meant.first()), (Some(Part::Tool(_)), Some(true)));
+        let is_own = |(part, &meant): (&Part, &bool)| {
+            meant && matches!(*part, Part::Program { head } if !tool::is_installed(&processes[head]))
+        };
+        let are_many = launches().filter(|process| meant[process.id as usize]).count() >= MANY_LAUNCHES;
+        if !tools_are_meant && self.asked_to_run() {
+            return false;
+        }
+        if !tools_are_meant && self.parts.iter().zip(meant).any(is_own) {
+            return are_many && self.parts.contains(&Part::Tool(Tool::BuildDriver));
+        }
+        let builds = || self.is_build(0) || self.compilers().any(|compiler| meant[compiler.id as usize]);
+        are_many || launches().count() >= FEW_LAUNCHES && builds()
     }
 
     /// For each process, whether the user means it. All of them, where the tools are the work.

@@ -58,6 +58,7 @@ pub use locks::{WaitRow, lock_kind};
 pub use report::{CutShort, Report, Trust, View};
 pub use selection::{Analysis, Selection};
 pub use views::allocations::Allocations;
+pub use views::build::{Build, BuildRow, IdleStretch, ProgramRow};
 pub use views::call_spans::{CallSpans, SpanLane, SpanRow};
 pub use views::call_tree::{CallTree, TreeOptions, TreeRow};
 pub use views::caller_callee::{CallRow, CallerCallee, Edge, Role};

@@ -35,6 +35,7 @@ pub enum View<'a> {
     Lines(Vec<LineRow<'a>>),
     Instructions(Vec<InstructionRow<'a>>),
     Processes(Vec<ProcessRow<'a>>),
+    Build(crate::Build<'a>),
     Marks(Marks<'a>),
     Slowest(Slowest<'a>),
     Allocations(Allocations<'a>),
@@ -54,6 +55,7 @@ impl<'a> View<'a> {
             View::Lines(_) => "lines",
             View::Instructions(_) => "instructions",
             View::Processes(_) => "processes",
+            View::Build(_) => "build",
             View::Marks(_) => "marks",
             View::Slowest(_) => "slowest",
             View::Allocations(_) => "allocations",
@@ -80,6 +82,7 @@ impl<'a> View<'a> {
             View::Slowest(view) => view.rows.iter().map(|it| &it.row).collect(),
             View::HotPath(hot) => hot.path.iter().chain(&hot.branches).collect(),
             View::CallerCallee(calls) => calls.rows.iter().map(|call| &call.row).collect(),
+            View::Build(_) => Vec::new(),
             View::Lines(lines) => lines.iter().map(|line| &line.row).collect(),
             View::Instructions(instructions) => instructions.iter().map(|at| &at.row).collect(),
             View::Modules(_) | View::Processes(_) | View::Marks(_) | View::Lifetimes(_) => Vec::new(),
@@ -141,6 +144,10 @@ impl<'a> Selection<'a> {
         }
         if let View::Processes(_) = view {
             caveats.retain(|caveat| !matches!(caveat, Caveat::CostlyProbes { .. }));
+        }
+        if let View::Build(_) = view {
+            // Its figures are the kernel's, and owe nothing to samples or calls.
+            caveats.retain(|caveat| matches!(caveat, Caveat::MarkSnapped { .. } | Caveat::NothingRecorded));
         }
         if let View::Marks(_) = view {
             // The others are about samples and calls, which this view does not show.

@@ -20,11 +20,11 @@ pub struct CpuTime {
 impl CpuTime {
     /// Of all the threads that a process has had. It can be read until the process is reaped.
     pub fn of(pid: Pid) -> Option<CpuTime> {
-        let [user, all, total_ns] =
-            [TICKS_IN_USER_MODE, TICKS_IN_ALL_MODES, EXACT].map(|kind| read(cpu_clock(pid, kind)));
+        let total_ns = read(cpu_clock(pid, EXACT))?;
+        let [user, all] = [TICKS_IN_USER_MODE, TICKS_IN_ALL_MODES].map(|kind| read(cpu_clock(pid, kind)));
         // The kernel knows the split only by ticks, and scales it in the same way for getrusage.
-        let kernel = u128::from(total_ns?) * u128::from(all?.saturating_sub(user?)) / u128::from(all?.max(1));
-        Some(CpuTime { total_ns: total_ns?, kernel_ns: kernel as u64 })
+        let kernel = u128::from(total_ns) * u128::from(all?.saturating_sub(user?)) / u128::from(all?.max(1));
+        Some(CpuTime { total_ns, kernel_ns: kernel as u64 })
     }
 }
 

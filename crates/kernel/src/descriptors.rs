@@ -11,6 +11,14 @@ pub fn raise_limit() -> io::Result<()> {
     Ok(setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })?)
 }
 
+/// Call it before any thread is started. The kernel's table of descriptors grows in steps, and with threads each step
+/// stalls them for milliseconds.
+pub fn make_room() -> io::Result<()> {
+    const ROOM: u64 = 4096;
+    let highest = getrlimit(Resource::Nofile).current.unwrap_or(ROOM).min(ROOM).saturating_sub(1);
+    Ok(rustix::io::fcntl_dupfd_cloexec(File::open("/")?, highest as i32).map(drop)?)
+}
+
 /// The lowest free number is always used, so keeping only those in the lower half leaves the other half free.
 pub fn may_keep(descriptor: impl AsFd) -> bool {
     getrlimit(Resource::Nofile)

@@ -6,6 +6,7 @@
 //! - [`shared`], [`segment`] and [`peer`]: memory that a target maps too, and who is on a socket.
 //! - [`launch`], [`signal`] and [`witness`]: starting a program, and passing signals on to it.
 //! - [`daemon`] and [`users`]: a monitor in the background, and whose it is.
+//! - [`bell`], [`endings`] and [`promptness`]: waking one of Vesper's threads, and having it run at once.
 //! - [`rights`]: opening files as a target would.
 
 #![allow(unsafe_code)]
@@ -14,9 +15,11 @@
 compile_error!("Vesper supports Linux on x86-64 only");
 
 pub mod accounts;
+pub mod bell;
 pub mod clock;
 pub mod daemon;
 pub mod descriptors;
+pub mod endings;
 pub mod free_memory;
 pub mod launch;
 pub mod memory;
@@ -25,6 +28,7 @@ pub mod peer;
 pub mod perf;
 pub mod pidfd;
 pub mod proc;
+pub mod promptness;
 pub mod ptrace;
 pub mod rights;
 pub mod segment;

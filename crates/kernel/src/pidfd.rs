@@ -2,10 +2,11 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use rustix::process::{PidfdFlags, pidfd_open};
 
-use crate::{Pid, check};
+use crate::{Pid, bell, check};
 
 /// A handle on a process that need not be a child. It polls as readable once the process has ended.
 pub struct PidFd(OwnedFd);
@@ -14,6 +15,10 @@ impl PidFd {
     pub fn open(pid: Pid) -> io::Result<PidFd> {
         let pid = rustix::process::Pid::from_raw(pid as i32).ok_or(io::ErrorKind::InvalidInput)?;
         Ok(PidFd(pidfd_open(pid, PidfdFlags::empty())?))
+    }
+
+    pub fn has_ended(&self) -> bool {
+        bell::await_any([self.as_fd()].into_iter(), Some(Duration::ZERO)) == [true]
     }
 
     /// Known once the parent has reaped the process, from Linux 6.15.

@@ -41,7 +41,29 @@ pub fn name(tid: Pid) -> Option<String> {
 }
 
 pub fn arguments(pid: Pid) -> Vec<String> {
-    text(pid, "cmdline").unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
+    CommandLine::open(pid).and_then(|file| file.read()).unwrap_or_default()
+}
+
+/// The file of a process's arguments. It stays with that process, even if the id is used again.
+pub struct CommandLine(File);
+
+impl CommandLine {
+    pub fn open(pid: Pid) -> io::Result<CommandLine> {
+        File::open(path(pid, "cmdline")).map(CommandLine)
+    }
+
+    /// Empty in the midst of an `exec` or an exit. They are read in one go, so that an exit cannot cut them short.
+    pub fn read(&self) -> io::Result<Vec<String>> {
+        let mut bytes = vec![0; 4096];
+        loop {
+            let length = self.0.read_at(&mut bytes, 0)?;
+            if length < bytes.len() {
+                let text = String::from_utf8_lossy(&bytes[..length]);
+                return Ok(text.split_terminator('\0').map(str::to_owned).collect());
+            }
+            bytes.resize(4 * length, 0);
+        }
+    }
 }
 
 /// Looks up variables in the environment that it was started with.

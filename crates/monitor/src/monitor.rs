@@ -121,6 +121,7 @@ impl Closed {
 pub fn prepare_process() -> std::io::Result<SignalQueue> {
     // Attaching takes two descriptors for each thread and CPU. With too few, the attach says so.
     let _ = descriptors::raise_limit();
+    let _ = descriptors::make_room();
     signal::survive_file_size_limit();
     relay::take_signals()
 }

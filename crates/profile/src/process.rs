@@ -40,6 +40,9 @@ pub struct Process {
     /// It ended by `exec`: a later record has the same pid and this one as its parent.
     #[prost(bool, tag = "13")]
     pub replaced: bool,
+    /// Why it ran unobserved, so that it has no samples and its children no records. It can follow "because".
+    #[prost(string, optional, tag = "70")]
+    pub unwatched: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Message)]

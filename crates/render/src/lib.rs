@@ -16,6 +16,7 @@ mod advice;
 mod compare;
 mod data;
 mod findings;
+mod gaps;
 mod options;
 mod printable;
 mod probe_advice;

@@ -116,7 +116,7 @@ impl Recorder {
         if self.tasks.thread(tid).is_some() {
             return;
         }
-        if self.tasks.record(pid).is_none_or(|record| record.end_ns.is_some()) {
+        if self.tasks.record(pid).is_none_or(|record| record.end_ns.is_some() || record.unwatched.is_some()) {
             self.tasks.adopt(pid, Status::of(pid).map_or(0, |status| status.parent), time);
             self.tasks.set_family(pid, family);
             self.reload_mappings(pid, tid);

@@ -1,4 +1,5 @@
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use vesper_image::{Image, ImageAddress, Section};
@@ -11,6 +12,10 @@ const SHORT_FUNCTION: usize = 64;
 
 /// Decoding more than this would hold up the summary.
 const MOST_DECODED_CODE: usize = 8 << 20;
+
+const LARGE_CODE: u64 = 1 << 20;
+/// `_start`, and the helpers that follow it.
+const START_UP_CODE: u64 = 256;
 
 /// Finds the start of a function that no symbol's size covers.
 pub(crate) struct Boundaries {
@@ -74,6 +79,11 @@ impl Boundaries {
         if let Some(label) = label.filter(|&label| self.complete_symbols && Some(label) == gap) {
             return label;
         }
+        if let Some(start) =
+            gap.filter(|_| label.is_none() && self.is_start_up_code_of_large_program(address))
+        {
+            return start;
+        }
         let called = self.call_targets.get_or_init(|| self.find_call_targets());
         let called = called[..called.partition_point(|&target| target <= address)].last().copied();
         match gap.max(called) {
@@ -81,6 +91,15 @@ impl Boundaries {
             Some(start) if Some(start) == label && start != address => start + 1,
             start => start.unwrap_or(address),
         }
+    }
+
+    /// The C runtime's few helpers have no unwind entries. Telling them apart is not worth decoding a compiler.
+    fn is_start_up_code_of_large_program(&self, address: u64) -> bool {
+        let is_short = |code: &Range<ImageAddress>| code.end.0 - code.start.0 <= SHORT_FUNCTION as u64;
+        let sections = || self.code_sections().map(Section::addresses);
+        sections().any(|code| code.end.0 - code.start.0 >= LARGE_CODE)
+            && (address.wrapping_sub(self.image.entry().0) < START_UP_CODE
+                || sections().any(|code| is_short(&code) && code.contains(&ImageAddress(address))))
     }
 
     fn code_sections(&self) -> impl Iterator<Item = &Section> {

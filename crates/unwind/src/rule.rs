@@ -1,7 +1,10 @@
 use vesper_image::{CfaRule, GoFrame, Image, ImageAddress, RegisterRule, UnwindRow};
 
 use crate::Register;
-use crate::x86_64::{self, ImageCode};
+use crate::x86_64::{self, CodeSlice, ImageCode, MachineCode};
+
+/// The bytes on either side of an address by which a landmark is known.
+const LANDMARK_REACH: usize = 16;
 
 /// The way out of a frame that is at one address.
 pub enum Rule {
@@ -19,12 +22,15 @@ impl Rule {
     pub fn find(image: &Image, address: ImageAddress, is_call: bool) -> Rule {
         let code = ImageCode(image);
         let next = address.0.wrapping_add(is_call.into());
-        // These two are returned to without having called, so the byte before them is someone else's.
-        if x86_64::is_signal_return(&code, next) {
-            return Rule::SignalReturn;
-        }
-        if x86_64::is_context_start(&code, next) {
-            return Rule::Root;
+        // Each read of the file is two system calls, and a compiler has tens of thousands of addresses.
+        let start = next.wrapping_sub(LANDMARK_REACH as u64);
+        let near = image.read(ImageAddress(start), 2 * LANDMARK_REACH);
+        let landmark = match near.len() == 2 * LANDMARK_REACH {
+            true => Rule::of_landmark(&CodeSlice { start, bytes: &near }, next),
+            false => Rule::of_landmark(&code, next),
+        };
+        if let Some(rule) = landmark {
+            return rule;
         }
         if let Some(frame) = image.go_table().and_then(|table| table.frame(address)) {
             return Rule::of_go(&frame);
@@ -39,6 +45,12 @@ impl Rule {
             None if is_call && x86_64::is_musl_start(&code, image.entry().0, next) => Rule::Root,
             None => x86_64::row_from_epilogue(&code, next, is_call).map_or(Rule::Unknown, Rule::Inferred),
         }
+    }
+
+    /// These two are returned to without having called, so the byte before them is someone else's.
+    fn of_landmark(code: &impl MachineCode, address: u64) -> Option<Rule> {
+        (x86_64::is_signal_return(code, address).then_some(Rule::SignalReturn))
+            .or_else(|| x86_64::is_context_start(code, address).then_some(Rule::Root))
     }
 
     /// Go's own table is used before its DWARF, since it survives stripping and marks where stacks change.

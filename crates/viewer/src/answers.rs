@@ -28,6 +28,7 @@ const VIEWS: &[(&str, &str)] = &[
     ("instructions", "Disassembly"),
     ("marks", "Marks"),
     ("processes", "Processes"),
+    ("build", "Build"),
 ];
 
 pub fn views_of(run: &Run) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
@@ -167,6 +168,7 @@ impl<'a> Answers<'a> {
             "modules" => View::Modules(selection.modules()),
             "lines" => View::Lines(selection.lines(None).map_err(Failure::new)?),
             "instructions" => View::Instructions(selection.instructions_of(function()?)),
+            "build" => View::Build(selection.build(Some(most_rows))),
             "marks" => View::Marks(selection.marks(Some(most_rows))),
             "processes" => View::Processes(selection.processes()),
             other => return Err(Failure(format!("There is no view named \"{other}\"."))),
@@ -203,6 +205,7 @@ impl<'a> Answers<'a> {
         // Probes know whole functions only.
         let views = views_of(run)
             .filter(|(name, _)| probed.calls.is_none() || !["lines", "instructions"].contains(name));
+        let views = views.filter(|(name, _)| *name != "build" || self.opened.profile.processes.len() > 1);
         let flags = self.scope.flags.iter().map(|(flag, value)| format!("{flag} {value}"));
         let flags = flags.chain(self.scope.metric.iter().map(|metric| format!("--metric {metric}")));
         json!({

@@ -82,6 +82,8 @@ pub enum ViewName {
     Instructions,
     /// Every process and thread
     Processes,
+    /// Every process on a timeline, summed by program, and when cores stood idle
+    Build,
     /// Marks, with the CPU, memory and I/O used between them
     Marks,
     /// The calls that --slowest kept, each set against a typical call
@@ -128,13 +130,17 @@ impl Arguments {
             ("--limit", self.limit.is_some() && self.view == HotPath, &[CallTree]),
             (
                 "--just-my-code",
-                self.filters.just_my_code && matches!(self.view, Processes | Marks | Lifetimes),
+                self.filters.just_my_code && matches!(self.view, Processes | Build | Marks | Lifetimes),
                 &by_function,
             ),
-            ("--thread", !self.filters.thread.is_empty() && self.view == Marks, &[Functions, Processes]),
+            (
+                "--thread",
+                !self.filters.thread.is_empty() && matches!(self.view, Marks | Build),
+                &[Functions, Processes],
+            ),
             (
                 "--metric",
-                self.metric.is_some() && matches!(self.view, Marks | Slowest),
+                self.metric.is_some() && matches!(self.view, Marks | Build | Slowest),
                 &[Functions, Processes],
             ),
         ];
@@ -201,6 +207,7 @@ impl Arguments {
                 (!self.no_trim).then_some(200)
             }
             (None, ViewName::Lines) if self.function.is_none() => Some(15),
+            (None, ViewName::Build) => Some(40),
             (None, ViewName::CallerCallee) => Some(15),
             (None, ViewName::Functions | ViewName::Modules | ViewName::Lifetimes) => Some(30),
             (None, ViewName::Lines | ViewName::Instructions | ViewName::Processes | ViewName::Marks) => {

@@ -1,5 +1,6 @@
 mod accuracy;
 mod attach;
+mod builds;
 mod command;
 mod crowds;
 mod denied;

@@ -1,6 +1,7 @@
 //! Views of sketched profiles.
 
 mod adaptive;
+mod builds;
 mod calls;
 mod comparing;
 mod dotnet;

@@ -1,4 +1,5 @@
 pub mod allocations;
+pub mod build;
 pub mod call_spans;
 pub mod call_tree;
 pub mod caller_callee;

@@ -114,7 +114,7 @@ impl<'a> Selection<'a> {
 }
 
 /// `from` and `to` count buckets.
-fn spread(buckets: &mut [f64], (from, to): (f64, f64), value: u64) {
+pub(super) fn spread(buckets: &mut [f64], (from, to): (f64, f64), value: u64) {
     let Some(last) = buckets.len().checked_sub(1) else { return };
     let (first, last) = ((from as usize).min(last), (to as usize).min(last));
     if first >= last {

@@ -13,7 +13,7 @@ use vesper_kernel::perf::Record;
 use vesper_kernel::pidfd::PidFd;
 use vesper_kernel::proc::Status;
 use vesper_kernel::wait::{self, Change, Ending};
-use vesper_kernel::{Pid, descriptors, proc};
+use vesper_kernel::{Pid, proc};
 use vesper_profile::Process;
 use vesper_sampler::machine::Obstacle;
 use vesper_sampler::{RootChange, Table, facts};
@@ -244,7 +244,7 @@ impl Census {
             record = Process { parent: Some(parent.record), name, executable, arguments, ..record };
         }
         let record = self.records.push(|id| Process { id, pid, start_ns: time, ..record });
-        let handle = PidFd::open(pid).ok().filter(|handle| descriptors::may_keep(handle));
+        let handle = facts::handle(pid);
         let cpu_before = Some(CpuTime::default());
         let live = Live {
             watch,

@@ -5,10 +5,10 @@ use vesper_analysis::{
     Field, Figures, HotPath, InstructionRow, LineRow, MarkRow, ModuleRow, ProcessRow, Rankings, Report, Row,
     Summary, TreeRow, View,
 };
-use vesper_profile::SymbolSource;
+use vesper_profile::{Process, SymbolSource};
 
 use super::{Sheet, Value, heap, locks, slowest};
-use crate::Options;
+use crate::{Options, gaps};
 
 pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'r> {
     match &report.view {
@@ -25,6 +25,7 @@ pub(super) fn sheet<'r>(report: &'r Report<'r>, options: &'r Options) -> Sheet<'
         View::Lines(rows) => lines(options.limited(rows), options, report),
         View::Instructions(rows) => instructions(options.limited(rows), report),
         View::Processes(rows) => processes(options.limited(rows), report),
+        View::Build(build) => super::build::rows(build, report),
         View::Marks(all) => marks(&all.rows),
         View::Slowest(view) => slowest::rows(view, report),
         View::Allocations(view) => heap::allocations(view, report),
@@ -198,7 +199,6 @@ fn marks<'r>(rows: &'r [MarkRow<'r>]) -> Sheet<'r> {
 }
 
 fn processes<'r>(rows: &'r [ProcessRow<'r>], report: &'r Report<'r>) -> Sheet<'r> {
-    let process = move |i: usize| rows[i].process;
     let threads = move |i: usize| {
         let threads = rows[i].threads.iter().map(|row| {
             let thread = row.thread;
@@ -212,22 +212,38 @@ fn processes<'r>(rows: &'r [ProcessRow<'r>], report: &'r Report<'r>) -> Sheet<'r
     };
     Sheet::new(rows.len())
         .with("depth", move |i| rows[i].depth as u64)
-        .with("name", move |i| &*process(i).name)
-        .with("pid", move |i| process(i).pid)
-        .with("parent_pid", move |i| rows[i].parent_pid)
-        .with("id", move |i| process(i).id)
-        .with("parent", move |i| process(i).parent)
-        .with("executable", move |i| process(i).executable.as_deref())
-        .with("arguments", move |i| {
-            Some(&process(i).arguments).filter(|all| !all.is_empty()).map(|all| json!(all))
-        })
-        .with("start_ns", move |i| process(i).start_ns)
-        .with("end_ns", move |i| process(i).end_ns)
-        .with("cpu_ns", move |i| process(i).cpu_ns)
-        .with("kernel_ns", move |i| process(i).kernel_ns)
-        .with("exit_code", move |i| process(i).exit_code)
-        .with("signal", move |i| process(i).signal)
-        .with("replaced", move |i| process(i).replaced)
+        .process(report, move |i| (rows[i].process, rows[i].parent_pid))
         .figures(report, move |i| &rows[i].figures)
         .with("threads", threads)
+}
+
+impl<'r> Sheet<'r> {
+    /// `row` gives a process and its parent's pid.
+    pub(super) fn process(
+        self,
+        report: &'r Report<'r>,
+        row: impl Fn(usize) -> (&'r Process, Option<u32>) + Copy + 'r,
+    ) -> Sheet<'r> {
+        let process = move |i: usize| row(i).0;
+        self.with("name", move |i| &*process(i).name)
+            .with("pid", move |i| process(i).pid)
+            .with("parent_pid", move |i| row(i).1)
+            .with("id", move |i| process(i).id)
+            .with("parent", move |i| process(i).parent)
+            .with("executable", move |i| process(i).executable.as_deref())
+            .with("arguments", move |i| {
+                Some(&process(i).arguments).filter(|all| !all.is_empty()).map(|all| json!(all))
+            })
+            .with("start_ns", move |i| process(i).start_ns)
+            .with("end_ns", move |i| process(i).end_ns)
+            .with("cpu_ns", move |i| process(i).cpu_ns)
+            .with("kernel_ns", move |i| process(i).kernel_ns)
+            .with("exit_code", move |i| process(i).exit_code)
+            .with("signal", move |i| process(i).signal)
+            .with("replaced", move |i| process(i).replaced)
+            .with("unknown", move |i| {
+                let gaps = gaps::of_process(&report.profile.run, process(i));
+                (!gaps.is_empty()).then(|| gaps.into_iter().collect::<serde_json::Value>())
+            })
+    }
 }

@@ -1,5 +1,6 @@
 //! JSON and CSV. A view is a [`Sheet`] of named fields, and both formats write that.
 
+mod build;
 pub mod compare;
 mod csv;
 mod fields;

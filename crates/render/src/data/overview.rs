@@ -19,6 +19,13 @@ pub(super) fn overview(report: &Report, options: &Options) -> Vec<(&'static str,
         ("totals", totals(report)),
         ("quality", quality(report)),
     ];
+    match &report.view {
+        View::Build(build) => members.push(("build", super::build::overview(build))),
+        View::Summary(summary) => {
+            members.push(("build", json!(summary.build.as_ref().map(super::build::overview))))
+        }
+        _ => {}
+    }
     if let View::Summary(summary) = &report.view {
         members.extend(summary_members(report, summary, options));
         members.push(("waits", waits(&summary.waits)));

@@ -82,7 +82,7 @@ fn estimates_are_marked_and_the_slowdown_has_a_remedy() {
 fn every_view_of_functions_explains_its_marks_and_fits() {
     for view in ALL {
         let has_functions = with_report(&shop(), view, |report, _| {
-            !matches!(report.view, View::Marks(_) | View::Processes(_))
+            !matches!(report.view, View::Marks(_) | View::Processes(_) | View::Build(_))
         });
         assert_eq!(
             text(&shop(), view, 1_000).replace("\n          ", " ").contains("counted but not timed"),

@@ -29,7 +29,7 @@ const TREE: MakeView = |selection| {
             .unwrap(),
     )
 };
-const ALL: [MakeView; 11] = [
+const ALL: [MakeView; 12] = [
     SUMMARY,
     FUNCTIONS,
     LINES,
@@ -41,6 +41,7 @@ const ALL: [MakeView; 11] = [
     |selection| View::Modules(selection.modules()),
     |selection| View::Instructions(selection.instructions(None).unwrap()),
     |selection| View::Processes(selection.processes()),
+    |selection| View::Build(selection.build(None)),
 ];
 
 fn with_report<T>(profile: &Profile, view: MakeView, render: impl FnOnce(&Report, &Options) -> T) -> T {

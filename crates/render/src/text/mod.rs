@@ -1,5 +1,6 @@
 //! Views for a terminal.
 
+pub(crate) mod build;
 mod calls;
 mod chain;
 pub(crate) mod command;
@@ -48,13 +49,14 @@ pub fn to_text(report: &Report, options: &Options, terminal: Terminal) -> String
         View::Lines(rows) => text.lines(rows),
         View::Instructions(rows) => text.instructions(rows),
         View::Processes(rows) => text.processes(rows),
+        View::Build(build) => text.build(build),
         View::Marks(marks) => text.marks(marks),
         View::Slowest(view) => text.slowest(view),
         View::Allocations(view) => text.allocations(view),
         View::Resources(view) => text.resources(view),
         View::Lifetimes(rows) => text.lifetimes(rows),
     }
-    if !matches!(report.view, View::Summary(_)) {
+    if !matches!(report.view, View::Summary(_) | View::Build(_)) {
         text.note_open_calls();
         text.note_doubts();
     }

@@ -13,6 +13,8 @@ pub(super) const HOT: Style = AnsiColor::Red.on_default().bold();
 pub(super) const WARNING: Style = AnsiColor::Yellow.on_default();
 pub(super) const COMMAND: Style = AnsiColor::Cyan.on_default();
 
+pub(super) const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
 const WIDTHS: std::ops::RangeInclusive<usize> = 30..=10_000;
 
 /// The columns that the text takes once it is printable.

@@ -29,6 +29,18 @@ pub(crate) fn ending(process: &Process) -> Option<String> {
     signal.or(process.exit_code.map(|code| format!("exit {code}"))).or(other().map(str::to_owned))
 }
 
+/// Its name and arguments, as a shell would take them. Arguments that are not known are a `?`.
+pub(crate) fn command_line(process: &Process) -> String {
+    let arguments = process.arguments.iter().skip(1).map(|argument| quoted(argument.as_bytes()));
+    // An interpreter's arguments start with the script, whose name the process has already.
+    let is_script =
+        process.arguments.get(1).is_some_and(|first| first.rsplit('/').next() == Some(&process.name));
+    let unknown = (process.arguments.is_empty() && process.executable.is_some()).then(|| "?".to_owned());
+    let words =
+        [process.name.clone()].into_iter().chain(arguments.skip(usize::from(is_script))).chain(unknown);
+    words.collect::<Vec<_>>().join(" ")
+}
+
 impl Text<'_> {
     pub(super) fn processes(&mut self, rows: &[ProcessRow]) {
         self.heading("Processes");
@@ -54,19 +66,13 @@ impl Text<'_> {
         for (position, row) in kept.iter().map(|&index| &rows[index]).enumerate() {
             let (process, own) = (row.process, self.exclusive(&row.figures));
             let (branch, beneath) = guides.next(position, row.depth);
-            let arguments = process.arguments.iter().skip(1).map(|argument| quoted(argument.as_bytes()));
-            // An interpreter's arguments start with the script, whose name the process has already.
-            let is_script =
-                process.arguments.get(1).is_some_and(|first| first.rsplit('/').next() == Some(&process.name));
-            let command: Vec<String> =
-                std::iter::once(process.name.clone()).chain(arguments.skip(usize::from(is_script))).collect();
             table.row(
                 self.life_cells(&row.figures.exclusive, process.pid, process.start_ns, process.end_ns)
                     .into_iter()
                     .chain([
                         Cell::text(process.cpu_ns.map(duration).unwrap_or_default()),
                         Cell::text(ending(process).unwrap_or_default()),
-                        Cell::text(command.join(" "))
+                        Cell::text(command_line(process))
                             .styled(if own > 0 { BOLD } else { PLAIN })
                             .after(branch),
                     ]),

@@ -77,7 +77,7 @@ impl Collector {
     }
 
     pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.rings.cpus.iter().flat_map(|rings| [rings.samples.as_fd(), rings.lifecycle.as_fd()])
+        self.rings.cpus.iter().map(|rings| rings.samples.as_fd()).chain(self.rings.lookout.descriptors())
     }
 
     /// Reads what was written up to now, and returns whether there was anything.
@@ -85,24 +85,24 @@ impl Collector {
     /// A mapping's record is in its ring before any sample can fall in it, so stopping at a time that has
     /// already passed never shows a sample before its cause.
     pub fn drain(&mut self, recorder: &mut Recorder, families: &mut Families) -> bool {
-        let until = recorder.switches.catch_up();
+        let until = self.rings.lookout.collect(|| recorder.switches.catch_up());
         let full = |rings: &CpuRings| rings.samples.lacks_room_for(STACK_COPY as usize);
         self.may_have_lost |= self.rings.cpus.iter().any(full);
-        let per_cpu = self
-            .rings
-            .cpus
-            .iter_mut()
-            .flat_map(|rings| [(&mut rings.samples, true), (&mut rings.lifecycle, false)]);
+        let per_cpu = self.rings.cpus.iter_mut().map(|rings| (&mut rings.samples, true));
         let final_counts = self.events.values_mut().flat_map(|events| &mut events.final_counts);
         let mut rings: Vec<_> = per_cpu.chain(final_counts.map(|ring| (ring, false))).collect();
         let mut found = false;
         loop {
             let due = |ring: &Ring| ring.next_time().filter(|&time| time <= until);
             rings.retain(|(ring, _)| due(ring).is_some());
-            let Some((ring, holds_samples)) = rings.iter_mut().min_by_key(|(ring, _)| due(ring)) else {
-                break;
-            };
-            let time = recorder.elapsed(due(ring).unwrap_or(until));
+            let next = rings.iter_mut().min_by_key(|(ring, _)| due(ring));
+            let time = next.as_ref().and_then(|(ring, _)| due(ring)).unwrap_or(until);
+            while let Some((time, news)) = self.rings.lookout.next(time) {
+                self.reader.read_news(news, recorder.elapsed(time), recorder, families);
+                found = true;
+            }
+            let Some((ring, holds_samples)) = next else { break };
+            let time = recorder.elapsed(time);
             ring.consume(|bytes| {
                 match Record::parse(bytes, matches!(self.reader.rate, Rate::Frequency(_))) {
                     Some(Record::Lost(count)) if *holds_samples => recorder.samples_lost += count,
@@ -161,7 +161,7 @@ fn catch_up(recorder: &mut Recorder) {
         // The record of its `exec` may be among the lost ones.
         if recorder.tasks.is_held(pid) {
             recorder.tasks.exec(pid, proc::name(pid).unwrap_or_default(), time);
-            recorder.tasks.learn_program(pid, None);
+            recorder.tasks.learn_program(pid);
         }
         recorder.reload_mappings(pid, pid);
         proc::threads(pid).into_iter().for_each(|tid| recorder.adopt(family, pid, tid, time));

@@ -1,4 +1,5 @@
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 
 use vesper_kernel::Pid;
 use vesper_kernel::perf::{Counter, Output, PerfEvent, Request, Ring, Scope};
@@ -38,7 +39,7 @@ impl Events {
         start: Start,
         is_sampling: bool,
     ) -> io::Result<Vec<u64>> {
-        let open = |request, ring: &Ring, start| {
+        let open = |request, ring: BorrowedFd, start| {
             let event = PerfEvent::open(request, tid, start == Start::OnExec)?;
             event.write_to(ring)?;
             if start == Start::Now {
@@ -50,12 +51,12 @@ impl Events {
             self.count_descendants(tid, rings, start)?;
         }
         let mut ids = Vec::new();
-        for rings in &rings.cpus {
+        for (rings, lifecycle_ring) in rings.cpus.iter().zip(rings.lookout.rings()) {
             let scope = Scope::Family { cpu: Some(rings.cpu) };
             let lifecycle = Request { counter: Counter::DUMMY, output: Output::Lifecycle, scope };
-            self.lifecycle.push(open(lifecycle, &rings.lifecycle, start)?);
+            self.lifecycle.push(open(lifecycle, lifecycle_ring, start)?);
             let start = if is_sampling { start } else { Start::WhenEnabled };
-            let event = open(Request { scope, ..sampling }, &rings.samples, start)?;
+            let event = open(Request { scope, ..sampling }, rings.samples.as_fd(), start)?;
             ids.push(event.id()?);
             self.samples.push(event);
         }

@@ -3,6 +3,7 @@
 mod collector;
 mod events;
 mod holes;
+mod lookout;
 mod reader;
 mod rings;
 

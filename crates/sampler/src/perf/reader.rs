@@ -5,11 +5,14 @@ use vesper_profile::{Marker, Notice};
 use vesper_unwind::{Cut, StackCopy};
 
 use super::holes;
+use super::lookout::News;
 use crate::cut::Reach;
 use crate::family::{Families, Family, FamilyId};
 use crate::recorder::Recorder;
 use crate::tally::Weight;
 use crate::trace::{DeepStacks, x86_64};
+
+const HIDDEN: &str = "the kernel hides a program that is set-uid or unreadable";
 
 /// The thread that events were opened on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,22 +70,23 @@ recorder.tasks.exec(pid, name, time);
             }
             Record::Map { pid, tid, mapping } => {
                 recorder.add_mapping(pid, tid, &mapping);
-                if recorder.tasks.learn_program(pid, (mapping.inode != 0).then_some(&mapping.path)) && self.fills_holes {
- holes::fill_first_stack(pid);
-}
+                if mapping.inode != 0 {
+                    recorder.tasks.learn_executable(pid, &mapping.path);
+                }
             }
             Record::Exit { pid, tid } => {
                 // The kernel takes the events away, with this same record, when an `exec` gains privileges.
-                if recorder.tasks.record(tid).is_some_and(|record| record.executable.is_none()) {
-                    let name = recorder.name(tid);
-                    recorder.notice(Notice::warning(format!(
-                        "{name} and its children were not sampled: the kernel hides a program that is set-uid or \
-                         unreadable. Start it, then attach with --pid as root."
-                    )));
-                }
+                let is_hidden = recorder.tasks.record(tid).is_some_and(|record| record.executable.is_none());
                 self.counted_by.remove(&tid);
                 deep_stacks(pid, recorder, families).into_iter().for_each(|deep| deep.forget(tid));
                 recorder.end_thread(tid, time);
+                if is_hidden {
+                    let name = recorder.name(tid);
+                    recorder.notice(Notice::warning(format!(
+                        "{name} and its children were not sampled: {HIDDEN}. Start it, then attach with --pid as root."
+                    )));
+                    recorder.tasks.lose_sight_of(pid, HIDDEN);
+                }
             }
             Record::FinalCount { pid, count } => recorder.tasks.count_ended_thread(pid, count),
             Record::Lost(_) => self.lifecycle_lost = true,
@@ -90,6 +94,19 @@ recorder.tasks.exec(pid, name, time);
                 "The kernel throttled sampling, so busy stretches have too few samples. Use a lower frequency or \
                  a longer period.",
             )),
+        }
+    }
+
+    pub fn read_news(&mut self, news: News, time: u64, recorder: &mut Recorder, families: &mut Families) {
+        match news {
+            News::Record(bytes) => Record::parse(&bytes, false)
+                .into_iter()
+                .for_each(|it| self.read(it, time, recorder, families)),
+            News::Sighting(pid, sighting) => {
+                if recorder.tasks.sight(pid, sighting, time) && self.fills_holes {
+                    holes::fill_first_stack(pid);
+                }
+            }
         }
     }
 

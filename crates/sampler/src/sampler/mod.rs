@@ -117,9 +117,10 @@ impl Sampler {
 
     /// Call [`Sampler::step`] when one of these is readable, on SIGCHLD, and after [`Sampler::timeout`].
     pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        let unwatched = self.recorder.tasks.unwatched_handles();
         match &self.source {
-            Source::Perf(collector) => collector.descriptors().collect(),
-            _ => Vec::new(),
+            Source::Perf(collector) => collector.descriptors().chain(unwatched).collect(),
+            _ => unwatched.collect(),
         }
     }
 
@@ -137,6 +138,7 @@ impl Sampler {
         self.heed_idleness();
         self.answer_changes();
         let now = self.now_ns();
+        self.recorder.tasks.notice_unwatched_ends(now);
         self.settle_ended_threads();
         if let Some(wall) = self.wall.as_mut().filter(|wall| now >= wall.next_round()) {
             wall.look(&mut self.recorder);

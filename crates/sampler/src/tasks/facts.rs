@@ -5,7 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use vesper_kernel::clock::CpuTime;
-use vesper_kernel::{Pid, proc};
+use vesper_kernel::pidfd::PidFd;
+use vesper_kernel::{Pid, descriptors, proc};
 use vesper_profile::Process;
 
 /// The kernel keeps this much of a program's name.
@@ -14,6 +15,11 @@ const SHORT_NAME_LENGTH: usize = 15;
 pub fn executable(pid: Pid) -> Option<String> {
     let path = fs::read_link(proc::path(pid, "exe")).ok()?;
     Some(path.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
+}
+
+/// `None` if the process is gone, or descriptors are scarce.
+pub fn handle(pid: Pid) -> Option<PidFd> {
+    PidFd::open(pid).ok().filter(|handle| descriptors::may_keep(handle))
 }
 
 pub fn complete_name(record: &mut Process) {

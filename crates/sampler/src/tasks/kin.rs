@@ -92,6 +92,7 @@ impl Tasks {
         self.live_processes.retain(|_, process| process.record < extent.processes);
         self.live_threads.retain(|_, thread| thread.record < extent.threads);
         self.processes.truncate(extent.processes);
+        self.copies.split_off(&extent.processes);
         self.threads.truncate(extent.threads);
     }
 }

@@ -1,18 +1,22 @@
 pub mod facts;
 mod kin;
+mod sightings;
 mod table;
+mod unwatched;
 
+use std::collections::BTreeSet;
 use std::process::ExitStatus;
 
 use rustc_hash::FxHashMap;
 use vesper_kernel::clock::CpuTime;
 use vesper_kernel::pidfd::PidFd;
 use vesper_kernel::rights::Rights;
-use vesper_kernel::{Pid, descriptors, proc};
+use vesper_kernel::{Pid, proc};
 use vesper_profile::{Process, Thread};
 
 use self::facts::{charge, complete_name, executable, set_status};
 use self::kin::Held;
+pub use self::sightings::Sighting;
 pub use self::table::Table;
 use crate::code::AddressMap;
 use crate::family::FamilyId;
@@ -43,6 +47,8 @@ pub struct LiveProcess {
     /// From perf: the CPU time of the threads that have ended.
     ended_threads_ns: Option<u64>,
     handle: Option<PidFd>,
+    /// Of its last `exec`, as a [`Sighting`] gave it.
+    exec_ns: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +73,11 @@ pub struct Tasks {
     held: FxHashMap<Pid, Held>,
     /// With their ends, until they are taken.
     ended_threads: Vec<(LiveThread, u64)>,
+    /// From a [`Sighting::Exec`], for the record that follows it.
+    coming_exec: Option<(Pid, u64, Option<CpuTime>)>,
+    unwatched: Vec<Pid>,
+    /// Records of forks that have yet to get their parents' arguments. Most `exec` first, and a parent's can be long.
+    copies: BTreeSet<u32>,
 }
 
 impl Tasks {
@@ -103,6 +114,7 @@ impl Tasks {
         (process.map, process.generated) = Default::default();
         process.cpu_before = CpuTime::of(pid);
         process.adopted = true;
+        self.copies.remove(&process.record);
         let record = self.processes.edit(process.record);
         record.name = proc::name(pid).unwrap_or_default();
         record.executable = executable(pid);
@@ -116,16 +128,15 @@ impl Tasks {
         let (mut record, mut map, mut generated, mut family, mut rights) = Default::default();
         if let Some(parent) = self.live_processes.get_mut(&parent) {
             parent.matters = true;
-            let Process { name, executable, arguments, .. } =
-                self.processes.records[parent.record as usize].clone();
-            record =
-                Process { parent: Some(parent.record), name, executable, arguments, ..Process::default() };
+            let Process { name, executable, .. } = &self.processes.records[parent.record as usize];
+            let (name, executable) = (name.clone(), executable.clone());
+            record = Process { parent: Some(parent.record), name, executable, ..Process::default() };
             (map, family, rights) = (parent.map.clone(), parent.family, parent.rights.clone());
             generated = parent.generated.inherited(pid);
         }
         let record = self.processes.push(|id| Process { id, pid, start_ns: time, ..record });
-        let (cpu_before, handle) =
-            (Some(CpuTime::default()), PidFd::open(pid).ok().filter(|handle| descriptors::may_keep(handle)));
+        self.copies.insert(record);
+        let (cpu_before, handle) = (Some(CpuTime::default()), facts::handle(pid));
         let process = LiveProcess {
             record,
             map,
@@ -140,6 +151,7 @@ impl Tasks {
             cpu_is_final: false,
             ended_threads_ns: None,
             handle,
+            exec_ns: None,
         };
         self.live_processes.insert(pid, process);
     }
@@ -181,6 +193,8 @@ impl Tasks {
     pub fn exec(&mut self, pid: Pid, name: String, time: u64) {
         let was_held = self.release(pid, time);
         let Some(process) = self.live_processes.get_mut(&pid) else { return };
+        let sighted = self.coming_exec.take().filter(|(sighted, ..)| *sighted == pid);
+        process.exec_ns = sighted.map(|(_, exec_ns, _)| exec_ns);
         let mut first_thread = self.live_threads.remove(&pid).map(|thread| thread.record);
         let others =
             self.live_threads.extract_if(|_, thread| thread.pid == pid).map(|(_, thread)| thread.record);
@@ -188,11 +202,13 @@ impl Tasks {
             self.threads.edit(thread).end_ns = Some(time);
         }
         if process.matters {
-            let now = CpuTime::of(pid);
+            let now = sighted.map_or_else(|| CpuTime::of(pid), |(.., cpu)| cpu);
             let old = self.processes.edit(process.record);
             (old.end_ns, old.replaced) = (Some(time), true);
-            charge(old, process.cpu_before, now);
             // If the clock is gone, the new program is charged with the old one's time as well.
+            if !charge(old, process.cpu_before, now) {
+                (old.cpu_ns, old.kernel_ns) = (None, None);
+            }
             process.cpu_before = now.or(process.cpu_before);
             let parent = Some(process.record);
             process.record =
@@ -200,6 +216,7 @@ impl Tasks {
         }
         (process.matters, process.threads, process.map) = (true, 1, AddressMap::default());
         process.generated.exec();
+        self.copies.remove(&process.record);
         let record = self.processes.edit(process.record);
         (record.name, record.executable, record.arguments) = (name.clone(), None, Vec::new());
         let start_ns = record.start_ns;
@@ -222,29 +239,29 @@ impl Tasks {
         );
     }
 
-    /// Called as a new program's files are mapped: the first is the program, and its arguments are in
-    /// place some time before the last. Returns whether they were learnt now.
-    pub fn learn_program(&mut self, pid: Pid, mapped: Option<&[u8]>) -> bool {
-        let Some(id) = self.record(pid).filter(|record| record.arguments.is_empty()).map(|record| record.id)
-        else {
-            return false;
-        };
-        let record = self.processes.edit(id);
-        let (arguments, running) = (proc::arguments(pid), executable(pid));
-        let mapped = mapped.map(|path| String::from_utf8_lossy(path).into_owned());
-        record.executable = record.executable.take().or(mapped).or_else(|| running.clone());
-        // By now the process may have gone on to another program.
-        if running.zip(record.executable.as_ref()).is_some_and(|(running, ours)| running.ends_with(ours)) {
-            record.arguments = arguments;
-        }
-        complete_name(record);
-        let is_learnt = !record.arguments.is_empty();
-        if let Some((process, program)) =
-            self.live_processes.get_mut(&pid).zip(record.executable.as_ref().filter(|_| is_learnt))
+    /// For a process that is known to be still at the program of its record.
+    pub fn learn_program(&mut self, pid: Pid) {
+        executable(pid).into_iter().for_each(|path| self.learn_executable(pid, path.as_bytes()));
+        self.learn_arguments(pid, proc::arguments(pid));
+    }
+
+    /// Called as a new program's files are mapped. The first is the program.
+    pub fn learn_executable(&mut self, pid: Pid, path: &[u8]) {
+        if let Some(id) =
+            self.record(pid).filter(|record| record.executable.is_none()).map(|record| record.id)
         {
-            process.generated.note_program(pid, program);
+            let record = self.processes.edit(id);
+            record.executable = Some(String::from_utf8_lossy(path).into_owned());
+            complete_name(record);
         }
-        is_learnt
+    }
+
+    fn learn_arguments(&mut self, pid: Pid, arguments: Vec<String>) {
+        let Some(process) = self.live_processes.get_mut(&pid) else { return };
+        let record = self.processes.edit(process.record);
+        record.arguments = arguments;
+        complete_name(record);
+        record.executable.iter().for_each(|program| process.generated.note_program(pid, program));
     }
 
     pub fn rename_thread(&mut self, tid: Pid, name: String) {
@@ -265,14 +282,6 @@ impl Tasks {
         thread.reread_name_at = 2 * thread.samples + 1;
         if let Some(name) = proc::name(tid) {
             self.rename_thread(tid, name);
-        }
-    }
-
-    /// For a process that runs on unobserved. Only a wait for it can still tell its end.
-    pub fn lose_sight_of(&mut self, pid: Pid) {
-        self.live_threads.remove(&pid);
-        if let Some(process) = self.live_processes.get_mut(&pid) {
-            process.threads = 0;
         }
     }
 
@@ -331,9 +340,6 @@ impl Tasks {
         let mut settled = Vec::new();
         for (&pid, process) in &self.live_processes {
             match self.processes.records[process.record as usize].end_ns {
-                None if process.threads == 0 && !proc::is_alive(pid) && !process.is_awaited => {
-                    settled.push(pid)
-                }
                 None => _ = charge(self.processes.edit(process.record), process.cpu_before, CpuTime::of(pid)),
                 // A large process can take longer than that to give up its memory, and only then is its status known.
                 Some(end) if end + SETTLING_NS < time && !process.is_awaited => settled.push(pid),
@@ -364,6 +370,12 @@ impl Tasks {
     }
 
     pub fn take_changes(&mut self) -> (Vec<Process>, Vec<Thread>) {
+        for id in std::mem::take(&mut self.copies) {
+            let records = &self.processes.records;
+            if let Some(parent) = records.get(id as usize).and_then(|record| record.parent) {
+                self.processes.edit(id).arguments = records[parent as usize].arguments.clone();
+            }
+        }
         (self.processes.take_changes(), self.threads.take_changes())
     }
 }

@@ -1,10 +1,12 @@
 //! Programs that must not be traced.
 
+use std::collections::hash_map::Entry;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
+use rustc_hash::FxHashMap;
 use vesper_image::{Image, ImageError, is_sanitizer_library};
 use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::{Pid, memory, proc};
@@ -14,30 +16,57 @@ use super::stop::Stop;
 use super::x86_64::RED_ZONE;
 use crate::recorder::Recorder;
 
+const LEAK_SANITIZER: &str = "its LeakSanitizer fails in a program that is traced";
+
 /// Only the program's symbols are searched, since samples are cut meanwhile and a library's can be huge.
 pub fn has_leak_sanitizer(pid: Pid, recorder: &Recorder) -> bool {
+    loads_leak_sanitizer(pid, recorder)
+        || program(pid).is_some_and(|program| program.is_ok_and(|program| program.has_leak_sanitizer()))
+}
+
+fn loads_leak_sanitizer(pid: Pid, recorder: &Recorder) -> bool {
     let environment = fs::read(proc::path(pid, "environ")).unwrap_or_default();
     let preload = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(b"LD_PRELOAD="));
     let preloaded = preload.into_iter().flat_map(|list| list.split(|byte| b": ".contains(byte)));
     let mut paths = recorder.mapped_modules(pid).map(|module| &module.path[..]).chain(preloaded);
     paths.any(|path| path.rsplit(|&byte| byte == b'/').next().is_some_and(is_sanitizer_library))
-        || program(pid).is_some_and(|program| program.is_ok_and(|program| program.has_leak_sanitizer()))
 }
 
 fn program(pid: Pid) -> Option<Result<Image, ImageError>> {
     fs::File::open(proc::path(pid, "exe")).map(Image::open).ok()
 }
 
-/// Why the process and its children may not be followed with ptrace.
-pub fn objection(pid: Pid, recorder: &Recorder) -> Option<String> {
-    match program(pid) {
-        Some(Err(error)) => Some(error.to_string()),
-        Some(Ok(program)) if program.uses_ptrace() => {
-            Some("it uses ptrace itself, as a debugger does".to_owned())
-        }
-        _ => has_leak_sanitizer(pid, recorder)
-            .then(|| "its LeakSanitizer fails in a program that is traced".to_owned()),
+/// Remembers what it found in each file, since a build runs the same few programs again and again.
+#[derive(Default)]
+pub struct Objections {
+    /// By device, inode, size and time of the last change.
+    by_file: FxHashMap<(u64, u64, u64, i64, i64), Option<String>>,
+}
+
+impl Objections {
+    /// Why the process and its children may not be followed with ptrace.
+    pub fn to(&mut self, pid: Pid, recorder: &Recorder) -> Option<String> {
+        let of_program = fs::metadata(proc::path(pid, "exe")).ok().and_then(|file| {
+            let key = (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+            if let Entry::Vacant(entry) = self.by_file.entry(key) {
+                entry.insert(objection_to(program(pid)?));
+            }
+            self.by_file[&key].clone()
+        });
+        of_program.or_else(|| loads_leak_sanitizer(pid, recorder).then(|| LEAK_SANITIZER.to_owned()))
     }
+}
+
+fn objection_to(program: Result<Image, ImageError>) -> Option<String> {
+    match program {
+        Err(error) => Some(error.to_string()),
+        Ok(program) if program.uses_ptrace() => Some("it uses ptrace itself, as a debugger does".to_owned()),
+        Ok(program) => program.has_leak_sanitizer().then(|| LEAK_SANITIZER.to_owned()),
+    }
+}
+
+pub fn objection(pid: Pid, recorder: &Recorder) -> Option<String> {
+    Objections::default().to(pid, recorder)
 }
 
 /// At the `exec` of a set-uid program. The kernel has withheld its privileges because it is traced, so the

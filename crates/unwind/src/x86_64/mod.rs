@@ -10,7 +10,7 @@ mod registers;
 mod tests;
 mod unwind_info;
 
-pub use code::{CodeSlice, ImageCode};
+pub use code::{CodeSlice, ImageCode, MachineCode};
 pub use epilogue::{row_from_epilogue, row_from_stub};
 pub use frame_pointer::row_by_frame_pointer;
 pub use landmarks::{

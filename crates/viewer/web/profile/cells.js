@@ -83,6 +83,7 @@ export function isNumeric({ format }) {
  * @param {"div" | "td"} [tag]
  */
 export function cell(table, column, row, tag = "div") {
+  if (column.draw) return column.draw(row);
   const value = valuesOf(table, column)(row);
   const role = tag === "div" && "gridcell";
   if (!isNumeric(column)) {

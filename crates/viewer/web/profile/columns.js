@@ -56,6 +56,7 @@ export function shownColumns(table) {
  * @param {Column} column
  */
 export function widthOf(table, column) {
+  if (column.width) return column.width;
   if (isNumeric(column)) {
     const isWhole = ["count", "label"].includes(column.format);
     const largest = isWhole && table.data[column.field].reduce((most, value) => Math.max(most, value), 0);

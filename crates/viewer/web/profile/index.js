@@ -2,6 +2,7 @@
 
 import { errorNotice, fill, h } from "../dom.js";
 import { go, state } from "../router.js";
+import { build } from "./build.js";
 import { costsText, placeOf } from "./cells.js";
 import { Client, report } from "./client.js";
 import { callerCallee, disassembly } from "./details.js";
@@ -38,6 +39,7 @@ const VIEWS = new Map(
     instructions: disassembly,
     marks,
     processes,
+    build,
   }),
 );
 

@@ -164,7 +164,7 @@ export class Listing {
       this.hot.has(row) && h("span", { class: "flame-icon", role: "img", "aria-label": "On the hot path" }),
       table.ids.length
         ? functionName(table, row, { href: this.options.href?.(row), isBrief: Boolean(this.options.columns) })
-        : h("span", { class: "name" }, table.data[column.field][row]),
+        : h("span", { class: "name", title: table.data[column.field][row] }, table.data[column.field][row]),
     );
   }
 

@@ -2,18 +2,20 @@
 
 import { h, sentence } from "../dom.js";
 import { link } from "../router.js";
+import { buildCards } from "./build.js";
 import { cell, functionName, functionOf, placeOf, shareAndAmount } from "./cells.js";
 import { briefName, fileName, formatted } from "./format.js";
 
 /** @typedef {import("./types.js").Table} Table */
 /** @typedef {{title: string, by: string, view: string | null, table: Table}} List */
 /** @typedef {{text: string, command: string | null}} Finding */
-/** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], findings: Finding[], lists: List[], range: [number, number] | null}} Summary */
+/** @typedef {{program: string | null, facts: string[], paragraphs: [string, string][], findings: Finding[], build: import("./build.js").Build | null, lists: List[], range: [number, number] | null}} Summary */
 
 const WARNINGS = ["Damaged", "Warning", "Fallback", "Stuck"];
 
 /** A longer hot path shows its first row and its last ones, until it is asked for the rest. */
 const PATH_ROWS = 10;
+const BUILD_ROWS = 8;
 
 /**
  * @param {Table} table
@@ -86,10 +88,10 @@ function findingsCard(findings) {
 export const summary = {
   async open({ ask }) {
     /** @type {Summary} */
-    const { program, facts, paragraphs, findings, lists, range } = await ask("summary");
+    const { program, facts, paragraphs, findings, build, lists, range } = await ask("summary");
     const [path, others] = [true, false].map((isPath) => lists.filter(({ table }) => Boolean(table.data.on_path) === isPath).map(card));
     const title = h("div", { class: "facts" }, h("h2", {}, program), facts.map((fact) => h("span", {}, fact)));
-    const cards = h("div", { class: "cards" }, h("div", {}, findings.length > 0 && findingsCard(findings), path, qualityCard(paragraphs)), others.length > 0 && h("div", {}, others));
+    const cards = h("div", { class: "cards" }, build && buildCards(build, BUILD_ROWS), h("div", {}, findings.length > 0 && findingsCard(findings), path, qualityCard(paragraphs)), others.length > 0 && h("div", {}, others));
     return { element: h("div", { class: "summary" }, title, cards), range };
   },
 };

@@ -24,6 +24,8 @@
  * @property {boolean} [is_figure]
  * @property {number} [whole] What a share is of.
  * @property {number} [scale] The nanoseconds that one unit stands for.
+ * @property {{least: number, grows?: number}} [width] For a column that the page adds, as is `draw`.
+ * @property {(row: number) => HTMLElement} [draw]
  */
 
 /**

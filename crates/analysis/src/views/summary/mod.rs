@@ -27,6 +27,7 @@ use crate::{Caveat, Error, Fault, HotPath, MarkRow, Selection, WaitShare};
 use vesper_profile::tool::{self, Tool};
 
 const USUAL_ROWS: usize = 6;
+const ROWS_IN_A_BUILD: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary<'a> {
@@ -44,6 +45,8 @@ pub struct Summary<'a> {
     /// Those with an id.
     pub marks: Vec<MarkRow<'a>>,
     pub times: Times,
+    /// For a build or a script, which it then leads with. It has no rows.
+    pub build: Option<crate::Build<'a>>,
     /// The user's functions, each with the library time that it caused. Empty if they have no names.
     pub own_code: Vec<OwnRow<'a>>,
     /// The functions that do the most work themselves, whoever's they are.
@@ -85,6 +88,10 @@ impl<'a> Selection<'a> {
         let weights = self.weight_by_process();
         let mut caveats = Vec::new();
         let covers = self.covered_processes(program, &cast, &weights, &mut caveats)?;
+        let build = (program.is_none() && self.may_be_a_build() && cast.is_many_steps(&covers))
+            .then(|| self.build(Some(0)));
+        let covers = if build.is_some() { self.processes.clone() } else { covers };
+        let limit = limit.or(build.as_ref().map(|_| ROWS_IN_A_BUILD));
         let covered = self.narrowed(&covers);
 
         let left_out: Vec<bool> =
@@ -123,6 +130,10 @@ impl<'a> Selection<'a> {
             Some(lists) => (&own_code[..], Vec::from_iter(&lists.most_work)),
         };
         let next = covered.next_step(leading_own, &busiest, &programs, hidden_weight > 0);
+        let next = build
+            .as_ref()
+            .map(|_| NextStep { view: "build", function: None, processes: Vec::new(), hides_idle: false })
+            .or(next);
         caveats.extend(covered.caveats(Some(&times)));
         caveats.extend(covered.list_caveats(&functions, &own_code, idle.total()));
         Ok(Summary {
@@ -139,6 +150,7 @@ impl<'a> Selection<'a> {
             unrecorded: self.program_shares(&self.unrecorded(&covers), &weights),
             marks: self.marks(None).rows.into_iter().filter(|row| row.mark.id.is_some()).collect(),
             times,
+            build,
             own_code,
             most_work,
             rankings,
@@ -147,6 +159,17 @@ impl<'a> Selection<'a> {
             covers,
             caveats,
         })
+    }
+
+    /// All of one command was sampled for CPU time, and the user has named no part of it.
+    fn may_be_a_build(&self) -> bool {
+        let run = &self.profile.run;
+        run.sampling.as_ref().is_some_and(|sampling| sampling.event == "cpu")
+            && (run.session.is_none()
+                && run.program.is_none()
+                && run.imported_from.is_none()
+                && !run.was_switched)
+            && (self.filter.processes.is_empty() && self.filter.threads.is_empty())
     }
 
     fn covered_processes(

@@ -1,5 +1,6 @@
 //! Views as JSON for the viewer's page, which `web/profile/types.js` describes. The shapes are private to the two.
 
+mod build;
 mod columns;
 mod processes;
 mod single_calls;
@@ -23,6 +24,7 @@ pub fn view(report: &Report, options: &Options) -> String {
     let table = match &report.view {
         View::Summary(summary) => return summary::summary(report, summary, options),
         View::Processes(rows) => return processes::with_threads(report, rows, options),
+        View::Build(view) => return build::view(report, view),
         View::Slowest(view) => return single_calls::slowest(report, view, options),
         View::CallTree(tree)
         | View::Allocations(Allocations { tree, .. })

@@ -15,6 +15,7 @@ struct Answer<'r> {
     facts: Vec<String>,
     paragraphs: Vec<(String, String)>,
     findings: Vec<Finding>,
+    build: Option<serde_json::Value>,
     lists: Vec<List<'r>>,
     range: Option<[u64; 2]>,
 }
@@ -81,6 +82,7 @@ pub(super) fn summary<'r>(report: &'r Report<'r>, summary: &'r Summary<'r>, opti
         facts,
         paragraphs,
         findings: findings(report, summary, &options.invocation),
+        build: summary.build.as_ref().map(|build| super::build::overview(report, build)),
         lists,
         range: report.range.map(|range| [range.from_ns, range.to_ns]),
     })

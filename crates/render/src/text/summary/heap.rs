@@ -7,11 +7,10 @@ use super::LABEL_WIDTH;
 use crate::quantity::{moment, whole_percent};
 use crate::text::Text;
 use crate::text::heap::title;
-use crate::text::page::{BOLD, DIM, HOT, Line, PLAIN};
+use crate::text::page::{BARS, BOLD, DIM, HOT, Line, PLAIN};
 use crate::text::table::{Cell, Column, Table};
 
 pub(crate) const TYPE_HEADINGS: [&str; 2] = ["Types with most bytes", "Types with most instances"];
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const CHART_WIDTH: usize = 48;
 /// With fewer points a chart would show steps that are only the looks.
 const LEAST_POINTS: usize = 5;

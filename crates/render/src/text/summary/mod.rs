@@ -19,7 +19,7 @@ use super::page::{BOLD, COMMAND, HOT, Line, PLAIN, width};
 use super::table::Cell;
 use super::{Text, command, processes};
 use crate::quantity::{bytes, counted, duration};
-use crate::{printable, slowdown};
+use crate::{gaps, printable, slowdown};
 
 /// Wider than this, the eye loses the row.
 const WIDEST: usize = 110;
@@ -30,6 +30,7 @@ impl Text<'_> {
         self.page.width = self.page.width.min(WIDEST);
         self.title(summary);
         self.times(summary);
+        summary.build.iter().for_each(|build| self.build_summary(build));
         match (&summary.rankings, &summary.heap) {
             (Some(rankings), _) => self.rankings(rankings),
             (_, Some(heap)) => self.heap_summary(heap, summary.times.processes),
@@ -40,7 +41,11 @@ impl Text<'_> {
         let names_program = summary.programs.iter().filter(|program| program.weight > 0).count() > 1;
         self.hot_line(&summary.hot_path, !summary.own_code.is_empty(), names_program);
         self.waits_line(summary);
-        self.shares_line(summary);
+        match &summary.build {
+            Some(build) => (gaps::in_figures(self.report, build).iter())
+                .for_each(|gap| self.page.labelled("Missing", LABEL_WIDTH, gap, PLAIN)),
+            None => self.shares_line(summary),
+        }
         self.hidden_line(&summary.hidden);
         self.unrecorded_line(&summary.unrecorded);
         self.marks_lines(&summary.marks);

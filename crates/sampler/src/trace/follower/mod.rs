@@ -13,6 +13,7 @@ use vesper_kernel::tracing_thread::TracingThread;
 use vesper_kernel::wait::Trap;
 use vesper_profile::Notice;
 
+use super::hands_off::Objections;
 use super::stop::{Answer, Pace, Stop};
 use super::{Policy, SyscallCounter, Timers, hands_off, inject, repair};
 use crate::family::FamilyId;
@@ -33,6 +34,7 @@ pub struct Follower {
     /// At an attach and at the end: threads that may need a stop that they would not come to by themselves.
     to_interrupt: Vec<Pid>,
     stopping: bool,
+    objections: Objections,
 }
 
 struct Followed {
@@ -59,6 +61,7 @@ impl Follower {
             threads: FxHashMap::default(),
             to_interrupt: Vec::new(),
             stopping: false,
+            objections: Objections::default(),
         }
     }
 
@@ -121,20 +124,20 @@ impl Follower {
         self.remove(stop.tracee.event_message()?);
         self.remove(pid);
         stop.recorder.tasks.exec(pid, proc::name(pid).unwrap_or_default(), stop.recorder.now());
-        stop.recorder.tasks.learn_program(pid, None);
+        stop.recorder.tasks.learn_program(pid);
         stop.recorder.reload_mappings(pid, pid);
         let objection = match proc::runs_privileged_file(pid) {
             true => Some(match hands_off::repeat_exec(stop) {
                 Ok(()) => "it is set-uid or has capabilities, which tracing would take away".to_owned(),
                 Err(error) => format!("it is set-uid, and ran without its privileges because {error}"),
             }),
-            false => hands_off::objection(pid, stop.recorder),
+            false => self.objections.to(pid, stop.recorder),
         };
         if let Some(objection) = objection {
             let name = stop.recorder.name(pid);
             stop.recorder
                 .notice(Notice::warning(format!("{name} and its children were not sampled: {objection}.")));
-            stop.recorder.tasks.lose_sight_of(pid);
+            stop.recorder.tasks.lose_sight_of(pid, &objection);
             stop.answer = Answer::Detach;
             return Ok(());
         }
