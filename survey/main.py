@@ -22,6 +22,7 @@ METHODS = {
     "wall": (["--event", "wall"], "samples"),
     "instrument": (["--method", "instrument", "--include-small"], "calls"),
     "memory": (["--method", "memory"], "allocations"),
+    "contention": (["--method", "contention"], "idle_waits"),
 }
 SAME, EMPTY, REFUSED = "same", "same, empty", "refused"
 OWN_FAILURE = 125
