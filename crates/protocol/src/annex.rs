@@ -82,10 +82,14 @@ pub struct Index {
 /// It is an array of 32-bit counts, which may wrap. Those that no bucket uses hold the rest.
 #[repr(C, align(2048))]
 pub struct Histogram {
+    /// It is counted while `latest` is zero.
+    nothing: Word,
+    /// The index of a count that the assembly has yet to raise, for the last call that it closed.
+    pub latest: Word,
     /// The place's index, above the function's key.
     pub owner: Word,
     pub next: Word,
-    unused: [Word; 6],
+    unused: [Word; 4],
     pairs: [Word; Histogram::BUCKETS / 2],
 }
 
@@ -122,9 +126,15 @@ impl Histogram {
         }
     }
 
-    /// By bucket.
-    pub fn counts(&self) -> impl Iterator<Item = u32> {
-        self.pairs.iter().map(Word::get).flat_map(|pair| [pair as u32, (pair >> 32) as u32])
+    /// By bucket. One may be short of a call that an earlier reading had.
+    pub fn counts(&self) -> [u32; Histogram::BUCKETS] {
+        let mut counts: [u32; Histogram::BUCKETS] =
+            core::array::from_fn(|bucket| (self.pairs[bucket / 2].get() >> (bucket % 2 * 32)) as u32);
+        let latest = (self.latest.get() as usize).wrapping_sub(Histogram::STEPS);
+        if let Some(count) = counts.get_mut(latest) {
+            *count = count.wrapping_add(1);
+        }
+        counts
     }
 }
 

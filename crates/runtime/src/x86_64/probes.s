@@ -128,9 +128,9 @@ routine \name
     .cfi_endproc
 .endm
 
-// Counts a call of rax units in the histogram of the node in rdx. See `Histogram::bucket`.
+// Counts a call of rax units in the histogram at rdx. See `Histogram::bucket`. The count is raised one call late, since
+// a store whose address comes from the clock holds up all that follows, and adds half to the cost of a timed call.
 .macro count_length
-    mov [rsp-40], rcx
     add rax, 1 << {STEP_BITS}
     bsr rcx, rax
     sub ecx, {STEP_BITS}
@@ -140,12 +140,9 @@ routine \name
     mov ecx, {LAST_COUNT}
     cmp eax, ecx
     cmova eax, ecx
-    mov ecx, [rdx + {KEY} + 4]
-    shl rcx, {HISTOGRAM_BITS}
-    lea rax, [rcx + rax*4]
-    mov rcx, [rsp-40]
-    add rax, [rcx + {HISTOGRAMS}]
-    add dword ptr [rax], 1
+    mov ecx, [rdx + {LATEST}]
+    mov [rdx + {LATEST}], eax
+    add dword ptr [rdx + rcx*4], 1
 .endm
 
 // Closes the node in rdx. `finish` is the way out.
@@ -168,7 +165,15 @@ routine \name
     jl 6f
 3:  sar rax, {UNIT_BITS}
     js 43f
-4:  count_length
+4:  mov [rsp-40], rax
+    mov rax, [rdx + {PARENT}]
+    mov [rcx + {CURRENT}], rax
+    mov edx, [rdx + {KEY} + 4]
+    shl rdx, {HISTOGRAM_BITS}
+    add rdx, [rcx + {HISTOGRAMS}]
+    mov rax, [rsp-40]
+    count_length
+    \finish
 42: mov rax, [rdx + {PARENT}]
     mov [rcx + {CURRENT}], rax
     \finish

@@ -46,20 +46,24 @@ impl Lengths {
             else {
                 continue;
             };
-            let counts: Vec<(u16, u32)> = (0..).zip(histogram.counts()).filter(|it| it.1 != 0).collect();
-            let gained = counts.iter().filter_map(|&(bucket, count)| {
-                let before =
-                    known.counts.binary_search_by_key(&bucket, |it| it.0).map_or(0, |at| known.counts[at].1);
-                let middle = Histogram::lengths(bucket.into()).map(|ticks| ticks.start.midpoint(ticks.end));
-                let ns = middle.map(|ticks| rounded(duration_ns(ticks, area.header, &books.ticks)));
-                (count != before)
-                    .then_some((ns.unwrap_or(CallLengths::TOO_LONG), count.wrapping_sub(before).into()))
-            });
-            let gained: Vec<(u64, u64)> = gained.collect();
+            let mut gained = Vec::new();
+            for (bucket, count) in (0..).zip(histogram.counts()).filter(|it| it.1 != 0) {
+                let at = known.counts.binary_search_by_key(&bucket, |it| it.0).unwrap_or_else(|at| {
+                    known.counts.insert(at, (bucket, 0));
+                    at
+                });
+                if let gain @ 1.. = count.wrapping_sub(known.counts[at].1) as i32 {
+                    let middle =
+                        Histogram::lengths(bucket.into()).map(|ticks| ticks.start.midpoint(ticks.end));
+                    let ns = middle.map(|ticks| rounded(duration_ns(ticks, area.header, &books.ticks)));
+                    gained.push((ns.unwrap_or(CallLengths::TOO_LONG), gain as u64));
+                    known.counts[at].1 = count;
+                }
+            }
             if !gained.is_empty() {
                 Lengths::add(books, thread, known.function, gained);
             }
-            (known.counts, known.has_changed) = (counts, false);
+            known.has_changed = false;
         }
     }
 
