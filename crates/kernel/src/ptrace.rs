@@ -26,8 +26,8 @@ impl Tracee {
     /// Does not stop the thread. With `follow`, each thread and process that it makes is seized too.
     pub fn seize(tid: Pid, follow: bool) -> io::Result<Tracee> {
         let spawns = libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK;
-        let options =
-            libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_TRACEEXEC | if follow { spawns } else { 0 };
+        let always = libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACEEXIT;
+        let options = always | if follow { spawns } else { 0 };
         Tracee(tid).command(libc::PTRACE_SEIZE, 0, options as u64).map(|()| Tracee(tid))
     }
 

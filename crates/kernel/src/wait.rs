@@ -44,6 +44,8 @@ pub enum Trap {
     /// The thread has made a thread or a process.
     Spawned,
     Exec,
+    /// The thread is about to end, and nothing can prevent that.
+    Exiting,
 }
 
 const ANY_CHANGE: i32 = libc::WEXITED | libc::WSTOPPED | libc::__WALL;
@@ -85,6 +87,7 @@ fn trap(status: i32) -> Trap {
         (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => Trap::Paused,
         (libc::PTRACE_EVENT_STOP, signal) => Trap::Group(signal),
         (libc::PTRACE_EVENT_EXEC, _) => Trap::Exec,
+        (libc::PTRACE_EVENT_EXIT, _) => Trap::Exiting,
         _ => Trap::Spawned,
     }
 }

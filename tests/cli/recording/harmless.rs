@@ -27,6 +27,19 @@ fn no_wait_returns_early_and_no_write_is_cut_short() {
 }
 
 #[test]
+fn a_child_can_be_waited_for_as_soon_as_its_pidfd_is_readable() {
+    let scratch = built("watchful", &[]);
+    for options in [["--sampler", "timer"], ["--event", "syscalls"]] {
+        let outcome = scratch.record(&[&options[..], &["./watchful"]].concat());
+        // Of 40. A thread that is killed at another stop may pass its last one unseen.
+        assert!(outcome.stdout.trim().parse::<u32>().unwrap() <= 2, "{options:?}: {}", outcome.stdout);
+        let processes = scratch.report("processes", &[]);
+        let rows = processes.rows();
+        assert_eq!(rows.iter().filter(|row| row["exit_code"] == 3).count(), 30, "{rows:?}");
+    }
+}
+
+#[test]
 fn attaching_again_and_again_disturbs_no_wait() {
     let scratch = built("waits", &[]);
     let mut program = Running::start(scratch.command("./waits").arg("0"));

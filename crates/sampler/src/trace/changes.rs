@@ -1,8 +1,9 @@
 use std::collections::VecDeque;
 use std::io;
 
-use vesper_kernel::Pid;
+use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::wait::{self, Change, Trap};
+use vesper_kernel::{Pid, proc};
 
 /// Changes of children and tracees that are waiting for an answer.
 #[derive(Default)]
@@ -15,7 +16,7 @@ impl Changes {
     }
 
     /// A stop that was never answered is over if its thread has died, or another has taken its id by `exec`.
-    fn push(&mut self, tid: Pid, change: Change) {
+    pub(super) fn push(&mut self, tid: Pid, change: Change) {
         self.0.retain(|(queued, earlier)| *queued != tid || !matches!(earlier, Change::Trapped(_)));
         self.0.push_back((tid, change));
     }
@@ -47,14 +48,25 @@ impl Changes {
     /// It waits for anyone, since a dying first thread is reported only after the others are reaped.
     pub fn await_trap(&mut self, tid: Pid) -> io::Result<Trap> {
         loop {
+            self.release_dying_threads_of(tid);
             let (changed, change) = wait::block()?;
             match change {
-                Change::Trapped(trap) if changed == tid && trap != Trap::Exec => return Ok(trap),
+                Change::Trapped(trap) if changed == tid && !matches!(trap, Trap::Exec | Trap::Exiting) => {
+                    return Ok(trap);
+                }
                 _ => self.push(changed, change),
             }
             if changed == tid {
                 return Err(io::Error::from_raw_os_error(libc::ESRCH));
             }
         }
+    }
+
+    /// If `first` is a first thread, its end is not reported while another is held at its own.
+    fn release_dying_threads_of(&mut self, first: Pid) {
+        self.0.retain(|&(tid, change)| {
+            let is_dying = matches!(change, Change::Trapped(Trap::Exiting)) && proc::has_thread(first, tid);
+            !(is_dying && Tracee(tid).resume(0).is_ok())
+        });
     }
 }

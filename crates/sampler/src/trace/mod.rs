@@ -7,6 +7,7 @@
 mod base;
 mod changes;
 mod deep;
+mod exits;
 mod follower;
 mod hands_off;
 mod inject;

@@ -5,6 +5,7 @@ use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::wait::Trap;
 
 use super::changes::Changes;
+use super::exits;
 use super::repair::Repairs;
 use super::stop::{Answer, Stop};
 use crate::cut::Reach;
@@ -56,6 +57,10 @@ impl Tracer {
         recorder: &mut Recorder,
     ) -> io::Result<()> {
         let tracee = Tracee(tid);
+        if trap == Trap::Exiting {
+            self.forget(tid);
+            return exits::answer(tracee, changes);
+        }
         let mut stop = Stop { tracee, trap, recorder, changes, answer: Answer::PassOn, sample: None };
         let was_writing = self.repairs.is_busy(tracee);
         if !self.repairs.advance(tracee, trap)?
