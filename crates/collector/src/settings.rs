@@ -79,7 +79,7 @@ impl Settings {
     /// Only the pages that are touched cost anything. But the monitor needs about twice as much again for a full
     /// tree, and the target must not be killed for that.
     pub fn default_tree_limit() -> usize {
-        let share = vesper_kernel::free_memory::free_memory().unwrap_or(0) as usize / 8;
+        let share = vesper_kernel::allowance::free_memory().unwrap_or(0) as usize / 8;
         (share >> 20).clamp(256, 4096) << 20
     }
 

@@ -15,12 +15,12 @@
 compile_error!("Vesper supports Linux on x86-64 only");
 
 pub mod accounts;
+pub mod allowance;
 pub mod bell;
 pub mod clock;
 pub mod daemon;
 pub mod descriptors;
 pub mod endings;
-pub mod free_memory;
 pub mod launch;
 pub mod memory;
 pub mod open_files;

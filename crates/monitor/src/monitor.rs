@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use vesper_instrumenter::Provider;
 use vesper_kernel::signal::{self, SignalQueue};
-use vesper_kernel::{Pid, descriptors};
+use vesper_kernel::{Pid, allowance, descriptors};
 use vesper_profile::{Instrumentation, Method, Notice, Profile, Run};
 
 use crate::doors::Doors;
@@ -127,7 +127,6 @@ pub fn prepare_process() -> std::io::Result<SignalQueue> {
 }
 
 pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String>) -> Run {
-    let root = root.and_then(|pid| rustix::process::Pid::from_raw(pid as i32));
     let (method, metrics, instrumentation) = match measure {
         Measure::Samples(settings) => (Method::Sample, settings.metrics(), None),
         Measure::Hooks(settings) => (settings.method, settings.metrics(), None),
@@ -155,12 +154,17 @@ pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String
         period_bytes: if let Measure::Hooks(settings) = measure { settings.period } else { None },
         program,
         started_unix_ns: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
-        cores: rustix::thread::sched_getaffinity(root).map_or(0, |cores| cores.count()),
+        cores: usable_cores(root.unwrap_or_else(std::process::id)),
         kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
         host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
         vesper_version: env!("CARGO_PKG_VERSION").to_owned(),
         ..Run::default()
     }
+}
+
+fn usable_cores(pid: Pid) -> u32 {
+    let mask = rustix::thread::sched_getaffinity(rustix::process::Pid::from_raw(pid as i32));
+    mask.map_or(0, |mask| mask.count()).min(allowance::core_quota(pid).unwrap_or(u32::MAX))
 }
 
 fn absolute(path: PathBuf) -> PathBuf {
