@@ -85,6 +85,28 @@ fn a_chain_of_execs_never_lends_one_program_the_arguments_of_the_next() {
 }
 
 #[test]
+fn a_late_look_at_an_exec_leaves_the_new_program_its_cpu_time_or_says_so() {
+    let scratch = project("");
+    // The inner shell outlives Vesper's pause, so its clock is read long after both of its `exec`s.
+    let work = "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done; kill -CONT $0; sleep 0.2";
+    for (wait, is_in_doubt) in [(":", false), ("sleep 0.2", true)] {
+        let script = format!("sleep 0.1; kill -STOP $PPID; {wait}; exec env sh -c '{work}' $PPID");
+        let script = if is_in_doubt { script } else { format!("({script}); :") };
+        let outcome = scratch.vesper(&["record", "--sampler", "perf", "sh", "-c", &script]).success();
+        let report = scratch.report("build", &[]);
+        for row in report.rows().iter().filter(|row| row["replaced"] == true) {
+            assert!(number(row, "cpu_ns") <= number(row, "wall_ns"), "{row}");
+        }
+        let ratio =
+            number(&report.0["build"], "cpu_ns") as f64 / number(&report.0["build"], "waited_cpu_ns") as f64;
+        assert!((0.9..1.1).contains(&ratio), "{ratio}");
+        if is_in_doubt {
+            assert_says(&outcome.stderr, "Vesper was held up as sh was replaced");
+        }
+    }
+}
+
+#[test]
 fn the_summary_leads_with_programs_and_idle_cores() {
     // A compiler runs last, or the build would be one that ends by running the user's program.
     let scratch = project(

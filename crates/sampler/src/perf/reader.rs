@@ -10,6 +10,7 @@ use crate::cut::Reach;
 use crate::family::{Families, Family, FamilyId};
 use crate::recorder::Recorder;
 use crate::tally::Weight;
+use crate::tasks::Sequel;
 use crate::trace::{DeepStacks, x86_64};
 
 const HIDDEN: &str = "the kernel hides a program that is set-uid or unreadable";
@@ -62,9 +63,10 @@ impl Reader {
                 let name = String::from_utf8_lossy(name).into_owned();
                 match exec {
                     true => {
-deep_stacks(pid, recorder, families).into_iter().for_each(|deep| deep.forget_base(pid));
-recorder.tasks.exec(pid, name, time);
-}
+                        let deep = deep_stacks(pid, recorder, families);
+                        deep.into_iter().for_each(|deep| deep.forget_base(pid));
+                        recorder.tasks.exec(pid, name, time);
+                    }
                     false => recorder.tasks.rename_thread(tid, name),
                 }
             }
@@ -102,11 +104,17 @@ recorder.tasks.exec(pid, name, time);
             News::Record(bytes) => Record::parse(&bytes, false)
                 .into_iter()
                 .for_each(|it| self.read(it, time, recorder, families)),
-            News::Sighting(pid, sighting) => {
-                if recorder.tasks.sight(pid, sighting, time) && self.fills_holes {
-                    holes::fill_first_stack(pid);
+            News::Sighting(pid, sighting) => match recorder.tasks.sight(pid, sighting, time) {
+                Some(Sequel::ArgumentsLearnt) if self.fills_holes => holes::fill_first_stack(pid),
+                Some(Sequel::DoubtfulCpuTime) => {
+                    let name = recorder.name(pid);
+                    recorder.notice(Notice::warning(format!(
+                        "Vesper was held up as {name} was replaced by another program, so the CPU time of that \
+                         process may include some of its successor's. `--sampler timer` keeps them apart."
+                    )));
                 }
-            }
+                _ => {}
+            },
         }
     }
 

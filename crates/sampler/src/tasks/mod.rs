@@ -16,7 +16,7 @@ use vesper_profile::{Process, Thread};
 
 use self::facts::{charge, complete_name, executable, set_status};
 use self::kin::Held;
-pub use self::sightings::Sighting;
+pub use self::sightings::{Sequel, Sighting};
 pub use self::table::Table;
 use crate::code::AddressMap;
 use crate::family::FamilyId;
@@ -40,6 +40,8 @@ pub struct LiveProcess {
     /// It ran before it was watched, so perf does not count all of its threads.
     adopted: bool,
     threads: u32,
+    /// At any one time, under its present program.
+    most_threads: u32,
     /// CPU time that belongs to earlier records of this pid, or to the time before attaching.
     cpu_before: Option<CpuTime>,
     /// The clock was read after the last thread ended, so the record's CPU time is final.
@@ -147,6 +149,7 @@ impl Tasks {
             matters: false,
             adopted: false,
             threads: 0,
+            most_threads: 0,
             cpu_before,
             cpu_is_final: false,
             ended_threads_ns: None,
@@ -176,6 +179,7 @@ impl Tasks {
             end_ns: None,
         });
         process.threads += 1;
+        process.most_threads = process.most_threads.max(process.threads);
         self.live_threads.insert(
             tid,
             LiveThread {
@@ -214,7 +218,8 @@ impl Tasks {
             process.record =
                 self.processes.push(|id| Process { id, pid, parent, start_ns: time, ..Process::default() });
         }
-        (process.matters, process.threads, process.map) = (true, 1, AddressMap::default());
+        (process.matters, process.map) = (true, AddressMap::default());
+        (process.threads, process.most_threads) = (1, 1);
         process.generated.exec();
         self.copies.remove(&process.record);
         let record = self.processes.edit(process.record);

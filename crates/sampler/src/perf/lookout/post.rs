@@ -127,7 +127,8 @@ impl Watch {
     }
 
     fn began(&mut self, pid: Pid, exec_ns: u64) {
-        self.news.push((exec_ns, News::Sighting(pid, Sighting::Exec { exec_ns, cpu: CpuTime::of(pid) })));
+        let (cpu, late_ns) = (CpuTime::of(pid), clock::now_ns().saturating_sub(exec_ns));
+        self.news.push((exec_ns, News::Sighting(pid, Sighting::Exec { exec_ns, cpu, late_ns })));
         self.awaited.retain(|earlier| earlier.pid != pid);
         self.awaited.push(Awaited { pid, exec_ns, command_line: None });
         if exec_ns >= self.alert_until {
