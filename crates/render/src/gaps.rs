@@ -5,7 +5,7 @@ use vesper_profile::{Method, Process, Run};
 
 use crate::quantity::{count, counted, duration};
 
-/// Of what `time` would report.
+/// Between the programs' CPU time and what `time` would report, as a share of the greater.
 const NOTABLE_DIFFERENCE: f64 = 0.05;
 const NOTABLE_NS: u64 = 10_000_000;
 
@@ -47,11 +47,7 @@ pub(crate) fn in_figures(report: &Report, build: &Build) -> Vec<String> {
             count(build.without_arguments as u64)
         )
     });
-    let missing_ns = build.waited_cpu_ns.and_then(|waited_ns| {
-        let missing_ns = waited_ns.saturating_sub(build.cpu_ns);
-        (missing_ns >= NOTABLE_NS && missing_ns as f64 > NOTABLE_DIFFERENCE * waited_ns as f64)
-            .then_some(missing_ns)
-    });
+    let missing_ns = build.waited_cpu_ns.and_then(|waited_ns| notable_excess(waited_ns, build.cpu_ns));
     let cpu = missing_ns.map(|ns| {
         let cause = match build.unwatched {
             0 => "processes that were reaped before their clocks were read".to_owned(),
@@ -75,5 +71,18 @@ pub(crate) fn of_build(report: &Report, build: &Build) -> Vec<String> {
         ),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned());
-    in_figures(report, build).into_iter().chain(notes).collect()
+    let excess = build.waited_cpu_ns.and_then(|waited_ns| notable_excess(build.cpu_ns, waited_ns)).map(|ns| {
+        format!(
+            "The programs have {} more CPU time than `time` would say. It leaves out processes that nobody waited \
+             for. In a virtual machine, the figure of a process that was reaped at once also holds time that the \
+             host took.",
+            duration(ns)
+        )
+    });
+    in_figures(report, build).into_iter().chain(excess).chain(notes).collect()
+}
+
+fn notable_excess(ns: u64, over_ns: u64) -> Option<u64> {
+    let excess_ns = ns.saturating_sub(over_ns);
+    (excess_ns >= NOTABLE_NS && excess_ns as f64 > NOTABLE_DIFFERENCE * ns as f64).then_some(excess_ns)
 }

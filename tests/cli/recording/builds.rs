@@ -99,11 +99,20 @@ fn a_late_look_at_an_exec_leaves_the_new_program_its_cpu_time_or_says_so() {
         }
         let ratio =
             number(&report.0["build"], "cpu_ns") as f64 / number(&report.0["build"], "waited_cpu_ns") as f64;
-        assert!((0.9..1.1).contains(&ratio), "{ratio}");
+        assert!((0.9..1.3).contains(&ratio), "{ratio}");
         if is_in_doubt {
             assert_says(&outcome.stderr, "Vesper was held up as sh was replaced");
         }
     }
+}
+
+#[test]
+fn the_view_says_why_it_has_more_cpu_time_than_time() {
+    let scratch = project("");
+    // `cat` ends with the orphan, which nobody waits for.
+    record(&scratch, LAUNCHERS[0], &["sh", "-c", "(./job spin 100 &) | cat"]);
+    let text = scratch.vesper(&["report", "--view", "build"]).success().stdout;
+    assert_says(&text, "more CPU time than `time` would say");
 }
 
 #[test]
