@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import builds
@@ -42,13 +43,23 @@ def prepare(folder: Path, vesper: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
-    parts = ["sampling", "instrumenting", "speed", "truth", "sessions", "viewer", "gate"]
-    parts += ["waiting"]
-    parts += ["builds"]
-    parts += ["dotnet-sampling", "dotnet-instrumenting"]
-    parts += ["slowest"]
-    parts += ["memory", "dotnet-memory"]
-    parts += ["contention"]
+    parts: dict[str, Callable[[int], None]] = {
+        "sampling": lambda rounds: sampling.measure(rounds, arguments.seconds),
+        "builds": builds.measure,
+        "dotnet-sampling": dotnet_sampling.measure,
+        "waiting": waiting.measure,
+        "speed": speed.measure,
+        "instrumenting": instrumenting.measure,
+        "dotnet-instrumenting": dotnet_instrumenting.measure,
+        "slowest": slowest.measure,
+        "truth": truth.measure,
+        "sessions": switching.measure,
+        "memory": memory.measure,
+        "dotnet-memory": dotnet_memory.measure,
+        "contention": contention.measure,
+        "viewer": viewer.measure,
+        "gate": lambda _: gate.measure(),
+    }
     parser.add_argument("--only", choices=parts, help="measure only this part; instrumenting includes speed")
     parser.add_argument("--rounds", type=int, default=15, help="interleaved rounds of each short run")
     parser.add_argument("--seconds", type=float, default=30, help="length of the long runs")
@@ -56,36 +67,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         prepare(Path(folder), arguments.vesper)
         os.chdir(folder)
-        if arguments.only in (None, "sampling"):
-            sampling.measure(arguments.rounds, arguments.seconds)
-        if arguments.only in (None, "waiting"):
-            waiting.measure(arguments.rounds)
-        if arguments.only in (None, "builds"):
-            builds.measure(arguments.rounds)
-        if arguments.only in (None, "instrumenting", "speed"):
-            speed.measure(arguments.rounds)
-        if arguments.only in (None, "instrumenting"):
-            instrumenting.measure(arguments.rounds)
-        if arguments.only in (None, "dotnet-instrumenting"):
-            dotnet_instrumenting.measure(arguments.rounds)
-        if arguments.only in (None, "dotnet-sampling"):
-            dotnet_sampling.measure(arguments.rounds)
-        if arguments.only in (None, "memory"):
-            memory.measure(arguments.rounds)
-        if arguments.only in (None, "dotnet-memory"):
-            dotnet_memory.measure(arguments.rounds)
-        if arguments.only in (None, "slowest"):
-            slowest.measure(arguments.rounds)
-        if arguments.only in (None, "contention"):
-            contention.measure(arguments.rounds)
-        if arguments.only in (None, "truth"):
-            truth.measure(arguments.rounds)
-        if arguments.only in (None, "sessions"):
-            switching.measure(arguments.rounds)
-        if arguments.only in (None, "viewer"):
-            viewer.measure(arguments.rounds)
-        if arguments.only in (None, "gate"):
-            gate.measure()
+        for name, measure in parts.items():
+            if arguments.only in (None, name) or (arguments.only, name) == ("instrumenting", "speed"):
+                measure(arguments.rounds)
 
 
 if __name__ == "__main__":
