@@ -119,5 +119,8 @@ fn reap(pid: Pid) -> io::Result<Ending> {
 /// Ends a child that is of no more use, and reaps it.
 pub fn kill_and_reap(child: Pid) {
     let _ = crate::signal::send(child, libc::SIGKILL);
-    while reap(child).is_ok_and(|ending| ending.status.stopped_signal().is_some()) {}
+    while reap(child).is_ok_and(|ending| ending.status.stopped_signal().is_some()) {
+        // One that this thread traces stops once more as it dies.
+        let _ = crate::ptrace::Tracee(child).resume(0);
+    }
 }
