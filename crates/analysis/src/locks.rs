@@ -95,6 +95,10 @@ impl<'a> Selection<'a> {
     pub(crate) fn lock_waits(&self) -> impl Iterator<Item = &'a LockWait> {
         self.profile.lock_waits.iter().filter(|wait| {
             self.threads[wait.thread as usize]
+                && self
+                    .set_aside
+                    .as_ref()
+                    .is_none_or(|aside| !aside.stacks.contains(&(wait.thread, wait.path)))
                 && self.range.is_none_or(|range| wait.start_ns < range.to_ns && wait.end_ns > range.from_ns)
         })
     }

@@ -1,7 +1,7 @@
 //! The sentences that say how far to trust a report, and what to do about it.
 
 use vesper_analysis::{Caveat, CutShort, Fault, Report, View, WaitShare};
-use vesper_profile::{Damage, Marker, NoticeKind, Profile};
+use vesper_profile::{ClassKind, Damage, Marker, NoticeKind, Profile};
 
 use crate::quantity::{amount, bytes, counted, duration, fine_duration, moment, whole_percent};
 use crate::{printable, probe_advice, slowdown};
@@ -181,6 +181,11 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
                 .to_owned()
         }
         Caveat::NothingAllocated => "No allocation was recorded.".to_owned(),
+        Caveat::NothingBlocked if has_condition_waits(report) => {
+            "No wait for a lock was seen, but a wait to get the mutex back in `pthread_cond_wait` counts as idle. \
+             Record with `--event wall` to tell the two apart."
+                .to_owned()
+        }
         Caveat::NothingBlocked => {
             "No thread waited for a lock that another held. Record with `--event wall` to see every kind of wait.".to_owned()
         }
@@ -273,6 +278,12 @@ fn sentence(report: &Report, caveat: &Caveat) -> String {
              of functions.",
             whole_percent(*weight, report.totals[report.lead.metric])
         ),
+        Caveat::SetAside { waits, threads } if report.profile.run.is_contention() => format!(
+            "Set aside as idle, in {}: {} on a semaphore, in a wait that lasted until its process exited. \
+             `--view resources` shows all of the time.",
+            counted(*threads as u64, "thread"),
+            fine_duration(waits.iter().map(|share| share.weight).sum())
+        ),
         Caveat::SetAside { waits, threads } => set_aside(report, waits, *threads),
         Caveat::NoSuchProgram { wanted, known } => {
             format!("No process matches `--program {wanted}`. These ran: {}.", known.join(", "))
@@ -306,6 +317,10 @@ pub(crate) fn mostly_waiting(cpu_ns: u64, wall_ns: u64) -> String {
         duration(cpu_ns),
         duration(wall_ns)
     )
+}
+
+fn has_condition_waits(report: &Report) -> bool {
+    report.profile.heap.classes.iter().any(|class| class.kind() == ClassKind::Condition)
 }
 
 fn set_aside(report: &Report, waits: &[WaitShare], threads: usize) -> String {

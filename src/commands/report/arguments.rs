@@ -189,8 +189,10 @@ impl Arguments {
                 "--just-my-code changes nothing in the summary, which already leads with your code.",
             ),
             (
-                self.filters.hide_idle && !report.profile.run.counts_waiting(),
-                "--hide-idle changes nothing here: it is for a profile that was recorded with --event wall.",
+                self.filters.hide_idle
+                    && !report.profile.run.counts_waiting()
+                    && !report.profile.run.is_contention(),
+                "--hide-idle changes nothing here: it is for --event wall and --method contention.",
             ),
         ];
         warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| (*warning).to_owned()).collect()

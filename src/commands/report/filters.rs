@@ -8,7 +8,7 @@ pub struct Filters {
     /// Hide library functions, and charge their work to your code that called them
     #[arg(long, help_heading = "Filters")]
     pub just_my_code: bool,
-    /// With --event wall, leave out the waits of idle threads, as the summary does
+    /// With --event wall or --method contention, leave out the waits of idle threads, as the summary does
     #[arg(long, help_heading = "Filters")]
     pub hide_idle: bool,
     /// Only this process, or those of this name; can be repeated

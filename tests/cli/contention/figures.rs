@@ -90,3 +90,51 @@ fn a_cancelled_wait_ends_and_a_fork_has_only_its_own_waits() {
     assert_eq!([parent[0], child[0]], [1, 1]);
     child[1..].iter().for_each(|&ns| assert_lasted(ns, &run, "orders"));
 }
+
+#[test]
+fn a_thread_that_is_left_on_a_semaphore_is_set_aside_unless_the_program_is_killed() {
+    let scratch = with_known();
+    let run = record(&scratch, &["./known", "leaves"]);
+    assert_says(&run.stderr, "Set aside as idle, in 1 thread");
+    let summary = scratch.report("summary", &[]).0;
+    assert_eq!(
+        (&summary["locks"][0]["resource"], &summary["stuck"]),
+        (&"orders".into(), &serde_json::json!([]))
+    );
+    let [blocked, aside] =
+        [&summary["totals"], &summary["quality"]["set_aside"]].map(|it| numbers(it, ["blocked_ns"])[0]);
+    assert_lasted(blocked, &run, "orders");
+    assert!(aside > 119_000_000);
+    assert_eq!(scratch.report("resources", &[]).0["totals"]["blocked_ns"], blocked + aside);
+    assert_eq!(scratch.report("resources", &["--hide-idle"]).0["totals"]["blocked_ns"], blocked);
+
+    let holder = summary["holders"][0]["function"].as_str().unwrap();
+    let main_thread = scratch.report("processes", &[]).rows()[0]["pid"].to_string();
+    let text = scratch.vesper(&["report", "--thread", &main_thread]).success().stdout;
+    assert!(text.lines().any(|line| line.contains(holder) && line.contains(" 100%")), "{text}");
+
+    let killed = scratch.vesper(&["record", "--method", "contention", "./known", "hangs"]);
+    assert_says(&killed.stderr, "still waiting for slots");
+}
+
+#[test]
+fn no_contention_is_not_claimed_where_a_condition_could_hide_it() {
+    assert_says(&record(&with_known(), &["./known", "condition"]).stderr, "No wait for a lock was seen, but");
+}
+
+#[test]
+fn a_wait_keeps_its_place_in_time_when_vesper_is_starved() {
+    let scratch = with_known();
+    let run = record(&scratch, &["-o", "starved.vsp", "./known", "starves"]);
+    let profile = vesper_profile::open(&scratch.path("starved.vsp")).unwrap().profile;
+    let blocked_before = |ns: u64| -> u64 {
+        let slices = profile.slices.iter().filter(|slice| slice.start_ns < ns);
+        slices.flat_map(|slice| &slice.columns[vesper_profile::LockMetric::Blocked as usize].values).sum()
+    };
+    // Only one thread is ever blocked.
+    for end_ns in profile.slices.iter().map(|slice| slice.end_ns()) {
+        assert!(blocked_before(end_ns) <= end_ns, "{} ns in {end_ns}", blocked_before(end_ns));
+    }
+    assert!(blocked_before(u64::MAX) > 450_000_000);
+    assert_lasted(blocked_before(u64::MAX), &run, "orders");
+}

@@ -95,10 +95,13 @@ fn a_cpu_profile_of_a_sleeper_leads_to_wall_time() {
 
 #[test]
 fn waits_for_a_lock_lead_to_the_contention_method() {
-    let summary = summary(&built("faults"), "--event wall ./faults contending");
+    let scratch = built("faults");
+    let summary = summary(&scratch, "--event wall ./faults contending");
     let finding = found(&summary, "contention");
     assert_eq!(finding["function"], "contending");
     assert_eq!(finding["command"], "vesper record --method contention -- ./faults contending");
+    follow(&scratch, finding);
+    assert_eq!(scratch.report("summary", &[]).0["waiters"][0]["function"], "contending");
 }
 
 #[test]

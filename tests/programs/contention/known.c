@@ -135,11 +135,32 @@ static void forks_and_releases(void) {
     holds_orders();
 }
 
+static void leaves_a_thread_on_a_semaphore(void) {
+    pthread_t thread;
+    sem_init(&slots, 0, 0);
+    pthread_create(&thread, NULL, is_cancelled, NULL);
+    await_sleeper();
+    nap(120);
+    SCENE(orders, pthread_mutex_lock(&orders));
+}
+
+// Its parent is Vesper, which then reads several slices' worth at once.
+static void starves_and_releases(void) {
+    kill(getppid(), SIGSTOP);
+    nap(450);
+    kill(getppid(), SIGCONT);
+    holds_orders();
+}
+
 int main(int count, char **words) {
     const char *mode = count > 1 ? words[1] : "kinds";
     if (!strcmp(mode, "kinds")) kinds();
     if (!strcmp(mode, "many")) many();
     if (!strcmp(mode, "deadlock")) deadlock();
     if (!strcmp(mode, "cancel")) cancel();
+    if (!strcmp(mode, "condition")) scene("ready", waits_ready, signals_ready);
+    if (!strcmp(mode, "leaves")) leaves_a_thread_on_a_semaphore();
+    if (!strcmp(mode, "hangs")) leaves_a_thread_on_a_semaphore(), raise(SIGKILL);
+    if (!strcmp(mode, "starves")) pthread_mutex_lock(&orders), scene("orders", waits_orders, starves_and_releases);
     if (!strcmp(mode, "fork")) pthread_mutex_lock(&orders), scene("orders", waits_orders, forks_and_releases);
 }

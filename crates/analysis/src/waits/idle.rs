@@ -56,6 +56,9 @@ enum Idleness {
 
 impl Selection<'_> {
     pub(crate) fn idle_waits(&self) -> Option<SetAside> {
+        if self.profile.run.is_contention() {
+            return self.abandoned_waits();
+        }
         let lengths: Vec<u64> = self.by_thread.iter().map(|values| values[self.lead.metric]).collect();
         if !self.profile.run.counts_waiting() || lengths.iter().filter(|&&length| length > 0).count() < 2 {
             return None;
@@ -135,7 +138,7 @@ impl Selection<'_> {
         stays.iter().map(verdict).collect()
     }
 
-    fn is_main_thread(&self, thread: u32) -> bool {
+    pub(super) fn is_main_thread(&self, thread: u32) -> bool {
         let thread = &self.profile.threads[thread as usize];
         thread.tid == self.profile.processes[thread.process as usize].pid
     }

@@ -1,5 +1,6 @@
 //! The waits in a profile of wall time: what they were for, and which of them are only idleness.
 
+mod abandoned;
 mod idle;
 pub(crate) mod names;
 
@@ -16,7 +17,7 @@ use crate::Selection;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WaitShare {
     pub wait: Wait,
-    /// Of the leading metric.
+    /// Of the leading metric or, in a profile of contention, of the blocked time.
     pub weight: u64,
 }
 

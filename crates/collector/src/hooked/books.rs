@@ -94,10 +94,19 @@ impl Books {
     }
 
     pub fn add(&mut self, (slice, held_until_ns): Sheet, row: Row, values: Values) {
+        self.push((slice.min(self.slice_number()), held_until_ns), row, values);
+    }
+
+    /// For what came after the present slice's end, which a reading that is late finds too.
+    pub fn add_to_next(&mut self, row: Row, values: Values) {
+        self.push((self.slice_number() + 1, None), row, values);
+    }
+
+    fn push(&mut self, sheet: Sheet, row: Row, values: Values) {
         // So that a target that scribbles cannot make a total overflow.
         const MOST: u64 = 1 << 48;
         if values != Values::default() && values.iter().all(|&value| value < MOST) {
-            self.rows.push((((slice.min(self.slice_number()), held_until_ns), row), values));
+            self.rows.push(((sheet, row), values));
         }
     }
 

@@ -16,7 +16,12 @@ use crate::ticks::Ticks;
 const LONG_WAIT_NS: u64 = 250_000;
 /// Of the time so far. A shorter wait would be no mark on a timeline.
 const LENGTH_DIVISOR: u64 = 10_000;
+/// Of the time since the last reading. Every reading is a little late, which must leave no trace in the next slice.
+const LATENESS_DIVISOR: u64 = 10;
 const MOST_WAITS_IN_A_BATCH: usize = 2_000;
+
+/// A figure's parts before and after the end of the present slice.
+type Halves = [u64; 2];
 
 /// What all processes share.
 pub struct Locks {
@@ -24,6 +29,8 @@ pub struct Locks {
     ticks: Ticks,
     switches: Switchboard,
     origin_ns: u64,
+    /// When all sites were last read.
+    pub read_ns: u64,
     waits: Vec<LockWait>,
 }
 
@@ -44,6 +51,7 @@ impl Locks {
             ticks: Ticks::measure(false),
             switches,
             origin_ns,
+            read_ns: 0,
             waits: Vec::new(),
         }
     }
@@ -89,22 +97,44 @@ impl Locks {
         let [from_ns, to_ns] =
             [owed_from, end].map(|ticks| self.ticks.monotonic_ns(ticks).max(self.origin_ns));
         let is_counted = owed_from & UNCOUNTED != 0 && self.switches.records(pid, tid, from_ns);
-        let ns = self.switches.recorded_ns(pid, tid, from_ns..to_ns);
-        site.add_waits(is_counted.into(), ns, books);
-        ns > 0
+        let border_ns = self.origin_ns + books.slice().end;
+        let split_ns = border_ns.min(to_ns).max(from_ns);
+        let ns = [from_ns..split_ns, split_ns..to_ns].map(|part| self.switches.recorded_ns(pid, tid, part));
+        let waits = [from_ns < border_ns, from_ns >= border_ns].map(|is_in| (is_in && is_counted).into());
+        site.add_waits(waits, ns, books);
+        ns != [0; 2]
+    }
+
+    /// A sum has no times, so it is taken to have grown evenly since the last reading.
+    fn divide(&self, gain: u64, now_ns: u64, books: &Books) -> Halves {
+        let since_ns = now_ns.saturating_sub(self.read_ns).max(1);
+        let late_ns = now_ns.saturating_sub(books.slice().end).min(since_ns);
+        if late_ns < since_ns / LATENESS_DIVISOR {
+            return [gain, 0];
+        }
+        let late = (u128::from(gain) * u128::from(late_ns) / u128::from(since_ns)) as u64;
+        [gain - late, late]
     }
 }
 
 impl LockSite {
-    fn add_waits(&self, waits: u64, ns: u64, books: &mut Books) {
+    fn add_waits(&self, waits: Halves, ns: Halves, books: &mut Books) {
         let (count, time) = match self.found.is_lock {
             true => (LockMetric::Contentions, LockMetric::Blocked),
             false => (LockMetric::IdleWaits, LockMetric::Idle),
         };
-        let mut values = Values::default();
-        (values[count as usize], values[time as usize]) = (waits, ns);
-        books.add((books.slice_number(), None), self.row, values);
+        self.add(&[(count, waits), (time, ns)], books);
+        let waits = waits[0] + waits[1];
         books.count_stacks(waits, self.cut_in, waits);
+    }
+
+    fn add(&self, figures: &[(LockMetric, Halves)], books: &mut Books) {
+        let [mut present, mut next] = [Values::default(); 2];
+        for &(metric, halves) in figures {
+            [present[metric as usize], next[metric as usize]] = halves;
+        }
+        books.add((books.slice_number(), None), self.row, present);
+        books.add_to_next(self.row, next);
     }
 }
 
@@ -160,11 +190,12 @@ impl Tenant {
                 continue;
             };
             let gain = |sum: usize| sums[sum].saturating_sub(site.sums[sum]);
-            site.add_waits(gain(WAITS), locks.ticks.in_ns(gain(WAITED_TICKS)), books);
+            let [waits, waited_ns, caused_ns] =
+                [gain(WAITS), locks.ticks.in_ns(gain(WAITED_TICKS)), locks.ticks.in_ns(gain(CAUSED_TICKS))]
+                    .map(|gain| locks.divide(gain, now_ns, books));
+            site.add_waits(waits, waited_ns, books);
             if site.found.is_lock {
-                let mut values = Values::default();
-                values[LockMetric::Caused as usize] = locks.ticks.in_ns(gain(CAUSED_TICKS));
-                books.add((books.slice_number(), None), site.row, values);
+                site.add(&[(LockMetric::Caused, caused_ns)], books);
             }
             site.sums = sums;
 

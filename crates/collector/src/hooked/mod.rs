@@ -205,13 +205,22 @@ impl HookCollector {
 
     /// Ends the slice now, and notes what is live. Returns that time.
     pub fn cut(&mut self) -> u64 {
-        let now = self.now_ns();
+        let now = self.catch_up_slices();
         self.read_sites(now);
         for tenant in self.tenants.values_mut().filter(|_| self.locks.is_none()) {
             tenant.note_size(&mut self.books, now);
             tenant.note_mark(&mut self.books, now);
         }
         now
+    }
+
+    /// Waits past the present slice's end are booked to the next, so that must have begun. Returns the time.
+    fn catch_up_slices(&mut self) -> u64 {
+        let end_ns = self.books.slice().end;
+        if self.locks.is_some() && self.now_ns() >= end_ns {
+            self.read_sites(end_ns);
+        }
+        self.now_ns()
     }
 
     fn read_sites(&mut self, next_start_ns: u64) {
@@ -221,6 +230,7 @@ impl HookCollector {
         for tenant in self.tenants.values_mut() {
             tenant.read_sites(&mut self.books, self.locks.as_mut(), before, false);
         }
+        self.locks.iter_mut().for_each(|locks| locks.read_ns = before);
         let (after, length) = (self.now_ns(), slice_length(before));
         let wait = ((after - before) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
         self.books.next_slice(next_start_ns..(after + wait + 1).next_multiple_of(length));
@@ -260,6 +270,7 @@ impl HookCollector {
         self.census.survey(now);
         self.close_ended();
         Vec::from_iter(self.tenants.keys().copied()).into_iter().for_each(|record| self.close(record, now));
+        self.catch_up_slices();
         for &record in self.census.programs.iter().filter(|record| !self.joined.contains(record)) {
             self.gaps.note_unjoined(&self.census.records.records[record as usize]);
         }

@@ -1,7 +1,7 @@
 //! The sheets of a profile of contention.
 
 use serde_json::json;
-use vesper_analysis::{LockSummary, Report, Resources, WaitRow, WorkRow, lock_kind};
+use vesper_analysis::{Caveat, LockSummary, Report, Resources, WaitRow, WorkRow, lock_kind};
 use vesper_profile::Class;
 
 use super::{Sheet, fields, heap};
@@ -68,7 +68,14 @@ pub(super) fn quality(report: &Report) -> serde_json::Value {
         .cut_stacks
         .iter()
         .map(|cut| json!({"reason": cut.reason, "waits": cut.samples}));
+    let set_aside = report.trust.caveats.iter().find_map(|caveat| match caveat {
+        Caveat::SetAside { waits, threads } => Some(
+            json!({"threads": threads, "blocked_ns": waits.iter().map(|share| share.weight).sum::<u64>()}),
+        ),
+        _ => None,
+    });
     json!({
+        "set_aside": set_aside,
         "truncated_contentions": report.trust.truncated_samples,
         "cut_stacks": cut_stacks.collect::<serde_json::Value>(),
     })

@@ -69,7 +69,7 @@ impl Text<'_> {
         }
     }
 
-    /// Shares are of the blocked time.
+    /// Shares are of the blocked time, or of the caused time where that is more.
     fn lock_list<'r>(
         &self,
         table: &mut Table,
@@ -88,7 +88,9 @@ impl Text<'_> {
             let value = |metric: LockMetric| row.figures.exclusive[metric as usize];
             let figure =
                 |metric: LockMetric| amount(&self.report.profile.run, metric as usize, value(metric));
-            let share = whole_percent(value(metric), self.lock_total(LockMetric::Blocked));
+            // A filter can keep an unlock and leave out the waits that it ended.
+            let whole = self.lock_total(LockMetric::Blocked).max(self.lock_total(metric));
+            let share = whole_percent(value(metric), whole);
             let cells = [
                 self.name_cell(row).styled(PLAIN).after("  "),
                 Cell::text(figure(metric)),
