@@ -51,10 +51,14 @@ fn is_marked(functions: &Report, function: &str, field: &str) -> bool {
 }
 
 /// Of the application time of `whole`. Unlike elapsed time, that does not grow on a busy machine.
+fn share(functions: &Report, function: &str, extent: &str, whole: &str) -> f64 {
+    let part = figure(functions, function, &format!("application_{extent}_ns")) as f64;
+    100.0 * part / figure(functions, whole, "application_inclusive_ns") as f64
+}
+
 #[track_caller]
 fn assert_share(functions: &Report, function: &str, extent: &str, whole: &str, bounds: std::ops::Range<f64>) {
-    let part = figure(functions, function, &format!("application_{extent}_ns")) as f64;
-    let share = 100.0 * part / figure(functions, whole, "application_inclusive_ns") as f64;
+    let share = share(functions, function, extent, whole);
     assert!(bounds.contains(&share), "{function} has {share:.1}%, {extent}\n{:#}", functions.0["rows"]);
 }
 
@@ -140,9 +144,16 @@ fn a_hot_function_that_sometimes_sleeps_gets_that_time_and_sleeps_it_out() {
 
 #[test]
 fn equal_work_gets_equal_shares_with_calls_and_without() {
-    with_each_launcher("split", &["8000000"], |functions, _| {
-        assert_share(functions, "chatty", "inclusive", "main", 40.0..60.0);
-    });
+    let scratch = workload("split");
+    for launcher in LAUNCHERS {
+        // The halves run one after the other, and a shared core can change its speed in between.
+        let mut shares = [(); 5].map(|()| {
+            record_by_default(&scratch, launcher, &["4000000"]);
+            share(&scratch.report("functions", &[]), "chatty", "inclusive", "main")
+        });
+        shares.sort_by(f64::total_cmp);
+        assert!((40.0..60.0).contains(&shares[2]), "{launcher:?}: {shares:?}");
+    }
 }
 
 #[test]

@@ -43,6 +43,10 @@ pub enum Sequel {
 impl Tasks {
     /// Sightings and records must come in order of time.
     pub fn sight(&mut self, pid: Pid, sighting: Sighting, time: u64) -> Option<Sequel> {
+        // A launched process gets its first record only with this `exec`.
+        if let (Sighting::Exec { exec_ns, cpu, .. }, true) = (&sighting, self.is_held(pid)) {
+            self.coming_exec = Some((pid, *exec_ns, *cpu));
+        }
         let process = self.live_processes.get_mut(&pid)?;
         match sighting {
             Sighting::Exec { exec_ns, cpu, late_ns } => {
