@@ -55,8 +55,12 @@ export async function openTab(page, name) {
 
 /** A grid's rows, each by the titles of its columns. */
 export function rowsOf(page, label) {
-  return page.locator(`.grid[aria-label="${label}"]`).evaluate((grid) => {
-    const [titles, ...rows] = [...grid.querySelectorAll("[role=row]")];
+  return page.locator(`.grid[aria-label="${label}"]`).evaluate(async (grid) => {
+    // Rows that are out of sight are drawn a moment later.
+    const drawn = () => [...grid.querySelectorAll("[role=row]")];
+    const isFilling = () => grid.isConnected && grid.ariaRowCount < 1000 && drawn().length < grid.ariaRowCount;
+    for (let frame = 0; frame < 600 && isFilling(); frame++) await new Promise(requestAnimationFrame);
+    const [titles, ...rows] = drawn();
     return rows.map((row) => ({
       ...Object.fromEntries([...row.children].map((cell, index) => [titles.children[index].textContent, cell.textContent])),
       name: row.querySelector(".name")?.textContent,
