@@ -26,14 +26,16 @@ test("a newcomer gets from the wizard to a source line", async (t) => {
   await press(page, "Start the wizard");
   await page.getByRole("radio", { name: /^A program/ }).check();
   await press(page, "Next");
-  await page.getByLabel("Program").fill("till.c");
+  // Until this step is drawn, "Program" also matches the last one's choices.
   await page.getByLabel("Arguments").fill("'<img src=x>' $(date)");
+  await page.getByLabel("Program").fill("till.c");
   await press(page, "Next");
   await page.getByRole("alert").getByText("till.c is not executable").waitFor();
   await page.getByLabel("Program").fill("till");
   await page.keyboard.press("Enter");
   await page.getByRole("radio", { name: /^sample.*Start here/, checked: true }).waitFor();
   await press(page, "Back");
+  await page.getByLabel("Arguments").waitFor();
   assert.equal(await page.getByLabel("Program").inputValue(), "till");
   await press(page, "Next");
   await see(page, "How should Vesper measure it?");
