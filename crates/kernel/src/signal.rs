@@ -53,6 +53,13 @@ pub fn send(pid: Pid, signal: i32) -> io::Result<()> {
     check(unsafe { libc::kill(pid as i32, signal) }).map(drop)
 }
 
+/// Whether a signal to this process's group reaches `pid` too. A group whose leader is outside this PID
+/// namespace has the id 0, which rustix's type for ids cannot hold.
+pub fn shares_group(pid: Pid) -> bool {
+    // SAFETY: no memory is passed.
+    unsafe { libc::getpgid(pid as i32) == libc::getpgrp() }
+}
+
 /// Stops this process as a job control signal does, and returns when it is continued.
 pub fn stop_self(signal: i32) {
     // SAFETY: no memory is passed.

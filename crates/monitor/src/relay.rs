@@ -41,7 +41,7 @@ impl Relay {
         self.asked_to_stop = STOP_SIGNALS.contains(signal) || self.asked_to_stop && signal != libc::SIGCONT;
         self.stop_due.take_if(|_| signal == libc::SIGCONT);
         self.was_asked_to_end |= asks_to_detach(signal);
-        let reached_target = self.witness.saw(signal) && shares_group(self.target);
+        let reached_target = self.witness.saw(signal) && signal::shares_group(self.target);
         if !reached_target && !sender.is_some_and(is_target) {
             // It fails if the program has ended or has become another user's.
             let _ = signal::send(self.target, signal);
@@ -106,11 +106,6 @@ pub fn take_signals() -> io::Result<SignalQueue> {
 /// Whether the signal ends a recording that has no launched program to pass it on to. `nohup` is honoured.
 pub fn asks_to_detach(signal: i32) -> bool {
     END_SIGNALS.contains(signal) && !(signal == libc::SIGHUP && signal::is_ignored(signal))
-}
-
-fn shares_group(pid: Pid) -> bool {
-    rustix::process::getpgid(rustix::process::Pid::from_raw(pid as i32))
-        .is_ok_and(|group| group == rustix::process::getpgrp())
 }
 
 fn has_terminal() -> bool {

@@ -31,6 +31,25 @@ fn a_signal_reaches_the_target_once_whoever_it_is_sent_to() {
 }
 
 #[test]
+fn so_it_does_where_the_groups_leader_is_in_another_pid_namespace() {
+    let scratch = built("signals", &[]);
+    if finish(scratch.command("unshare").args(["-Urpf", "--mount-proc", "true"])).code != Some(0) {
+        return eprintln!("skipped: this machine gives an ordinary user no namespaces");
+    }
+    // The first process of a namespace gets no signals that it does not handle, so a shell takes that place.
+    let inside = ["sh", "-c", "trap : INT; ./.vesper record ./signals 200; exit $?"];
+    let mut command = scratch.command("unshare");
+    let mut vesper = Running::start(command.args(["-Urpf", "--mount-proc"]).args(inside).process_group(0));
+    vesper.output.expect("ready");
+    let group = Pid::from_raw(vesper.pid() as i32).unwrap();
+    kill_process_group(group, Signal::INT).unwrap();
+    vesper.output.expect("signal 2");
+    kill_process_group(group, Signal::TERM).unwrap();
+    vesper.errors.expect("Saved");
+    assert_eq!(vesper.output.rest(), "signal 15\n");
+}
+
+#[test]
 fn the_target_can_be_stopped_and_continued_by_itself() {
     let scratch = built("signals", &[]);
     for sampler in SAMPLERS {

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use super::*;
 use crate::support::finish;
-use crate::support::running::{signal, until};
+use crate::support::running::{signal, status, until};
 
 fn monitor(bench: &Bench) -> u32 {
     bench.status()["monitor"].as_u64().unwrap() as u32
@@ -49,8 +49,7 @@ fn the_monitor_holds_nothing_of_the_commands() {
         ["fd/0", "fd/1", "fd/2", "cwd"].map(link),
         ["/dev/null", "/dev/null", "/dev/null", "/"].map(std::path::PathBuf::from)
     );
-    let session = |pid| rustix::process::getsid(rustix::process::Pid::from_raw(pid)).unwrap();
-    assert_ne!(session(pid as i32), session(0));
+    assert_ne!(status(pid, "NSsid"), status(std::process::id(), "NSsid"));
     assert_says(&bench.session(&["stop"]).stderr, "out.vsp");
 }
 
