@@ -7,6 +7,7 @@ use rustix::pty::{OpenptFlags, grantpt, ioctl_tiocgptpeer, openpt, unlockpt};
 
 use super::running::{Lines, Running, signal, status, until};
 use super::*;
+use crate::support::finish;
 
 #[test]
 fn a_signal_reaches_the_target_once_whoever_it_is_sent_to() {
