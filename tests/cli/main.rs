@@ -1,34 +1,23 @@
 //! Tests of the real binary on real processes. The programs that they run are in `tests/programs`.
 
 mod api;
-
 mod classic;
-
 mod comparing;
 mod contention;
-
 mod dotnet;
 mod dotnet_instrumenting;
-
 mod installing;
-
 mod instrumenting;
-
 mod interchange;
+mod manual;
 mod memory;
-
 mod projects;
-
 mod recording;
-
+mod releases;
 mod reports;
-
 mod sessions;
-
 mod single_calls;
-
 mod support;
-
 mod switching;
 mod symbols;
 mod viewer;

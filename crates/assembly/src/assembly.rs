@@ -8,7 +8,6 @@ use crate::names::{Names, StateMachines};
 use crate::pe::Pe;
 use crate::{Error, Pdb, PdbReference, is_assembly};
 
-const PINVOKE: u32 = 0x2000;
 /// The bits that are clear when a body is IL.
 const CODE_TYPE: u32 = 0x3;
 
@@ -111,10 +110,6 @@ impl Assembly {
     /// Whether it calls nothing, has no loop, and has at most 20 instructions.
     pub fn is_small(&self, method: u32) -> bool {
         self.il(method).is_some_and(il::is_small)
-    }
-
-    pub fn is_pinvoke(&self, method: u32) -> bool {
-        self.metadata().number(METHOD_FLAGS, method).is_some_and(|flags| flags & PINVOKE != 0)
     }
 
     /// A TypeDef, TypeRef or TypeSpec, with its namespace: `Shop.Cache<T>.Entry`.

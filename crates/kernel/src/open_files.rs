@@ -1,5 +1,8 @@
 //! What another process's descriptors stand for. Nothing here opens one, or waits for a file system.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
 use rustix::fs::{AtFlags, CWD, FileType, StatxFlags};
 
 use crate::{Pid, proc};
@@ -17,6 +20,19 @@ pub enum Kind {
     /// An eventfd, a timerfd, an epoll instance and the like.
     Notifier,
     Device,
+}
+
+/// The links in `/proc` of the descriptors whose names begin with `prefix`.
+pub fn named(pid: Pid, prefix: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let links =
+        std::fs::read_dir(proc::path(pid, "fd")).into_iter().flatten().flatten().map(|entry| entry.path());
+    links.filter(|link| {
+        std::fs::read_link(link).is_ok_and(|name| name.as_os_str().as_bytes().starts_with(prefix))
+    })
+}
+
+pub fn has_pidfd(pid: Pid) -> bool {
+    named(pid, b"anon_inode:[pidfd]").next().is_some()
 }
 
 pub fn kind(tid: Pid, descriptor: i32) -> Option<Kind> {

@@ -36,12 +36,6 @@ pub fn children(pid: Pid) -> Vec<Pid> {
     lists.flat_map(|list| list.split_whitespace().flat_map(str::parse).collect::<Vec<Pid>>()).collect()
 }
 
-pub fn holds_pidfd(pid: Pid) -> bool {
-    let descriptors = std::fs::read_dir(path(pid, "fd")).into_iter().flatten().flatten();
-    let mut targets = descriptors.filter_map(|entry| std::fs::read_link(entry.path()).ok());
-    targets.any(|target| target.as_os_str() == "anon_inode:[pidfd]")
-}
-
 pub fn name(tid: Pid) -> Option<String> {
     Some(text(tid, "comm").ok()?.strip_suffix('\n')?.to_owned())
 }

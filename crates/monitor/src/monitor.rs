@@ -15,7 +15,7 @@ use crate::output::{self, Output};
 use crate::root::Root;
 use crate::session::{Event, Saved, SessionError, wire};
 use crate::store::Store;
-use crate::watch::{self, Message, Start, Watched};
+use crate::watch::{self, Message, Watched};
 use crate::{Measure, RecordError, Rotation, relay};
 
 pub struct Monitor<'a> {
@@ -23,7 +23,6 @@ pub struct Monitor<'a> {
     pub measure: Measure,
     pub provider: Option<Provider>,
     pub run: Run,
-    pub output: Output,
     pub is_paused: bool,
     pub auto_mark: Option<Duration>,
     pub rotation: Option<Rotation>,
@@ -51,27 +50,17 @@ pub struct Closed {
 
 impl Monitor<'_> {
     /// `tell` is called on this thread.
-    pub fn run(self, signals: &SignalQueue, tell: &mut dyn FnMut(News)) -> Result<Closed, RecordError> {
-        let Monitor { doors, measure, provider, run, output, is_paused, auto_mark, rotation, notices, root } =
-            self;
+    pub fn run(
+        self,
+        output: Output,
+        signals: &SignalQueue,
+        tell: &mut dyn FnMut(News),
+    ) -> Result<Closed, RecordError> {
         let (messages, receiver) = mpsc::channel();
         let file = absolute(output.path().to_owned());
-        let start = Start {
-            doors,
-            measure,
-            provider,
-            run,
-            file,
-            is_paused,
-            auto_mark,
-            rotation,
-            notices,
-            root,
-            messages,
-        };
-        let mut store = Store::new(&output, rotation);
+        let mut store = Store::new(&output, self.rotation);
         let (watched, stored) = std::thread::scope(|scope| {
-            let watching = scope.spawn(|| watch::watch(start, signals));
+            let watching = scope.spawn(|| watch::watch(self, file, messages, signals));
             let stored = receive(receiver, &mut store, tell);
             (watching.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stored)
         });

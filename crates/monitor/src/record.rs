@@ -119,14 +119,13 @@ pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Re
         measure,
         provider,
         run,
-        output,
         is_paused,
         auto_mark,
         rotation: None,
         notices,
         root: Some(&mut root),
     };
-    let closed = monitor.run(&signals, &mut |news| match news {
+    let closed = monitor.run(output, &signals, &mut |news| match news {
         News::Started(notices) => progress(Progress::Started { session, notices }),
         News::ReadingSymbols(module) => progress(Progress::ReadingSymbols(module)),
         News::Fetching(what) => progress(Progress::Fetching(what)),

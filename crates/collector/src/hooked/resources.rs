@@ -6,13 +6,25 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHashMap;
 use vesper_kernel::rights::Rights;
 use vesper_profile::{Class, ClassKind, ModuleKind};
-use vesper_protocol::locks::CAUSED_TICKS;
+use vesper_protocol::locks::{CAUSED_TICKS, Kind};
 use vesper_protocol::tallies::{MAPPINGS_OVERFLOW, MORE_PATHS, NO_CLASS, Site, Tallies};
 use vesper_symbols::Symbolizer;
 use vesper_unwind::Frame;
 
 use super::books::Books;
 use super::stacks::{Path, Stacks, beneath};
+
+// A target's number for a kind of lock is taken as the profile's.
+const _: () = assert!(
+    Kind::Mutex as i32 == ClassKind::Mutex as i32
+        && Kind::ReadWriteLock as i32 == ClassKind::ReadWriteLock as i32
+        && Kind::Semaphore as i32 == ClassKind::Semaphore as i32
+        && Kind::ManagedLock as i32 == ClassKind::ManagedLock as i32
+        && Kind::Condition as i32 == ClassKind::Condition as i32
+        && Kind::Join as i32 == ClassKind::Join as i32
+        && Kind::Barrier as i32 == ClassKind::Barrier as i32
+        && Kind::Futex as i32 == ClassKind::Futex as i32
+);
 
 /// A function that waits on a futex, by two parts of its name.
 struct Waiter {

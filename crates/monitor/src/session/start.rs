@@ -71,19 +71,9 @@ pub fn run(plan: Plan, tell: &mut dyn FnMut(Event)) -> Result<Saved, SessionErro
     let output = output.made_absolute();
     let path = output.path().to_owned();
     let notices = Vec::from_iter(doubt);
-    let monitor = Monitor {
-        doors,
-        measure,
-        provider,
-        run,
-        output,
-        is_paused,
-        auto_mark,
-        rotation,
-        notices,
-        root: None,
-    };
-    let closed = monitor.run(&signals, &mut |news| match news {
+    let monitor =
+        Monitor { doors, measure, provider, run, is_paused, auto_mark, rotation, notices, root: None };
+    let closed = monitor.run(output, &signals, &mut |news| match news {
         News::Started(notices) => tell(Event::Ready(Started {
             name: name.to_string(),
             monitor: std::process::id(),

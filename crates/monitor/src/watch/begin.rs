@@ -1,55 +1,30 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
 
 use vesper_collector::{Collector, HookCollector};
 use vesper_control::Switchboard;
-use vesper_instrumenter::Provider;
 use vesper_kernel::clock;
-use vesper_profile::{Notice, Run};
 use vesper_sampler::Sampler;
 
 use super::batches::Batches;
 use super::{Message, Watch};
-use crate::doors::Doors;
 use crate::emptiness::History;
 use crate::marks::Marks;
 use crate::meter::Meter;
-use crate::root::Root;
+use crate::monitor::Monitor;
 use crate::session::wire::Description;
 use crate::source::Source;
-use crate::{Measure, RecordError, Rotation};
-
-pub struct Start<'a> {
-    pub doors: Doors,
-    pub measure: Measure,
-    pub provider: Option<Provider>,
-    pub run: Run,
-    pub file: PathBuf,
-    pub is_paused: bool,
-    pub auto_mark: Option<Duration>,
-    pub rotation: Option<Rotation>,
-    pub notices: Vec<Notice>,
-    pub root: Option<&'a mut Root>,
-    pub messages: Sender<Message>,
-}
+use crate::{Measure, RecordError};
 
 impl<'a> Watch<'a> {
-    pub(super) fn begin(start: Start<'a>) -> Result<Watch<'a>, RecordError> {
-        let Start {
-            doors,
-            measure,
-            provider,
-            mut run,
-            file,
-            is_paused,
-            auto_mark,
-            rotation,
-            notices,
-            root,
-            messages,
-        } = start;
+    pub(super) fn begin(
+        monitor: Monitor<'a>,
+        file: PathBuf,
+        messages: Sender<Message>,
+    ) -> Result<Watch<'a>, RecordError> {
+        let Monitor { doors, measure, provider, mut run, is_paused, auto_mark, rotation, notices, root } =
+            monitor;
         let description = Description {
             address: doors.targets.address(),
             program: run.program.clone(),

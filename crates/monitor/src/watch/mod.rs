@@ -18,6 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
+use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -29,13 +30,13 @@ use vesper_profile::{Notice, Run};
 use self::api::Named;
 use self::batches::Batches;
 pub use self::batches::Message;
-pub use self::begin::Start;
 pub use self::end::Watched;
 use crate::desk::Caller;
 use crate::doors::Doors;
 use crate::emptiness::History;
 use crate::marks::Marks;
 use crate::meter::Meter;
+use crate::monitor::Monitor;
 use crate::relay::asks_to_detach;
 use crate::root::Root;
 use crate::session::wire::Description;
@@ -76,8 +77,13 @@ struct Watch<'a> {
 }
 
 /// Records until a stop, a signal, the root's end, or the end of its time. Fails if nothing could be recorded.
-pub fn watch(start: Start, signals: &SignalQueue) -> Result<Watched, RecordError> {
-    let mut watch = Watch::begin(start)?;
+pub fn watch(
+    monitor: Monitor,
+    file: PathBuf,
+    messages: Sender<Message>,
+    signals: &SignalQueue,
+) -> Result<Watched, RecordError> {
+    let mut watch = Watch::begin(monitor, file, messages)?;
     while !watch.is_ending {
         watch.sleep(signals);
         watch.take_signals(signals);

@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use vesper_kernel::clock::CpuTime;
+use vesper_kernel::open_files;
 use vesper_kernel::proc::{self, Status};
 use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::wait::{Change, Ending};
@@ -24,7 +25,7 @@ pub fn answer(tracee: Tracee, changes: &mut Changes) -> io::Result<()> {
 
 fn status_for_watchful_parent(tracee: Tracee) -> Option<ExitStatus> {
     let Status { pid, parent, .. } = Status::of(tracee.0).ok()?;
-    if pid != tracee.0 || parent == std::process::id() || !proc::holds_pidfd(parent) {
+    if pid != tracee.0 || parent == std::process::id() || !open_files::has_pidfd(parent) {
         return None;
     }
     let status = ExitStatus::from_raw(tracee.event_message().ok()? as i32);

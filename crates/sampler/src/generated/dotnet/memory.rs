@@ -1,9 +1,8 @@
-use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use vesper_kernel::proc::{self, Mapping};
-use vesper_kernel::{Pid, memory};
+use vesper_kernel::{Pid, memory, open_files};
 
 /// The runtime keeps its code and its records of methods in one memory file, unless W^X is switched off.
 const HEAPS: &[u8] = b"/memfd:doublemapper";
@@ -34,12 +33,7 @@ impl RuntimeMemory {
 
     pub fn hold_heaps(&mut self, pid: Pid) {
         if self.heaps.is_none() {
-            let links =
-                fs::read_dir(proc::path(pid, "fd")).into_iter().flatten().flatten().map(|entry| entry.path());
-            let mut links = links.filter(|link| {
-                fs::read_link(link).is_ok_and(|target| target.as_os_str().as_bytes().starts_with(HEAPS))
-            });
-            self.heaps = links.find_map(|link| File::open(link).ok());
+            self.heaps = open_files::named(pid, HEAPS).find_map(|link| File::open(link).ok());
         }
     }
 
