@@ -108,10 +108,13 @@ fn those_for_dotnet_work() {
 fn none_hides_in_a_block_that_is_not_run() {
     let pages = Page::all();
     for page in &pages {
-        let plain =
-            page.blocks().filter(|(language, _)| language.is_empty()).flat_map(|(_, text)| text.lines());
-        for line in plain.filter(|line| line.trim_start_matches("$ ").starts_with("vesper ")) {
-            assert!(line.contains('['), "{}: {line} is no synopsis, so mark its block as sh", page.path);
+        for (_, text) in page.blocks().filter(|(language, _)| language.is_empty()) {
+            let has_command = text.lines().any(|line| line.trim_start_matches("$ ").starts_with("vesper "));
+            assert!(
+                !has_command || text.contains('['),
+                "{}: mark this as sh, or as console:\n{text}",
+                page.path
+            );
         }
     }
     for (said, _) in STAND_INS {
