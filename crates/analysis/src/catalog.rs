@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use vesper_profile::{Marker, Module, ModuleKind, Profile, Wait};
@@ -93,6 +94,9 @@ pub(crate) struct Catalog<'p> {
     /// By such a function, its first class.
     pub class_ids: FxHashMap<u32, usize>,
     pub other_code: u32,
+    /// For each process, whether it goes on with the program of the parent that forked it.
+    pub forks: Vec<bool>,
+    callers_of_mine: OnceLock<Vec<bool>>,
     frames: Vec<Frame>,
     /// Location `i` has the frames from `starts[i]` to `starts[i + 1]`.
     starts: Vec<usize>,
@@ -108,6 +112,8 @@ impl<'p> Catalog<'p> {
             classes: vec![],
             class_ids: FxHashMap::default(),
             other_code: 0,
+            forks: vec![],
+            callers_of_mine: OnceLock::new(),
             frames: vec![],
             starts: vec![0],
             named_waits: FxHashMap::default(),
@@ -141,6 +147,10 @@ impl<'p> Catalog<'p> {
             let new = || catalog.add(Cow::from(&process.name), FunctionKind::Program);
             let program = *by_name.entry(&process.name).or_insert_with(new);
             catalog.programs.push(program);
+            let parent = process.parent.map(|parent| &profile.processes[parent as usize]);
+            catalog
+                .forks
+                .push(parent.is_some_and(|it| it.pid != process.pid && it.executable == process.executable));
         }
         catalog
     }
@@ -161,6 +171,20 @@ impl<'p> Catalog<'p> {
         let paths = std::iter::successors(Some(path), |&path| profile.paths[path as usize].parent);
         let frames = paths.flat_map(|path| self.path_frames(profile, path).iter().rev());
         frames.map(|frame| &self.functions[frame.function as usize])
+    }
+
+    /// For each path, whether it calls the user's code directly.
+    pub fn calls_mine(&self, profile: &Profile) -> &[bool] {
+        self.callers_of_mine.get_or_init(|| {
+            let mut calls_mine = vec![false; profile.paths.len()];
+            for (parent, location) in
+                profile.paths.iter().filter_map(|node| Some((node.parent?, node.location)))
+            {
+                calls_mine[parent as usize] |=
+                    self.functions[self.frames(location)[0].function as usize].is_mine();
+            }
+            calls_mine
+        })
     }
 
     fn name_waits(&mut self, profile: &Profile) {

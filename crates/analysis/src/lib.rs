@@ -11,6 +11,7 @@
 #![forbid(unsafe_code)]
 
 mod bound;
+mod by_process;
 mod calls;
 mod catalog;
 mod caveat;
@@ -37,6 +38,7 @@ mod views;
 mod waits;
 
 pub use bound::{Bound, MarkName, TimeRange};
+pub use by_process::ByProcess;
 pub use calls::{CallFigure, Calls};
 pub use catalog::{Function, FunctionKind};
 pub use caveat::Caveat;

@@ -1,9 +1,10 @@
 use std::sync::{Arc, OnceLock};
 
-use vesper_profile::{NoticeKind, Process, Profile, Slice};
+use vesper_profile::{NoticeKind, Profile, Slice};
 use vesper_spec::{Spec, near_names};
 
 use crate::bound::Window;
+use crate::by_process::Holdings;
 use crate::catalog::Catalog;
 use crate::figures::add;
 use crate::tree::{Grain, Step, Tally, Tree};
@@ -56,6 +57,7 @@ impl<'p> Analysis<'p> {
             by_thread: Vec::new(),
             totals: Vec::new(),
             set_aside: None,
+            holdings: None,
             trees: Arc::default(),
         };
         selection.add_up();
@@ -84,8 +86,10 @@ pub struct Selection<'a> {
     pub(crate) by_thread: Vec<Vec<u64>>,
     pub(crate) totals: Vec<u64>,
     pub(crate) set_aside: Option<Arc<SetAside>>,
+    /// Set where it is of one process, so that the others' figures need not be gone through.
+    pub(crate) holdings: Option<Arc<Holdings<'a>>>,
     /// One for each [`Grain`], grown when it is first needed.
-    trees: Arc<[OnceLock<Tree>; 4]>,
+    pub(crate) trees: Arc<[OnceLock<Tree>; 4]>,
 }
 
 impl<'a> Selection<'a> {
@@ -107,18 +111,7 @@ impl<'a> Selection<'a> {
         active
     }
 
-    /// A selection for each process that has anything in this one, in the order in which they started.
-    pub fn by_process(&self) -> impl Iterator<Item = (&'a Process, Selection<'a>)> {
-        let processes = &self.profile.processes;
-        processes.iter().zip(self.recorded_processes()).filter(|&(_, is_recorded)| is_recorded).map(
-            |(process, _)| {
-                let only: Vec<bool> = processes.iter().map(|other| other.id == process.id).collect();
-                (process, self.part(&only, self.filter.just_my_code))
-            },
-        )
-    }
-
-    fn part(&self, processes: &[bool], just_my_code: bool) -> Selection<'a> {
+    pub(crate) fn part(&self, processes: &[bool], just_my_code: bool) -> Selection<'a> {
         let both = self.processes.iter().zip(processes).map(|(&a, &b)| a && b);
         let threads = self.profile.threads.iter().zip(&self.threads);
         let mut narrowed = Selection {
@@ -128,6 +121,7 @@ impl<'a> Selection<'a> {
             by_thread: Vec::new(),
             totals: Vec::new(),
             set_aside: self.set_aside.clone(),
+            holdings: self.holdings.clone(),
             trees: Arc::default(),
             ..*self
         };
@@ -158,14 +152,9 @@ impl<'a> Selection<'a> {
 
     /// Each chosen row of each chosen slice.
     pub(crate) fn samples(&self) -> impl Iterator<Item = (&'a Slice, usize)> {
-        let slices = self.profile.slices.iter().filter(|slice| self.holds(slice));
-        slices.flat_map(move |slice| {
-            let is_aside = move |row: usize| {
-                let stack = (slice.threads[row], slice.paths[row]);
-                self.set_aside.as_ref().is_some_and(|aside| aside.stacks.contains(&stack))
-            };
-            let rows = (0..slice.threads.len()).filter(move |&row| self.threads[slice.threads[row] as usize]);
-            rows.filter(move |&row| !is_aside(row)).map(move |row| (slice, row))
+        self.rows_in(|slice| self.holds(slice)).filter(|&(slice, row)| {
+            let is_aside = |aside: &SetAside| aside.stacks.contains(&(slice.threads[row], slice.paths[row]));
+            self.threads[slice.threads[row] as usize] && !self.set_aside.as_deref().is_some_and(is_aside)
         })
     }
 

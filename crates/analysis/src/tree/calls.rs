@@ -22,7 +22,7 @@ impl Tree {
             }
         }
         let is_chosen = |thread: u32| selection.range.is_none() && selection.threads[thread as usize];
-        for of in profile.extremes.iter().filter(|of| is_chosen(of.thread)) {
+        for of in selection.extremes().filter(|of| is_chosen(of.thread)) {
             // With no call ended, the thread made only the one that is the longest, unless that was cut short.
             let was_cut = profile.run.was_switched
                 || profile.processes[profile.threads[of.thread as usize].process as usize].end_ns.is_none();

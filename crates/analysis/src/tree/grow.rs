@@ -32,11 +32,13 @@ impl Tree {
     ) -> Tree {
         let Selection { profile, catalog, .. } = selection;
         let mut tree = Tree::new(selection.metrics());
-        let mut grown = Grown { latest: vec![None; profile.paths.len()], displaced: FxHashMap::default() };
+        // One process among thousands has few of the paths.
+        let paths = if selection.holdings.is_some() { 0 } else { profile.paths.len() };
+        let mut grown = Grown { latest: vec![None; paths], displaced: FxHashMap::default() };
         let program_of = |thread: u32| catalog.programs[profile.threads[thread as usize].process as usize];
         let mut missing = Vec::new();
-        let calls_mine = calls_mine(selection);
-        tree.index.reserve(profile.paths.len());
+        let calls_mine = if selection.filter.neighbours.callers { catalog.calls_mine(profile) } else { &[] };
+        tree.index.reserve(paths);
         for (slice, row) in selection.samples() {
             let program = match slice.classes.get(row) {
                 Some(&class) if grain == Grain::Classes => catalog.classes[class as usize],
@@ -109,34 +111,27 @@ impl Tree {
     }
 }
 
-/// For each path, whether it calls the user's code directly. Empty unless such callers are to be kept.
-fn calls_mine(Selection { profile, catalog, filter, .. }: &Selection) -> Vec<bool> {
-    if !filter.neighbours.callers {
-        return Vec::new();
-    }
-    let mut calls_mine = vec![false; profile.paths.len()];
-    for (parent, location) in profile.paths.iter().filter_map(|node| Some((node.parent?, node.location))) {
-        calls_mine[parent as usize] |=
-            catalog.functions[catalog.frames(location)[0].function as usize].is_mine();
-    }
-    calls_mine
-}
-
 /// The node that each of the profile's paths has become, under each program.
 struct Grown {
     /// By path, a program and its node. Nearly every path belongs to one program, so few are hashed.
+    /// If it is empty, all are.
     latest: Vec<Option<(u32, u32)>>,
     displaced: FxHashMap<(u32, u32), u32>,
 }
 
 impl Grown {
     fn get(&self, program: u32, path: u32) -> Option<u32> {
-        let (latest, node) = self.latest[path as usize]?;
-        if latest == program { Some(node) } else { self.displaced.get(&(program, path)).copied() }
+        match self.latest.get(path as usize) {
+            Some(None) => None,
+            Some(&Some((latest, node))) if latest == program => Some(node),
+            _ => self.displaced.get(&(program, path)).copied(),
+        }
     }
 
     fn insert(&mut self, program: u32, path: u32, node: u32) {
-        if let Some((program, node)) = self.latest[path as usize].replace((program, node)) {
+        let latest = self.latest.get_mut(path as usize);
+        if let Some((program, node)) = latest.map_or(Some((program, node)), |it| it.replace((program, node)))
+        {
             self.displaced.insert((program, path), node);
         }
     }

@@ -13,23 +13,14 @@ impl Tree {
         selection: &Selection,
         node_of: impl Fn(u32, u32) -> Option<u32>,
     ) -> Vec<u64> {
-        let Selection { profile, probed, .. } = selection;
-        let is_fork = |process: &vesper_profile::Process| {
-            let parent = process.parent.map(|parent| &profile.processes[parent as usize]);
-            parent.is_some_and(|parent| parent.pid != process.pid && parent.executable == process.executable)
+        let Selection { profile, catalog, probed, .. } = selection;
+        let began_late = |thread: u32| {
+            selection.may_begin_in_calls() || catalog.forks[profile.threads[thread as usize].process as usize]
         };
-        let began_late: Vec<bool> = profile
-            .threads
-            .iter()
-            .map(|thread| {
-                selection.may_begin_in_calls() || is_fork(&profile.processes[thread.process as usize])
-            })
-            .collect();
-        let (Some(calls), Some(elapsed), true) = (probed.calls, probed.elapsed, began_late.contains(&true))
-        else {
+        let rows = || selection.samples().filter(|(slice, row)| began_late(slice.threads[*row]));
+        let (Some(calls), Some(elapsed), Some(_)) = (probed.calls, probed.elapsed, rows().next()) else {
             return Vec::new();
         };
-        let rows = || selection.samples().filter(|(slice, row)| began_late[slice.threads[*row] as usize]);
         let counted: FxHashSet<(u32, u32)> = (rows()
             .filter(|(slice, row)| slice.columns[calls].values[*row] > 0))
         .map(|(slice, row)| (slice.threads[row], slice.paths[row]))

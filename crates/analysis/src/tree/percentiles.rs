@@ -13,11 +13,11 @@ const LEAST_KNOWN: u64 = 10;
 impl Tree {
     /// `all` has each node's count.
     pub(super) fn note_percentiles(&self, selection: &Selection, all: &mut [Calls]) {
-        let Selection { profile, catalog, .. } = selection;
+        let Selection { catalog, .. } = selection;
         let mut functions: FxHashMap<u32, (u64, Vec<(u64, u64)>)> = FxHashMap::default();
         let is_chosen =
             |of: &&CallLengths| selection.range.is_none() && selection.threads[of.thread as usize];
-        for of in profile.single_calls.lengths.iter().filter(is_chosen) {
+        for of in selection.call_lengths().filter(is_chosen) {
             let Some(frame) = catalog.frames(of.location).last() else { continue };
             functions.entry(frame.function).or_default().1.extend(of.pairs());
         }

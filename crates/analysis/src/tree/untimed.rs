@@ -19,11 +19,9 @@ impl Tree {
         }
         // A filter can part a path's time from its calls.
         let mut was_ever_untimed = vec![false; all.len()];
-        for slice in &selection.profile.slices {
-            let rows = (0..slice.paths.len()).filter(|&row| slice.columns[untimed].values[row] > 0);
-            let nodes = rows.filter_map(|row| entered(slice.threads[row], slice.paths[row]));
-            nodes.for_each(|node| was_ever_untimed[node] = true);
-        }
+        let rows = selection.rows_in(|_| true).filter(|&(slice, row)| slice.columns[untimed].values[row] > 0);
+        let nodes = rows.filter_map(|(slice, row)| entered(slice.threads[row], slice.paths[row]));
+        nodes.for_each(|node| was_ever_untimed[node] = true);
         for (node, calls) in self.nodes().zip(all).filter(|&(node, _)| self.parent(node).is_some()) {
             let is_marker = selection.function(self.step(node)).module.is_none();
             let may_be_untimed = is_marker || (calls.count == 0 && was_ever_untimed[node as usize]);

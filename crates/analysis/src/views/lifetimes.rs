@@ -46,7 +46,7 @@ impl<'a> Selection<'a> {
             let sums = rows[slice.classes[row] as usize].row.figures.inclusive.iter_mut();
             sums.zip(&slice.columns).for_each(|(sum, column)| *sum += column.values[row]);
         }
-        for deaths in heap.deaths.iter().filter(|deaths| self.processes[deaths.process as usize]) {
+        for deaths in self.deaths().filter(|deaths| self.processes[deaths.process as usize]) {
             if let Some(generations) = &mut rows[deaths.class as usize].deaths {
                 let died = &mut generations[deaths.generation() as usize];
                 died.instances = died.instances.saturating_add(deaths.instances);

@@ -71,7 +71,8 @@ fn entry<'a>(process: &'a Process, row: Row<'a>) -> Entry<'a> {
 
 pub(super) fn functions<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Result<Table<'a>, Error> {
     let mut entries = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         entries.extend(part.functions(None)?.into_iter().map(|row| entry(process, row)));
     }
     Ok(table(Kind::Function, &[&[FunctionName], &metrics(report), &FUNCTION_PLACE], entries, report))
@@ -84,7 +85,8 @@ pub(super) fn call_tree<'a>(
     format: Format,
 ) -> Result<Table<'a>, Error> {
     let mut trees: Vec<Vec<Entry>> = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         let rows = part.call_tree(TreeOptions::default())?.rows.into_iter();
         trees.push(rows.map(|node| Entry { level: node.depth, ..entry(process, node.row) }).collect());
     }
@@ -121,9 +123,10 @@ pub(super) fn classes<'a>(
     report: &'a Report<'a>,
 ) -> Result<Table<'a>, Error> {
     let mut entries = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         let view = if kind == Kind::Contention { Selection::resources } else { Selection::allocations };
-        let rows = view(&part, TreeOptions::default())?.tree.rows.into_iter();
+        let rows = view(part, TreeOptions::default())?.tree.rows.into_iter();
         entries.extend(rows.map(|node| Entry { level: node.depth, ..entry(process, node.row) }));
     }
     Ok(table(kind, &[&[Level, FunctionName], &metrics(report), &FUNCTION_PLACE], entries, report))
@@ -135,7 +138,8 @@ pub(super) fn caller_callee<'a>(
 ) -> Result<Table<'a>, Error> {
     const ROLES: [&str; 3] = ["Root", "Caller", "Callee"];
     let mut entries = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         let mut add = |role: usize, root: &'a Function<'a>, function, figures| {
             let order = (name(root), process.id, root.id, role, name(function));
             entries.push((
@@ -168,7 +172,8 @@ pub(super) fn caller_callee<'a>(
 
 pub(super) fn modules<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Table<'a> {
     let mut entries = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         entries.extend(part.modules().into_iter().map(|row| Entry {
             module: row.module,
             marker: row.module.is_none().then(|| row.name.into_owned()),
@@ -185,7 +190,8 @@ pub(super) fn modules<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> 
 
 pub(super) fn lines<'a>(selection: &Selection<'a>, report: &'a Report<'a>) -> Result<Table<'a>, Error> {
     let mut entries = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         let rows = part.lines(None)?.into_iter();
         entries.extend(rows.map(|at| Entry { file: at.file, line: at.line, ..entry(process, at.row) }));
     }
@@ -198,7 +204,8 @@ pub(super) fn instructions<'a>(
     report: &'a Report<'a>,
 ) -> Result<Table<'a>, Error> {
     let mut entries = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         let rows = part.instructions(None)?.into_iter();
         entries.extend(rows.map(|at| Entry {
             file: at.file,

@@ -21,7 +21,8 @@ pub(super) fn types<'a>(kind: Kind, selection: &Selection<'a>, report: &Report) 
     }
     titles.extend(["Process Name", "Process ID"].map(String::from));
     let mut rows = Vec::new();
-    for (process, part) in selection.by_process() {
+    let mut parts = selection.by_process();
+    while let Some((process, part)) = parts.next_process() {
         for class in part.lifetimes()? {
             let mut cells = vec![Cell::from(&*class.row.function.name)];
             for metric in [Allocations, Bytes] {
