@@ -127,12 +127,24 @@ fn a_deep_recursion_is_exported_where_that_is_possible() {
     }
     assert_eq!(readers::firefox(&scratch), Costs::from([("f".to_owned(), (1, 1))]));
 
-    let mut profile = vesper_profile::open(&scratch.path("deep.vsp")).unwrap().profile;
-    let slice = &mut profile.slices[0];
-    (slice.paths, slice.threads, slice.columns[0].values) =
-        ((0..100_000).collect(), vec![0; 100_000], vec![1; 100_000]);
-    vesper_profile::save(&profile, &scratch.path("deep.vsp")).unwrap();
+    // Every level gets a sample.
+    let import = |stack: String, levels: usize| {
+        std::fs::write(scratch.path("deep"), format!("{stack} 1\n")).unwrap();
+        scratch.vesper(&["import", "deep", "-o", "deep.vsp"]).success();
+        let mut profile = vesper_profile::open(&scratch.path("deep.vsp")).unwrap().profile;
+        let slice = &mut profile.slices[0];
+        (slice.paths, slice.threads, slice.columns[0].values) =
+            ((0..levels as u32).collect(), vec![0; levels], vec![1; levels]);
+        vesper_profile::save(&profile, &scratch.path("deep.vsp")).unwrap();
+    };
+    import(format!("{}{}c", "f;".repeat(1000), "a;b;".repeat(1000)), 3001);
+    assert!(export(&scratch, "folded", &[]).contains("Each recursion is folded"));
+    assert_eq!(
+        text(&scratch, "folded"),
+        "deep;f 1000\ndeep;f;a 1\ndeep;f;a;b 1000\ndeep;f;a;b;a 999\ndeep;f;a;b;c 1\n"
+    );
+    import("a;b;c;d;e;f;g;h;i;j;k;l;m;".repeat(2000), 26_000);
     assert_refused(&scratch, &["export", "--format", "folded"], "over 200 million frames");
     export(&scratch, "callgrind", &[]);
-    assert!(text(&scratch, "callgrind").contains("summary: 100000\n"));
+    assert!(text(&scratch, "callgrind").contains("summary: 26000\n"));
 }

@@ -9,7 +9,7 @@ use crate::tree::Tree;
 use crate::{Error, Function, FunctionKind, Heat, Row, Selection};
 
 /// The most functions of a mutual recursion that folding looks for.
-const LONGEST_CYCLE: usize = 12;
+pub(super) const LONGEST_CYCLE: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TreeOptions {

@@ -1,7 +1,11 @@
 //! Every stack of a selection, by thread and time, for other tools' formats.
 
+use std::iter::successors;
+
 use vesper_profile::{Slice, Thread};
 
+use super::call_tree::LONGEST_CYCLE;
+use crate::figures::add;
 use crate::tree::{Grain, Place, Tree};
 use crate::{Figures, Function, Selection};
 
@@ -43,8 +47,51 @@ impl Stacks<'_> {
         self.tree.figures(node)
     }
 
+    pub fn inclusive(&self, node: u32) -> &[u64] {
+        self.tree.inclusive(node)
+    }
+
     pub fn exclusive(&self, node: u32) -> &[u64] {
         self.tree.exclusive(node)
+    }
+
+    /// Keeps one turn of each recursion, and tells whether there was any. Every stack keeps its innermost function
+    /// and the set of those above it, so each function keeps its own and its total figures. Calls are not kept.
+    pub fn fold_recursion(&mut self, metrics: usize) -> bool {
+        let (old, mut tree) = (&self.tree, Tree::new(metrics));
+        let (mut copies, mut frames, mut above) = (Vec::<u32>::new(), Vec::new(), Vec::new());
+        for node in old.nodes() {
+            let (step, parent) = (old.step(node), old.parent(node).map(|parent| copies[parent as usize]));
+            above.clear();
+            above.extend(successors(parent, |&node| tree.parent(node)).take(2 * LONGEST_CYCLE - 1));
+            let key = |height: usize| {
+                let step = height.checked_sub(1).map_or(step, |index| tree.step(above[index]));
+                (step.function, step.place)
+            };
+            let ends_turn = |&length: &usize| (0..length).all(|height| key(height) == key(height + length));
+            let copy = match (1..=above.len().div_ceil(2)).find(ends_turn) {
+                Some(length) => above[length - 1],
+                None => tree.child(parent, step),
+            };
+            if copy as usize == frames.len() {
+                frames.push(StackFrame { parent, ..self.frames[node as usize] });
+            }
+            add(tree.exclusive_mut(copy), old.exclusive(node));
+            copies.push(copy);
+        }
+        tree.add_up();
+        self.charges.iter_mut().for_each(|charge| charge.node = copies[charge.node as usize]);
+        (self.tree, self.frames) = (tree, frames);
+        self.frames.len() < copies.len()
+    }
+
+    /// By node. A root's is 0.
+    pub fn depths(&self) -> Vec<u32> {
+        let mut depths: Vec<u32> = Vec::with_capacity(self.frames.len());
+        for frame in &self.frames {
+            depths.push(frame.parent.map_or(0, |parent| depths[parent as usize] + 1));
+        }
+        depths
     }
 
     /// Every node with its depth, each before its descendants and after those of its earlier siblings.

@@ -16,13 +16,14 @@ pub fn write(subject: &Subject, output: &mut dyn Write) -> io::Result<()> {
         let mark = if estimated.contains(&function.id) { " (estimated)" } else { "" };
         disguise(&format!("{}{mark}", function.name))
     };
-    let mut lines = Vec::new();
-    folded::lines(subject, name, |line| {
+    let (mut options, mut lines) = (Options::default(), Vec::new());
+    // What is too narrow to be drawn is most of a large profile's text.
+    let narrowest = subject.report.totals[subject.lead.metric] as f64 * options.min_width / 100.0;
+    folded::lines(subject, narrowest as u64, name, |line| {
         lines.push(line);
         Ok(())
     })?;
 
-    let mut options = Options::default();
     options.title = subject.title();
     options.subtitle = subtitle(&subject.warnings);
     options.count_name = vesper_render::printable(&subject.lead.title()).into_owned();

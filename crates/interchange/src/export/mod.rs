@@ -20,6 +20,10 @@ use self::subject::Subject;
 /// For the formats that spell out each stack, whose size grows with the square of a recursion's depth.
 const MOST_FRAMES: u64 = 200_000_000;
 
+/// Past both, recursions are folded.
+const MOST_UNFOLDED_FRAMES: u64 = 1_000_000;
+const DEEP: u32 = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Pprof,
@@ -63,19 +67,13 @@ impl<'a> Export<'a> {
         format: Format,
         labels: Vec<(String, String)>,
     ) -> Result<Export<'a>, ExportError> {
-        let subject = Subject::new(selection, damage, format, labels)?;
-        let spelt = match format {
-            Format::Firefox | Format::Callgrind => 0,
-            Format::Chrome if subject.calls.is_some() => 0,
-            Format::Speedscope | Format::Chrome => {
-                subject.frames_in(subject.weighed().map(|(it, _)| it.node))
-            }
-            Format::Pprof => {
-                subject.frames_in(subject.by_thread_and_node().into_keys().map(|(_, node)| node))
-            }
-            Format::Folded | Format::Svg => subject.frames_in(subject.leaves().map(|(node, _)| node)),
-        };
-        if spelt > MOST_FRAMES {
+        let mut subject = Subject::new(selection, damage, format, labels)?;
+        if subject.depths.iter().any(|&depth| depth > DEEP)
+            && spelt_frames(&subject, format) > MOST_UNFOLDED_FRAMES
+        {
+            subject.fold_recursion();
+        }
+        if spelt_frames(&subject, format) > MOST_FRAMES {
             return Err(ExportError::TooManyFrames);
         }
         if format == Format::Svg && subject.weighed().next().is_none() {
@@ -100,5 +98,15 @@ impl<'a> Export<'a> {
             Format::Svg => flame_graph::write,
         };
         write(&self.subject, output)
+    }
+}
+
+fn spelt_frames(subject: &Subject, format: Format) -> u64 {
+    match format {
+        Format::Firefox | Format::Callgrind => 0,
+        Format::Chrome if subject.calls.is_some() => 0,
+        Format::Speedscope | Format::Chrome => subject.frames_in(subject.weighed().map(|(it, _)| it.node)),
+        Format::Pprof => subject.frames_in(subject.by_thread_and_node().into_keys().map(|(_, node)| node)),
+        Format::Folded | Format::Svg => subject.frames_in(subject.leaves().map(|(node, _)| node)),
     }
 }

@@ -43,16 +43,24 @@ impl<'a> Subject<'a> {
         let lead = Measure::sampled_time(run, metric).filter(|_| wants_time);
         let lead = lead.unwrap_or_else(|| Measure::of(run, metric));
         let stacks = selection.stacks(matches!(format, Format::Pprof | Format::Firefox | Format::Callgrind));
-        let mut depths: Vec<u32> = Vec::with_capacity(stacks.frames.len());
-        for frame in &stacks.frames {
-            depths.push(frame.parent.map_or(0, |parent| depths[parent as usize] + 1));
-        }
+        let depths = stacks.depths();
         let wants_calls =
             format == Format::Chrome && run.has_timeline() && report.probed.elapsed == Some(metric);
         let calls = wants_calls.then(|| selection.call_spans(None)).transpose()?;
         let mut warnings = warnings(&report, &lead, format);
         warnings.extend(calls.iter().flat_map(|calls| vesper_render::timeline_gaps(profile, calls.untimed)));
         Ok(Subject { profile, report, stacks, lead, warnings, labels, depths, calls })
+    }
+
+    pub fn fold_recursion(&mut self) {
+        let deepest = self.depths.iter().max().copied().unwrap_or(0);
+        if self.stacks.fold_recursion(self.profile.run.metrics.len()) {
+            self.depths = self.stacks.depths();
+            self.warnings.push(format!(
+                "Each recursion is folded into one turn, since this format spells out every stack and some have \
+                 {deepest} frames. No function's figures change. --format firefox keeps every level."
+            ));
+        }
     }
 
     pub fn frame(&self, node: u32) -> &StackFrame<'a> {

@@ -2,7 +2,7 @@ use vesper_analysis::{CallFigure, Extent, SlowCall, SlowRow, Slowest, Source};
 
 use super::Text;
 use super::calls::marked;
-use super::chain::Chain;
+use super::chain::{Chain, repeats};
 use super::page::{BOLD, DIM, HOT, Line, PLAIN};
 use super::table::{Cell, Column, Table};
 use super::trees::Guides;
@@ -10,6 +10,9 @@ use crate::quantity::{count, counted, fine_duration, moment};
 use crate::single_calls::{difference, headline, spread, times_typical, untimed_note};
 
 const LABEL_WIDTH: usize = 10;
+
+/// A recursion of more turns than this is shown as one.
+const MOST_TURNS: usize = 3;
 
 impl Text<'_> {
     pub(super) fn slowest(&mut self, view: &Slowest) {
@@ -85,12 +88,17 @@ impl Text<'_> {
             Column::text("function", 32),
             Column::text("where", 16).optional(4),
         ]);
-        let depths: Vec<usize> = rows.iter().map(|row| row.depth).collect();
+        let rows = fold_recursion(rows);
+        let depths: Vec<usize> = rows.iter().map(|(row, _)| row.depth).collect();
         let mut guides = Guides::for_depths(&depths, self.page.width / 8);
         let or_dot = |value: u64, text: fn(u64) -> String| {
             if value == 0 { self.share_cell(0) } else { Cell::text(text(value)) }
         };
-        for (index, it) in rows.iter().enumerate() {
+        for (index, (it, turns)) in rows.iter().enumerate() {
+            let name = match turns {
+                1 => self.name_cell(&it.row),
+                _ => self.name_cell(&it.row).with_note(format!(" ×{}", count(*turns as u64))),
+            };
             let figure = |source| self.figure_cell(source, &it.row.figures);
             let typical = |cell: &dyn Fn((u64, u64)) -> Cell| it.typical.map_or(Cell::text(""), cell);
             table.row([
@@ -100,7 +108,7 @@ impl Text<'_> {
                 marked(or_dot(it.off_core_ns, fine_duration), it.off_core_ns > 0 && it.is_total_estimated()),
                 figure(Source::Calls(CallFigure::Count)),
                 typical(&|(calls, _)| or_dot(calls, count)),
-                self.name_cell(&it.row).after(guides.next(index, it.depth).0),
+                name.after(guides.next(index, it.depth).0),
                 Cell::path(self.place(it.row.function)),
             ]);
         }
@@ -143,6 +151,42 @@ impl Text<'_> {
             format!("{kept}, for the flame chart of `vesper view`. {}", gaps.join(" ")).trim_end().to_owned()
         })
     }
+}
+
+/// Each row with the number of turns that it stands for: the outermost's total, and the calls and own work of all.
+fn fold_recursion<'a>(rows: &[&SlowRow<'a>]) -> Vec<(SlowRow<'a>, usize)> {
+    let (mut above, mut children) = (Vec::<usize>::new(), vec![0; rows.len()]);
+    for (index, row) in rows.iter().enumerate() {
+        above.truncate(row.depth);
+        above.last().into_iter().for_each(|&parent| children[parent] += 1);
+        above.push(index);
+    }
+    let (mut folded, mut start) = (Vec::new(), 0);
+    // By old depth, the new depth of a callee.
+    let mut depths: Vec<usize> = Vec::new();
+    for counts in children.split_inclusive(|&count| count != 1) {
+        let chain = &rows[start..][..counts.len()];
+        start += chain.len();
+        depths.truncate(chain[0].depth);
+        let mut depth = depths.last().copied().unwrap_or(0);
+        for repeat in repeats(&Vec::from_iter(chain.iter().map(|it| it.row.function))) {
+            let levels = &chain[repeat.start..][..repeat.length * repeat.times];
+            let (length, turns) =
+                if repeat.times > MOST_TURNS { (repeat.length, repeat.times) } else { (levels.len(), 1) };
+            for (offset, &first) in levels[..length].iter().enumerate() {
+                let mut row = SlowRow { depth, ..first.clone() };
+                for level in levels[offset..].iter().step_by(length).skip(1) {
+                    row.row.figures.add_level(&level.row.figures);
+                    row.typical =
+                        row.typical.zip(level.typical).map(|((calls, ns), (more, _))| (calls + more, ns));
+                }
+                folded.push((row, turns));
+                depth += 1;
+            }
+        }
+        depths.resize(depths.len() + chain.len(), depth);
+    }
+    folded
 }
 
 fn thread(call: &SlowCall) -> String {
