@@ -11,9 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use vesper_classic::{Numbered, Tool};
-use vesper_render::printable;
-
-use super::instrument::shell_word;
+use vesper_render::{printable, shell_word};
 
 #[derive(clap::Args)]
 #[command(

@@ -16,7 +16,7 @@ pub struct MeasuringArguments {
     method: Method,
 
     /// Under a launcher, the descendant to profile
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = crate::commands::names::parser())]
     program: Option<String>,
 
     /// Start switched off, until `vesper session on` or the API's Start

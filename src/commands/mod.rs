@@ -10,6 +10,7 @@ pub mod init;
 pub mod instrument;
 pub mod manual;
 pub mod measuring;
+mod names;
 pub mod record;
 pub mod report;
 pub mod run;

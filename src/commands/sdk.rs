@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use vesper_render::printable;
-
-use super::instrument::shell_word;
+use vesper_render::{printable, shell_word};
 
 macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_bytes!(concat!("../../sdk/", $name)))),*] };
@@ -55,7 +53,7 @@ pub fn run(Arguments { folder }: Arguments) -> anyhow::Result<ExitCode> {
         let path = folder.join(name);
         replace(&path, contents).with_context(|| format!("cannot write {}", shown(&path)))?;
     }
-    let word = |name: &str| printable(&shell_word(&folder.join(name))).into_owned();
+    let word = |name: &str| shell_word(&folder.join(name));
     write!(
         io::stdout(),
         "Wrote the SDK to {}\n\

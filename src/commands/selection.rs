@@ -1,5 +1,8 @@
+use clap::builder::TypedValueParser;
 use vesper_instrumenter::Selection;
 use vesper_spec::Spec;
+
+use super::names;
 
 /// The flags that choose functions, which `record` and `instrument` share.
 #[derive(clap::Args)]
@@ -17,8 +20,12 @@ pub struct SelectionArguments {
     include_small: bool,
 
     /// Also instrument this library, by file name, soname, path or wildcard; can be repeated
-    #[arg(long = "module", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long = "module", value_name = "NAME", value_parser = names::parser().try_map(not_empty))]
     modules: Vec<String>,
+}
+
+fn not_empty(name: String) -> Result<String, &'static str> {
+    if name.is_empty() { Err("it is empty") } else { Ok(name) }
 }
 
 impl SelectionArguments {

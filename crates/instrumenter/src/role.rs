@@ -1,5 +1,6 @@
 //! Which processes the user means.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use vesper_profile::Process;
@@ -42,7 +43,7 @@ impl Launched {
             return if self.is_called(wanted) { Role::Target } else { Role::Launcher };
         }
         let tool = self.tool_called(&self.name);
-        let is_shell = self.tool_called(self.file_name()) == Some(Tool::Launcher);
+        let is_shell = self.tool_called(&self.file_name()) == Some(Tool::Launcher);
         let is_build_script = self.name.starts_with("build-script-");
         match self.parent {
             Some(Role::Build) => Role::Build,
@@ -82,12 +83,12 @@ impl Launched {
         let is_stand_in = self.is_rustup() && name != "rustup";
         let process = self.process(&self.name);
         let is_its_assembly = |program| wildcard_matches(name.strip_suffix(".dll").unwrap_or(name), program);
-        !is_stand_in && (wildcard_matches(name, &self.name) || wildcard_matches(name, self.file_name()))
+        !is_stand_in && (wildcard_matches(name, &self.name) || wildcard_matches(name, &self.file_name()))
             || tool::dotnet_program(&process).is_some_and(is_its_assembly)
     }
 
-    fn file_name(&self) -> &str {
-        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    fn file_name(&self) -> Cow<'_, str> {
+        self.path.file_name().unwrap_or_default().to_string_lossy()
     }
 
     fn process(&self, name: &str) -> Process {

@@ -40,6 +40,15 @@ pub fn name(tid: Pid) -> Option<String> {
     Some(text(tid, "comm").ok()?.strip_suffix('\n')?.to_owned())
 }
 
+/// Whether `short` is what the kernel keeps of the name `whole`. It cuts by bytes, so perhaps within a character.
+pub fn is_cut_from(short: &str, whole: &str) -> bool {
+    const KEPT_BYTES: usize = 15;
+    // Each U+FFFD stands for one to three bytes.
+    let fewest_bytes = short.len() - 2 * short.matches(char::REPLACEMENT_CHARACTER).count();
+    (fewest_bytes..=short.len()).contains(&KEPT_BYTES)
+        && whole.starts_with(short.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(short))
+}
+
 pub fn arguments(pid: Pid) -> Vec<String> {
     CommandLine::open(pid).and_then(|file| file.read()).unwrap_or_default()
 }

@@ -8,9 +8,6 @@ use vesper_kernel::{Pid, users};
 
 use crate::session::{SessionError, Target, Which};
 
-/// The kernel cuts a process's name to this.
-const LONGEST_SHORT_NAME: usize = 15;
-
 /// At least one, and parents mostly first. A name finds only the user's own processes, unless that is root.
 pub fn find(which: &Which, caller: Pid) -> Result<Vec<Pid>, SessionError> {
     let missing = || SessionError::NoSuchProcess(which.clone());
@@ -44,8 +41,7 @@ pub fn matches(which: &Which, pid: Pid) -> bool {
 
 pub fn target(pid: Pid) -> Target {
     let name = proc::name(pid).unwrap_or_default();
-    let whole = (name.len() == LONGEST_SHORT_NAME).then(|| program(pid)).flatten();
-    Target { pid, name: whole.filter(|whole| whole.starts_with(&name)).unwrap_or(name) }
+    Target { pid, name: program(pid).filter(|whole| proc::is_cut_from(&name, whole)).unwrap_or(name) }
 }
 
 /// The process and its ancestors.

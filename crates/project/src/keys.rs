@@ -56,6 +56,14 @@ pub struct Choice {
     pub detail: String,
 }
 
+/// An option from a command line.
+pub(crate) struct Typed<'a> {
+    pub key: &'a Key,
+    pub setting: Setting,
+    /// Absolute, and with its own bytes, which a setting's text may not hold.
+    pub path: Option<PathBuf>,
+}
+
 const OWN: [(&str, Kind, &str); 7] = [
     ("name", Kind::Text, "For vesper run, and for the names of its profiles"),
     ("command", Kind::Command, "The program and its arguments. A .dll is run by dotnet"),
@@ -128,8 +136,8 @@ impl Keys {
         Ok(())
     }
 
-    /// Options as a user typed them for `record`. Paths among them are made absolute.
-    pub(crate) fn read_options(&self, words: &[OsString]) -> Result<Vec<(&Key, Setting)>, String> {
+    /// Options as a user typed them for `record`.
+    pub(crate) fn read_options(&self, words: &[OsString]) -> Result<Vec<Typed<'_>>, String> {
         const ANY_PROGRAM: &str = "program";
         let matches = match self.parse(words) {
             Err(error) if error.kind() == ErrorKind::MissingRequiredArgument => {
@@ -148,11 +156,14 @@ impl Keys {
             let id = argument.get_id().as_str();
             let Some(key) = argument.get_long().and_then(|long| self.named(long).ok()) else { continue };
             if matches.value_source(id) == Some(ValueSource::CommandLine) {
-                let values = matches.get_raw(id).into_iter().flatten().map(|value| match key.kind {
-                    Kind::Path => std::path::absolute(value).unwrap_or_default().display().to_string(),
-                    _ => value.display().to_string(),
+                let values = Vec::from_iter(matches.get_raw(id).into_iter().flatten());
+                let text = values.join(OsStr::new("\n"));
+                let path = (key.kind == Kind::Path).then(|| std::path::absolute(&text).unwrap_or_default());
+                settings.push(Typed {
+                    key,
+                    setting: Setting::from_text(key.kind, &text.to_string_lossy())?,
+                    path,
                 });
-                settings.push((key, Setting::from_text(key.kind, &values.collect::<Vec<_>>().join("\n"))?));
             }
         }
         Ok(settings)

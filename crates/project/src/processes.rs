@@ -37,7 +37,7 @@ pub fn list() -> Vec<Process> {
         let assembly = arguments.iter().skip(1).find(|word| program == "dotnet" && word.ends_with(".dll"));
         let name = match assembly {
             Some(assembly) => file_name(assembly),
-            None if program.starts_with(&short) => program.clone(),
+            None if program.starts_with(&short) || proc::is_cut_from(&short, &program) => program.clone(),
             None => short.clone(),
         };
         let command = words::join(&arguments);

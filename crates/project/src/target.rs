@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml_edit::Table;
 
 use crate::error::Fault;
+use crate::keys::Typed;
 use crate::setting::Setting;
 use crate::{Key, Keys, Kind, ProjectError};
 
@@ -15,11 +16,14 @@ const SUBJECTS: [&str; 3] = ["command", "process", "pid"];
 #[derive(Clone, Debug)]
 pub struct Target {
     settings: BTreeMap<String, Setting>,
+    /// By key. They win over the settings' text.
+    typed_paths: BTreeMap<String, PathBuf>,
 }
 
 impl Target {
     pub(crate) fn read(table: &Table, keys: &Keys) -> Result<Target, Fault> {
-        let (mut target, mut spans) = (Target { settings: BTreeMap::new() }, Vec::new());
+        let (mut target, mut spans) =
+            (Target { settings: BTreeMap::new(), typed_paths: BTreeMap::new() }, Vec::new());
         for (typed, item) in table {
             let span = table.key(typed).and_then(|key| key.span());
             let fault = |cause| Fault::at(span.clone(), cause);
@@ -63,11 +67,12 @@ impl Target {
     pub fn with_options(&self, words: &[OsString], keys: &Keys) -> Result<Target, ProjectError> {
         let mut target = self.clone();
         let options = keys.read_options(words).map_err(ProjectError::Refused)?;
-        for (key, setting) in &options {
+        for Typed { key, setting, path } in options {
             if SUBJECTS.contains(&key.name.as_str()) {
                 target.settings.retain(|name, _| !SUBJECTS.contains(&name.as_str()));
             }
-            target.settings.insert(key.name.clone(), setting.clone());
+            target.settings.insert(key.name.clone(), setting);
+            target.typed_paths.extend(path.map(|path| (key.name.clone(), path)));
         }
         target.check(keys).map_err(ProjectError::Refused)?;
         Ok(target)
@@ -127,7 +132,8 @@ impl Target {
                 let is_path = key.kind == Kind::Path
                     || key.name == "module" && value.contains('/') && !value.starts_with('*');
                 let mut word = OsString::from(format!("{option}="));
-                word.push(if is_path { folder.join(value).into_os_string() } else { value.into() });
+                let path = || self.typed_paths.get(&key.name).cloned().unwrap_or_else(|| folder.join(value));
+                word.push(if is_path { path().into_os_string() } else { value.into() });
                 words.push(word);
             }
         }

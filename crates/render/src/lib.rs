@@ -40,4 +40,5 @@ pub use options::{Invocation, Options, Saved, Terminal};
 pub use printable::{printable, printable_in_xml};
 pub use single_calls::timeline_gaps;
 pub use source::{SourceText, Sources};
+pub use text::command::shell_word;
 pub use text::{diff_text, to_text};

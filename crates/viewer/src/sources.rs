@@ -124,10 +124,26 @@ impl SourceFolders {
     }
 
     fn allowed(&self, path: &Path) -> Option<PathBuf> {
-        let resolved = path.canonicalize().ok()?;
+        let resolved = path.canonicalize().ok().or_else(|| with_true_bytes(path)?.canonicalize().ok())?;
         (self.folders.iter().any(|folder| resolved.starts_with(folder)) && resolved.is_file())
             .then_some(resolved)
     }
+}
+
+/// A profile has U+FFFD for the bytes of a path that are not UTF-8. Each folder must have just one name that fits.
+fn with_true_bytes(path: &Path) -> Option<PathBuf> {
+    let mut found = PathBuf::new();
+    for segment in path {
+        let Some(text) = segment.to_str().filter(|text| text.contains(char::REPLACEMENT_CHARACTER)) else {
+            found.push(segment);
+            continue;
+        };
+        let names = found.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+        let [name] =
+            <[_; 1]>::try_from(Vec::from_iter(names.filter(|it| it.to_string_lossy() == text))).ok()?;
+        found.push(name);
+    }
+    Some(found)
 }
 
 fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {

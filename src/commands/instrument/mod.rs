@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow};
 use vesper_instrumenter::Selection;
 use vesper_instrumenter::on_disk::{self, Account, DiskError, Fate, Instrumented, Listed, Listing};
 use vesper_protocol::api::{Call, Control};
-use vesper_render::printable;
+use vesper_render::{printable, shell_word};
 
 use self::insertions::InsertionArguments;
 use super::selection::SelectionArguments;
@@ -141,16 +141,6 @@ pub fn tally(account: &Account) -> String {
     let others =
         others.iter().filter(|(count, _)| *count > 0).map(|(count, fate)| format!(", {count} {fate}"));
     format!("{probed} function{} probed{}", if probed == 1 { "" } else { "s" }, others.collect::<String>())
-}
-
-/// A path that a shell will neither split nor look for in `PATH`.
-pub fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let text =
-        if text.contains('/') && !text.starts_with('-') { text.into_owned() } else { format!("./{text}") };
-    let is_plain =
-        text.chars().all(|character| character.is_alphanumeric() || "/._-+,:@%".contains(character));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 fn for_terminal(error: DiskError) -> anyhow::Error {

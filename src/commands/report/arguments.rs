@@ -30,7 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SPEC")]
     pub function: Option<Spec>,
     /// The program that the summary leads with, when several ran
-    #[arg(long, value_name = "NAME", conflicts_with = "process")]
+    #[arg(long, value_name = "NAME", conflicts_with = "process", value_parser = crate::commands::names::parser())]
     pub program: Option<String>,
     /// Another folder from which the lines view and the web page may read source; can be repeated
     #[arg(long, value_name = "DIR")]

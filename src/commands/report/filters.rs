@@ -12,10 +12,10 @@ pub struct Filters {
     #[arg(long, help_heading = "Filters")]
     pub hide_idle: bool,
     /// Only this process, or those of this name; can be repeated
-    #[arg(long, value_name = "PID|NAME", help_heading = "Filters")]
+    #[arg(long, value_name = "PID|NAME", value_parser = crate::commands::names::parser(), help_heading = "Filters")]
     process: Vec<String>,
     /// Only this thread, or those of this name; can be repeated
-    #[arg(long, value_name = "TID|NAME", help_heading = "Filters")]
+    #[arg(long, value_name = "TID|NAME", value_parser = crate::commands::names::parser(), help_heading = "Filters")]
     pub thread: Vec<String>,
     /// Only from this time in the run, such as 1.5s or 200ms, or from a mark: mark:1, or mark:1#3 for the third with that id
     #[arg(long, value_name = "TIME|mark:ID[#N]", help_heading = "Filters")]

@@ -3,6 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::TypedValueParser;
 use vesper_monitor::session::{Plan, Sampling, Scope, Which};
 use vesper_monitor::{Rotation, SHORTEST_PART};
 use vesper_sampler::{Event, Rate};
@@ -46,7 +47,7 @@ pub enum Steer {
     /// Take running processes into the session
     Attach {
         /// A name means every process that has it
-        #[arg(value_name = "PID|NAME", required = true)]
+        #[arg(value_name = "PID|NAME", required = true, value_parser = which())]
         processes: Vec<Which>,
 
         #[command(flatten)]
@@ -55,7 +56,7 @@ pub enum Steer {
     /// Stop recording processes, and leave them running
     Detach {
         /// [default: all]
-        #[arg(value_name = "PID|NAME")]
+        #[arg(value_name = "PID|NAME", value_parser = which())]
         processes: Vec<Which>,
     },
     /// Switch recording on
@@ -85,6 +86,10 @@ pub enum Steer {
         #[arg(long, value_name = "TIME", value_parser = parse_duration)]
         wait: Option<Option<Duration>>,
     },
+}
+
+fn which() -> impl TypedValueParser<Value = Which> {
+    crate::commands::names::parser().try_map(|name| name.parse())
 }
 
 #[derive(clap::Args)]

@@ -140,7 +140,7 @@ fn id(given: &Given<Key>) -> Result<u32, LineError> {
 fn processes(line: &Line<Key>, key: Key) -> Result<Vec<Which>, LineError> {
     let mut processes = Vec::new();
     for given in line.all(key) {
-        for item in given.list(',')? {
+        for item in given.names() {
             let Ok(which) = item.parse();
             processes.push(if item.is_empty() {
                 Err(given.bad("an item of the list is empty"))?

@@ -45,6 +45,12 @@ impl<K: Copy> Given<K> {
         self.fields(separator, usize::MAX)
     }
 
+    /// A [`list`](Self::list) of programs' names, in which U+FFFD stands for what is not UTF-8, as in a profile.
+    pub fn names(&self) -> Vec<String> {
+        let text = quotes::unwrapped(&self.value).to_string_lossy();
+        quotes::split(&text, ',', usize::MAX).into_iter().map(str::to_owned).collect()
+    }
+
     /// Like [`list`](Self::list), but the last of `most` fields takes all that is left.
     pub fn fields(&self, separator: char, most: usize) -> Result<Vec<&str>, LineError> {
         Ok(quotes::split(self.text()?, separator, most))

@@ -1,3 +1,5 @@
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use vesper_analysis::{Bound, Filter, Neighbours};
@@ -104,7 +106,7 @@ impl Request {
             Key::SummaryFile => self.saves_analysis = true,
             Key::PrintMarks => self.prints_marks = true,
             Key::SymbolPath => {
-                let (folders, servers) = symbol_folders(given.text()?);
+                let (folders, servers) = symbol_folders(given.raw());
                 if !servers.is_empty() {
                     return Err(given.refused(
                         "symbol servers are not used. Fetch the debug files, and name their folder",
@@ -169,12 +171,18 @@ impl Request {
 }
 
 /// The folders of a list like `_NT_SYMBOL_PATH`, and apart from them its entries for servers.
-pub fn symbol_folders(list: &str) -> (Vec<PathBuf>, Vec<&str>) {
-    let entries =
-        list.split(';').map(|entry| entry.trim().trim_matches('"')).filter(|entry| !entry.is_empty());
-    let (servers, folders): (Vec<&str>, _) =
-        entries.partition(|entry| entry.contains('*') || entry.contains("://"));
-    (folders.into_iter().map(PathBuf::from).collect(), servers)
+pub fn symbol_folders(list: &OsStr) -> (Vec<PathBuf>, Vec<String>) {
+    let (mut folders, mut servers) = (Vec::new(), Vec::new());
+    for entry in list.as_bytes().split(|&byte| byte == b';').map(<[u8]>::trim_ascii) {
+        let entry = entry.strip_prefix(b"\"").unwrap_or(entry);
+        let entry = OsStr::from_bytes(entry.strip_suffix(b"\"").unwrap_or(entry));
+        match entry.to_string_lossy() {
+            text if text.contains('*') || text.contains("://") => servers.push(text.into_owned()),
+            text if text.is_empty() => {}
+            _ => folders.push(entry.into()),
+        }
+    }
+    (folders, servers)
 }
 
 fn nanoseconds(given: &Given<Key>, text: &str) -> Result<u64, LineError> {

@@ -68,7 +68,9 @@ impl Gaps {
                 );
                 self.note(name, text);
             }
-            if modules.module(key).path().to_str() == executable.as_deref() && self.seen_modules.insert(key) {
+            if Some(&*modules.module(key).path().to_string_lossy()) == executable.as_deref()
+                && self.seen_modules.insert(key)
+            {
                 self.images.extend(modules.hand_over(key, 0).image.map(|image| (name.to_owned(), image)));
             }
         }

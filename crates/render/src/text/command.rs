@@ -1,6 +1,7 @@
 //! The suggested next command, in a form that a shell reads back as it was meant.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use vesper_analysis::NextStep;
 use vesper_profile::Run;
@@ -49,6 +50,12 @@ pub(super) fn with_flags(flags: &[(&str, &str)], invocation: &Invocation) -> Vec
 
 pub(crate) fn path(file: &[u8]) -> String {
     if file.starts_with(b"-") { quoted(&[b"./", file].concat()) } else { quoted(file) }
+}
+
+/// A path that a shell will neither split nor look for in `PATH`.
+pub fn shell_word(file: &Path) -> String {
+    let bytes = file.as_os_str().as_bytes();
+    if bytes.contains(&b'/') { path(bytes) } else { quoted(&[b"./", bytes].concat()) }
 }
 
 pub(crate) fn flag(name: &str, value: &str) -> String {

@@ -256,6 +256,8 @@ impl Text<'_> {
 
     fn relative(&self, path: &Path) -> Option<String> {
         let folder = self.options.folder.as_ref().filter(|folder| folder.parent().is_some())?;
-        Some(path.strip_prefix(folder).ok()?.to_string_lossy().into_owned())
+        // A profile's source paths are text.
+        let (path, folder) = (path.to_string_lossy(), folder.to_string_lossy());
+        Some(Path::new(&*path).strip_prefix(&*folder).ok()?.display().to_string())
     }
 }

@@ -9,9 +9,6 @@ use vesper_kernel::pidfd::PidFd;
 use vesper_kernel::{Pid, descriptors, proc};
 use vesper_profile::Process;
 
-/// The kernel keeps this much of a program's name.
-const SHORT_NAME_LENGTH: usize = 15;
-
 pub fn executable(pid: Pid) -> Option<String> {
     let path = fs::read_link(proc::path(pid, "exe")).ok()?;
     Some(path.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
@@ -24,8 +21,8 @@ pub fn handle(pid: Pid) -> Option<PidFd> {
 
 pub fn complete_name(record: &mut Process) {
     let paths = record.arguments.iter().take(3).chain(&record.executable);
-    let whole = paths.filter_map(|path| path.rsplit('/').next()).find(|name| name.starts_with(&record.name));
-    if let Some(whole) = whole.filter(|_| record.name.len() == SHORT_NAME_LENGTH) {
+    let mut names = paths.filter_map(|path| path.rsplit('/').next());
+    if let Some(whole) = names.find(|name| proc::is_cut_from(&record.name, name)) {
         record.name = whole.to_owned();
     }
 }

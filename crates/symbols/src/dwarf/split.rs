@@ -2,6 +2,8 @@
 //! unit, or in one `.dwp` package.
 
 use std::cell::OnceCell;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -105,7 +107,7 @@ fn read_skeleton(file: &DwarfFile, index: usize) -> Option<(DwoId, PathBuf, Path
     }
     let unit = file.parse(index)?;
     let name = file.dwarf.attr_string(&unit, unit.dwo_name().ok()??).ok()?;
-    let path = |string: &Reader| Some(PathBuf::from(&*string.to_string_lossy().ok()?));
+    let path = |string: &Reader| Some(PathBuf::from(OsStr::from_bytes(&string.to_slice().ok()?)));
     Some((unit.dwo_id?, unit.comp_dir.as_ref().and_then(path).unwrap_or_default(), path(&name)?))
 }
 

@@ -74,7 +74,8 @@ impl Recording {
         let title = profile.path.file_stem()?.to_string_lossy();
         let recording = Recording::new(&title, Origin::Found, session);
         *locked(&recording.file) = Some(profile.path.clone());
-        recording.status().filter(|it| Path::new(&it.file).file_name() == profile.path.file_name())?;
+        let name = profile.path.file_name()?.to_string_lossy();
+        recording.status().filter(|it| Path::new(&it.file).ends_with(&*name))?;
         Some(recording)
     }
 

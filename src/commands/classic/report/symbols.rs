@@ -62,7 +62,7 @@ fn folders(request: &Request) -> anyhow::Result<Vec<PathBuf>> {
     for path in &request.symbol_paths {
         fs::metadata(path).with_context(|| format!("cannot search {}", path.display()))?;
     }
-    let variable = std::env::var("_NT_SYMBOL_PATH").unwrap_or_default();
+    let variable = std::env::var_os("_NT_SYMBOL_PATH").unwrap_or_default();
     let (from_variable, servers) = report::symbol_folders(&variable);
     if !servers.is_empty() {
         warn(
