@@ -7,6 +7,8 @@ import re
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import servers
@@ -61,6 +63,17 @@ def row(case: Case, methods: list[str]) -> list[str]:
     return cells
 
 
+@contextmanager
+def scratch_folder(vesper: Path) -> Iterator[None]:
+    """Works in a folder that has a copy of Vesper, and that the user who runs it can write to."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(vesper, Path(folder) / "vesper")
+        if os.geteuid() == 0:
+            os.chown(folder, NOBODY, NOBODY)
+        os.chdir(folder)
+        yield
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vesper", type=Path)
@@ -69,11 +82,7 @@ def main() -> None:
     parser.add_argument("--method", choices=METHODS, action="append", help="only this method; can be repeated")
     arguments = parser.parse_args()
     methods = arguments.method or list(METHODS)
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(arguments.vesper, Path(folder) / "vesper")
-        if os.geteuid() == 0:
-            os.chown(folder, NOBODY, NOBODY)
-        os.chdir(folder)
+    with scratch_folder(arguments.vesper):
         tools.write_inputs()
         cases = tools.quick() + ([] if arguments.quick else tools.others() + servers.cases() + suites.cases())
         rows = [row(case, methods) for case in cases if arguments.only.search(case.name)]
