@@ -19,6 +19,7 @@ mod reports;
 mod scale;
 mod sessions;
 mod single_calls;
+mod starved;
 mod support;
 mod switching;
 mod symbols;

@@ -141,7 +141,8 @@ impl Window {
 
 fn snapped(asked: TimeRange, slices: &[Slice]) -> TimeRange {
     let edges = |time: u64| {
-        let around = slices.iter().find(|slice| slice.start_ns < time && time < slice.end_ns());
+        let around = slices.iter().filter(|slice| slice.start_ns < time && time < slice.end_ns());
+        let around = around.max_by_key(|slice| slice.length_ns);
         around.map_or((time, time), |slice| (slice.start_ns, slice.end_ns()))
     };
     let nearest = |time: u64| {

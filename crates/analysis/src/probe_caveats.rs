@@ -33,7 +33,7 @@ impl Selection<'_> {
     }
 
     /// The exclusive values of each function in turn, hidden or not, and the calls under `[more call paths]`.
-    fn own_values(&self) -> (Vec<u64>, u64) {
+    pub(crate) fn own_values(&self) -> (Vec<u64>, u64) {
         let (paths, functions, metrics) = (&self.profile.paths, &self.catalog.functions, self.metrics());
         let function = |path: u32| self.catalog.frames(paths[path as usize].location)[0].function as usize;
         let has_overflow = functions.iter().any(Function::is_overflow);

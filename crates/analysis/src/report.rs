@@ -97,8 +97,10 @@ pub struct Trust {
     pub stacks: u64,
     /// The view's samples that hang under `[truncated]`.
     pub truncated_samples: u64,
-    /// About how many times as long the probes made what the view covers. `None` unless calls were timed.
+    /// At least how many times as long the probes made what the view covers. `None` unless calls were timed.
     pub slowdown: Option<f64>,
+    /// The same with JIT compilation, where probes have cost an assembly its precompiled code.
+    pub slowdown_with_jit: Option<f64>,
     pub cut_short: Option<CutShort>,
     pub caveats: Vec<Caveat>,
 }
@@ -187,6 +189,7 @@ impl<'a> Selection<'a> {
                 },
                 truncated_samples: self.truncated_samples(),
                 slowdown: self.slowdown(),
+                slowdown_with_jit: self.slowdown_with_jit(),
                 cut_short,
                 caveats,
             },

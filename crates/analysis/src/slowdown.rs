@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
+use vesper_profile::Marker;
+
 use crate::figures::share;
-use crate::{Caveat, Function, Selection};
+use crate::{Caveat, Function, FunctionKind, Selection};
 
 const NOTABLE_SLOWDOWN: f64 = 2.0;
 
@@ -21,10 +23,29 @@ impl Selection<'_> {
     /// The time with probes over the time without. A sum over threads would count the waiting ones, so this
     /// goes by the wall clock, or by the time spent running where several cores make that more.
     pub(crate) fn slowdown(&self) -> Option<f64> {
+        self.slowdown_with([0, 0])
+    }
+
+    /// Where probes cost an assembly its precompiled code, as if all JIT compilation were due to that.
+    pub(crate) fn slowdown_with_jit(&self) -> Option<f64> {
+        self.profile.quality.probed_modules.iter().find(|module| module.was_precompiled)?;
+        let metrics = [self.probed.elapsed?, self.probed.application?];
+        let is_jit = |function: &Function| function.kind == FunctionKind::Marker(Marker::Compiler);
+        let start = self.catalog.functions.iter().position(is_jit)? * self.metrics();
+        let (own, _) = self.own_values();
+        self.slowdown_with(metrics.map(|metric| own[start + metric]))
+    }
+
+    /// With this much of the elapsed and of the application time taken for a cost too.
+    fn slowdown_with(&self, [elapsed_ns, application_ns]: [u64; 2]) -> Option<f64> {
         let (elapsed, probe) = self.probed.elapsed.zip(self.probed.probe)?;
-        let running_ns = self.totals[self.probed.application.unwrap_or(elapsed)];
-        let plain_ns = self.wall_ns(elapsed, probe).saturating_sub(self.totals[probe]).max(running_ns);
-        (plain_ns > 0).then(|| 1.0 + share(self.totals[probe], plain_ns))
+        let running_ns =
+            self.totals[self.probed.application.unwrap_or(elapsed)].saturating_sub(application_ns);
+        let waited_ns =
+            self.wall_ns(elapsed, probe).saturating_sub(self.totals[probe]).saturating_sub(elapsed_ns);
+        let (plain_ns, cost_ns) =
+            if running_ns > waited_ns { (running_ns, application_ns) } else { (waited_ns, elapsed_ns) };
+        (plain_ns > 0).then(|| 1.0 + share(self.totals[probe].saturating_add(cost_ns), plain_ns))
     }
 
     /// For how long some thread was recorded, probes and all.

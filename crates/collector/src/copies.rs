@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use vesper_control::Request;
 use vesper_instrumenter::{Decision, Launched, Provider, Role};
+use vesper_kernel::rights::Rights;
 use vesper_protocol::message::ASK_ABOUT_LIBRARIES;
 
 pub struct Question {
@@ -26,6 +27,7 @@ pub struct Verdict {
     pub process: u32,
     pub path: PathBuf,
     pub file: File,
+    pub rights: Rights,
     /// `None` for a library.
     pub role: Option<Role>,
     pub decision: Decision,
@@ -68,22 +70,22 @@ impl Copies {
 fn answer(provider: &mut Provider, question: Question, tell: &Sender<Verdict>) -> Option<()> {
     let Question { mut request, process, launched } = question;
     let file = request.file.take()?;
-    let started = Instant::now();
+    let (started, rights) = (Instant::now(), Rights::of_target(request.pid));
     let (path, role, decision) = match launched {
         Some(launched) => {
-            let (role, decision) = provider.program(file.try_clone().ok()?, &launched);
+            let (role, decision) = provider.program(file.try_clone().ok()?, &launched, &rights);
             (launched.path, Some(role), decision)
         }
         None => {
             let path = Path::new(OsStr::from_bytes(&request.body));
-            (path.to_owned(), None, provider.library(file.try_clone().ok()?, path))
+            (path.to_owned(), None, provider.library(file.try_clone().ok()?, path, &rights))
         }
     };
     let copy = match &decision {
         Decision::Copy(copy) => copy.clone(),
         _ => PathBuf::new(),
     };
-    let _ = tell.send(Verdict { process, path, file, role, decision, took: started.elapsed() });
+    let _ = tell.send(Verdict { process, path, file, rights, role, decision, took: started.elapsed() });
     let value = if role == Some(Role::Target) { ASK_ABOUT_LIBRARIES } else { 0 };
     request.answer(value, copy.as_os_str().as_bytes(), None).then_some(())
 }

@@ -7,6 +7,7 @@ use vesper_profile::{
 use vesper_protocol::area::MOST_COUNTERS;
 
 use crate::Settings;
+use crate::collector::is_overdue;
 use crate::modules::Function;
 
 /// Of one path's last function alone. Times are nanoseconds.
@@ -128,6 +129,13 @@ impl Ledger {
 
     pub fn slice_end(&self) -> u64 {
         self.slice.0 + self.slice.1
+    }
+
+    /// Before rows are closed.
+    pub fn stretch(&mut self, now_ns: u64) {
+        if is_overdue(self.slice_end(), now_ns) {
+            self.slice.1 = now_ns - self.slice.0;
+        }
     }
 
     /// Ends the present slice, and begins one that ends at `end_ns`.

@@ -117,7 +117,11 @@ impl Shortfalls {
         let is_unheard = |id: &&u32| !self.roles.contains_key(id) && !self.joined.contains(id);
         for process in census.programs.iter().filter(is_unheard).map(|&id| &records[id as usize]) {
             if self.was_wanted(records, process) {
-                add(&mut unprobed, process.name.clone(), why_unheard(process));
+                add(
+                    &mut unprobed,
+                    process.name.clone(),
+                    census.rights(process.id).lend(|| why_unheard(process)),
+                );
             }
         }
         let without_probes = unprobed

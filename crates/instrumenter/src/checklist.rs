@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use vesper_kernel::rights::Rights;
 use vesper_spec::near_names;
 
 use crate::dotnet::named_methods;
@@ -16,7 +17,7 @@ const MOST_SEARCHED: usize = 16;
 pub(crate) struct Checklist {
     matched_rules: Vec<bool>,
     modules: Vec<(String, bool)>,
-    searched: Vec<PathBuf>,
+    searched: Vec<(PathBuf, Rights)>,
     libraries: BTreeSet<String>,
 }
 
@@ -33,8 +34,8 @@ impl Checklist {
     /// Notes, for each rule, whether it matched in this module.
     pub fn tick_rules(&mut self, original: &Original, matched: &[bool]) {
         self.matched_rules.iter_mut().zip(matched).for_each(|(ever, now)| *ever |= now);
-        if !self.searched.contains(&original.real_path) {
-            self.searched.push(original.real_path.clone());
+        if !self.searched.iter().any(|(path, _)| *path == original.real_path) {
+            self.searched.push((original.real_path.clone(), original.rights.clone()));
         }
     }
 
@@ -80,20 +81,22 @@ impl Checklist {
 
     fn no_function(&self, rule: &Rule) -> InstrumentError {
         let (mut functions, mut is_import) = (Vec::new(), false);
-        for path in self.searched.iter().rev().take(MOST_SEARCHED) {
-            let Ok(file) = Original::open(path) else { continue };
+        for (path, rights) in self.searched.iter().rev().take(MOST_SEARCHED) {
+            let Ok(file) = rights.lend(|| Original::open(path)) else { continue };
             if file.is_assembly()
                 && let Ok(assembly) = file.assembly()
             {
                 functions.extend(named_methods(&assembly).map(|(_, name)| name));
             }
-            let Ok(names) = file.names() else { continue };
-            functions.extend(names.all());
+            let Ok(names) = rights.lend(|| file.names()) else { continue };
+            functions.extend(rights.lend(|| names.all()));
             is_import |= names.imports().iter().any(|name| rule.spec.matches(name));
         }
         let spec = rule.spec.to_string();
-        let searched =
-            self.searched.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into());
+        let searched = self
+            .searched
+            .iter()
+            .map(|(path, _)| path.file_name().unwrap_or_default().to_string_lossy().into());
         let mut searched = listed(&searched.collect::<Vec<_>>());
         if functions.is_empty() {
             searched += ", whose symbols were stripped";

@@ -48,7 +48,7 @@ impl Copier {
         if let Some(refusal) = Refusal::of(&bytes) {
             return Err(refusal.into());
         }
-        let names = self.rules.need_names().then(|| original.names()).transpose()?;
+        let names = self.rules.need_names().then(|| original.rights.lend(|| original.names())).transpose()?;
         let (name, is_public, content) = (original.file_name(), original.is_public(), content_digest(&bytes));
         let twin = self.twin_number(content, original.stamp().inode);
         let source = names.as_ref().map(|names| names.source() as i32);
@@ -60,7 +60,7 @@ impl Copier {
 
         progress(&format!("finding the functions of {}", original.name()));
         let survey = Survey::of(&bytes)?;
-        let chosen = self.rules.choose(survey.functions(), names.as_ref());
+        let chosen = original.rights.lend(|| self.rules.choose(survey.functions(), names.as_ref()));
         let count = chosen.choices.iter().filter(|&&choice| choice == Choice::Probe).count();
         progress(&format!("instrumenting {count} functions of {}", original.name()));
         let plan = Plan {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use vesper_assembly::Assembly;
 use vesper_image::{Image, ImageError};
+use vesper_kernel::rights::Rights;
 use vesper_symbols::FunctionNames;
 
 /// A file, under any of its names.
@@ -58,6 +59,8 @@ pub(crate) struct Original {
     pub path: PathBuf,
     /// With links resolved.
     pub real_path: PathBuf,
+    /// For the files that it leads to, such as its debug file.
+    pub rights: Rights,
 }
 
 impl Original {
@@ -66,18 +69,22 @@ impl Original {
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        Original::new(File::open(path)?, path)
+        Original::new(File::open(path)?, path, &Rights::default())
     }
 
-    pub fn new(file: File, path: &Path) -> io::Result<Original> {
+    pub fn new(file: File, path: &Path, rights: &Rights) -> io::Result<Original> {
         let metadata = file.metadata()?;
         // A target's path may be relative to its own folder, so the descriptor is asked.
         let link = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
-        let real_path = link.or_else(|_| path.canonicalize()).unwrap_or_else(|_| path.to_owned());
-        let undeleted =
-            real_path.as_os_str().as_bytes().strip_suffix(b" (deleted)").filter(|_| !real_path.exists());
+        let real_path =
+            link.or_else(|_| rights.lend(|| path.canonicalize())).unwrap_or_else(|_| path.to_owned());
+        let undeleted = real_path
+            .as_os_str()
+            .as_bytes()
+            .strip_suffix(b" (deleted)")
+            .filter(|_| !rights.lend(|| real_path.exists()));
         let real_path = undeleted.map_or(real_path.clone(), |path| OsStr::from_bytes(path).into());
-        Ok(Original { file, metadata, path: path.to_owned(), real_path })
+        Ok(Original { file, metadata, path: path.to_owned(), real_path, rights: rights.clone() })
     }
 
     pub fn stamp(&self) -> Stamp {
@@ -139,7 +146,8 @@ impl Original {
     /// Whether any user can read it, and so may read its copy.
     pub fn is_public(&self) -> bool {
         let is_open = |folder| fs::metadata(folder).is_ok_and(|metadata| metadata.mode() & 0o011 == 0o011);
-        self.metadata.mode() & 0o044 == 0o044 && self.real_path.ancestors().skip(1).all(is_open)
+        self.metadata.mode() & 0o044 == 0o044
+            && self.rights.lend(|| self.real_path.ancestors().skip(1).all(is_open))
     }
 
     /// Why the loader would refuse to load the probes' runtime into this program.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use vesper_kernel::rights::Rights;
 use vesper_profile::Notice;
 use vesper_rewriter::{Account, Refusal};
 
@@ -114,9 +115,9 @@ impl Provider {
         self.doubt.as_deref()
     }
 
-    pub fn program(&mut self, file: File, launched: &Launched) -> (Role, Decision) {
+    pub fn program(&mut self, file: File, launched: &Launched, rights: &Rights) -> (Role, Decision) {
         self.programs.insert(launched.name.clone());
-        let program = Original::new(file, &launched.path);
+        let program = Original::new(file, &launched.path, rights);
         let inode = program.as_ref().ok().map(|program| program.stamp().inode);
         let was_target = inode.is_some_and(|inode| self.targets.contains(&inode));
         let role = launched.role(self.wanted_program.as_deref(), was_target);
@@ -130,8 +131,8 @@ impl Provider {
         }
     }
 
-    pub fn library(&mut self, file: File, path: &Path) -> Decision {
-        match Original::new(file, path) {
+    pub fn library(&mut self, file: File, path: &Path, rights: &Rights) -> Decision {
+        match Original::new(file, path, rights) {
             Ok(library) => self.decide_library(&library, &mut |_| {}),
             Err(error) => Decision::Failed(format!("it cannot be read ({error})")),
         }
@@ -237,7 +238,8 @@ impl Provider {
     fn keep_own_probes(&mut self, original: &Original) -> Decision {
         let rules = &self.copier.rules;
         if !rules.is_default() {
-            let names = original.names().map(|names| names.all()).unwrap_or_default();
+            let names =
+                original.rights.lend(|| original.names().map(|names| names.all())).unwrap_or_default();
             let matched = rules.rules.iter().map(|rule| names.iter().any(|name| rule.spec.matches(name)));
             self.checklist.tick_rules(original, &matched.collect::<Vec<_>>());
             self.notices.push(Notice::warning(format!(

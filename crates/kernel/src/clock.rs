@@ -1,3 +1,6 @@
+use std::fs;
+use std::sync::LazyLock;
+
 use crate::{Pid, check};
 
 // The low bits of a CPU clock's id, from the kernel's posix-timers_types.h.
@@ -6,9 +9,25 @@ const TICKS_IN_USER_MODE: i32 = 1;
 const EXACT: i32 = 2;
 const PER_THREAD: i32 = 4;
 
-/// The clock that stamps perf records.
+/// The monotonic clock.
 pub fn now_ns() -> u64 {
     read(libc::CLOCK_MONOTONIC).unwrap_or_default()
+}
+
+/// Perf records are stamped by the kernel's monotonic clock, from which that of a time namespace is set off.
+pub(crate) fn from_kernel_ns(time_ns: u64) -> u64 {
+    static OFFSET_NS: LazyLock<i64> = LazyLock::new(|| namespace_offset_ns().unwrap_or(0));
+    time_ns.saturating_add_signed(*OFFSET_NS)
+}
+
+fn namespace_offset_ns() -> Option<i64> {
+    // The file is about the namespace of this process's children.
+    let [own, childrens] =
+        ["time", "time_for_children"].map(|name| fs::read_link(format!("/proc/self/ns/{name}")).ok());
+    let offsets = fs::read_to_string("/proc/self/timens_offsets").ok().filter(|_| own == childrens)?;
+    let line = offsets.lines().find_map(|line| line.strip_prefix("monotonic"))?;
+    let mut numbers = line.split_whitespace().flat_map(str::parse::<i64>);
+    numbers.next()?.checked_mul(1_000_000_000)?.checked_add(numbers.next()?)
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,10 +1,13 @@
-//! What another process's descriptors stand for. Nothing here opens one, or waits for a file system.
+//! What another process's descriptors stand for. Only [`reopen`] opens one, or waits for a file system.
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, FileType, StatxFlags};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, StatxFlags};
 
+use crate::rights::Rights;
 use crate::{Pid, proc};
 
 /// The size of the table of descriptors that a shell's child starts with.
@@ -49,6 +52,21 @@ pub fn kind(tid: Pid, descriptor: i32) -> Option<Kind> {
         _ if is_anonymous() => Kind::Notifier,
         _ => Kind::File,
     })
+}
+
+/// Whether it is a socket whose bytes have no boundaries between them.
+pub fn is_stream_socket(tid: Pid, descriptor: i32) -> bool {
+    let (path, mut name) = (proc::path(tid, &format!("fd/{descriptor}")), [0u8; 32]);
+    let length = rustix::fs::getxattr(&path, "system.sockprotoname", &mut name).unwrap_or(0);
+    matches!(&name[..length], b"TCP\0" | b"TCPv6\0" | b"UNIX-STREAM\0")
+}
+
+/// The regular file behind a link in `/proc/PID/fd`. The process can put anything there at any moment, even a file
+/// that it may not read.
+pub fn reopen(link: &Path, rights: &Rights) -> Option<File> {
+    let handle = File::from(rustix::fs::open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?);
+    handle.metadata().ok()?.is_file().then_some(())?;
+    rights.lend(|| File::open(format!("/proc/self/fd/{}", handle.as_raw_fd())).ok())
 }
 
 /// The descriptors in an epoll instance. `None` for a process that has had many, since the kernel holds the

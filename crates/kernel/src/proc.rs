@@ -18,6 +18,14 @@ pub(crate) fn text(id: Pid, name: &str) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(path(id, name))?).into_owned())
 }
 
+/// False where `/proc` is missing, or is that of another PID namespace, so that its ids name other processes.
+pub fn is_own() -> bool {
+    let status = fs::read("/proc/self/status").unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let ids = |name| status.lines().find_map(|line| line.strip_prefix(name));
+    ids("NSpid:").or_else(|| ids("Pid:")).is_some_and(|ids| ids.trim() == std::process::id().to_string())
+}
+
 pub fn processes() -> Vec<Pid> {
     ids_in("/proc".into())
 }
@@ -193,6 +201,8 @@ pub struct Status {
     pub ignored: SignalSet,
     pub caught: SignalSet,
     pub seccomp_filters: u32,
+    /// How many more signals may be queued for its user, where that is known.
+    pub signal_room: Option<u64>,
 }
 
 impl Status {
@@ -203,7 +213,11 @@ impl Status {
         let set = |name| {
             SignalSet(field(name).and_then(|hex| u64::from_str_radix(hex.trim(), 16).ok()).unwrap_or(0))
         };
+        let room = |(queued, most): (&str, &str)| {
+            Some(most.parse::<u64>().ok()?.saturating_sub(queued.parse().ok()?))
+        };
         Ok(Status {
+            signal_room: field("SigQ").and_then(|queue| room(queue.trim().split_once('/')?)),
             pid: number("Tgid").ok_or(io::ErrorKind::InvalidData)?,
             parent: number("PPid").unwrap_or(0),
             tracer: number("TracerPid").unwrap_or(0),

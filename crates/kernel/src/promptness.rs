@@ -5,7 +5,7 @@
 
 use std::num::NonZero;
 
-use rustix::thread::{CpuSet, sched_setaffinity, set_current_timer_slack};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity, set_current_timer_slack};
 
 use crate::check;
 
@@ -30,6 +30,19 @@ pub fn ask(cpus: &[u32]) {
             .for_each(|cpu| set.set(cpu));
         let _ = sched_setaffinity(None, &set);
     }
+}
+
+/// Those that the kernel lets a thread of this cgroup move to, whatever this one is kept to.
+pub fn usable_cpus() -> Vec<u32> {
+    let widest = || {
+        let mut all = CpuSet::new();
+        (0..CpuSet::MAX_CPU).for_each(|cpu| all.set(cpu));
+        let _ = sched_setaffinity(None, &all);
+        sched_getaffinity(None).ok()
+    };
+    let set = std::thread::Builder::new().spawn(widest).ok().and_then(|thread| thread.join().ok()?);
+    let set = set.or_else(|| sched_getaffinity(None).ok()).unwrap_or_default();
+    (0..CpuSet::MAX_CPU).filter(|&cpu| set.is_set(cpu)).map(|cpu| cpu as u32).collect()
 }
 
 fn attributes() -> Option<libc::sched_attr> {

@@ -15,7 +15,12 @@ const PTRACE_GET_RSEQ_CONFIGURATION: libc::c_uint = 0x420f;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Descriptor(i32),
-    Timer { value: u64, overruns: u32 },
+    Timer {
+        value: u64,
+        overruns: u32,
+    },
+    /// With no word of the cause.
+    Kernel,
     Other,
 }
 
@@ -99,6 +104,7 @@ impl Tracee {
         Ok(match code {
             POLL_IN => Origin::Descriptor(low),
             libc::SI_TIMER => Origin::Timer { value, overruns: overruns as u32 },
+            libc::SI_KERNEL => Origin::Kernel,
             _ => Origin::Other,
         })
     }
@@ -106,8 +112,13 @@ impl Tracee {
     /// At a system call stop: whether it is the one at the entry.
     pub fn is_entering_syscall(self) -> io::Result<bool> {
         // SAFETY: the request fills no more bytes than it is told to; the first is the kind of stop.
-        let kind: u8 = unsafe { self.fetch(libc::PTRACE_GET_SYSCALL_INFO, 1) }?;
-        Ok(kind == libc::PTRACE_SYSCALL_INFO_ENTRY)
+        match unsafe { self.fetch::<u8>(libc::PTRACE_GET_SYSCALL_INFO, 1) } {
+            // Before Linux 5.3. The result is this error until the call has given its own.
+            Err(error) if error.raw_os_error() == Some(libc::EIO) => {
+                Ok(self.registers()?.rax as i64 == -i64::from(libc::ENOSYS))
+            }
+            kind => Ok(kind? == libc::PTRACE_SYSCALL_INFO_ENTRY),
+        }
     }
 
     /// The address of the thread's `struct rseq`, if it has one.

@@ -7,6 +7,8 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::{Pid, proc, users};
 
+const NOBODY: u32 = 65534;
+
 /// The default is this process's own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rights(Option<Identity>);
@@ -32,6 +34,16 @@ impl Rights {
         };
         // The last of the four ids is the one for files.
         Some(Rights::new(numbers("Uid:")?.pop()?, numbers("Gid:")?.pop()?, numbers("Groups:")?))
+    }
+
+    /// The thread's or, if that is gone, the least that there are.
+    pub fn of_target(tid: Pid) -> Rights {
+        Rights::of(tid).unwrap_or_else(|| Rights::new(NOBODY, NOBODY, Vec::new()))
+    }
+
+    /// The thread's, which may have given these up. These, if it is gone.
+    pub fn latest(&self, tid: Pid) -> Rights {
+        Rights::of(tid).unwrap_or_else(|| self.clone())
     }
 
     /// For what a file that the thread has mapped names in turn. If the thread is gone, those of the file's owner.

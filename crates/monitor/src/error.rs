@@ -20,6 +20,11 @@ pub enum RecordError {
     WouldOverwrite(PathBuf),
     #[error("another session or recording is writing {}. Stop that first, or name another file with -o", .0.display())]
     OutputInUse(PathBuf),
+    #[error(
+        "/proc is not mounted, or is that of another PID namespace, so processes cannot be told apart. Mount this \
+         namespace's own, as `unshare --mount-proc` does"
+    )]
+    ForeignProc,
     #[error("the recording went wrong, which is a fault in Vesper: {0}")]
     Inconsistent(#[from] Inconsistency),
     #[error("cannot start the recording: {0}")]

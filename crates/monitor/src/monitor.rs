@@ -115,6 +115,10 @@ pub fn prepare_process() -> std::io::Result<SignalQueue> {
     relay::take_signals()
 }
 
+pub fn check_proc() -> Result<(), RecordError> {
+    vesper_kernel::proc::is_own().then_some(()).ok_or(RecordError::ForeignProc)
+}
+
 pub fn describe_run(measure: &Measure, root: Option<Pid>, program: Option<String>) -> Run {
     let (method, metrics, instrumentation) = match measure {
         Measure::Samples(settings) => (Method::Sample, settings.metrics(), None),

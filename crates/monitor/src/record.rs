@@ -80,6 +80,7 @@ pub struct Recorded {
 /// Call it before the process has other threads or children: it forks, takes over signals, and reaps.
 pub fn record(request: Request, progress: &mut dyn FnMut(Progress)) -> Result<Recorded, RecordError> {
     request.check()?;
+    monitor::check_proc()?;
     let Request { subject, measure, duration, program, output, series, is_paused, auto_mark } = request;
     let mut notices = Vec::new();
     let (mut root, command, doors, provider) = match &subject {

@@ -84,10 +84,11 @@ impl<'a> Store<'a> {
             if is_probed {
                 rights.lend(|| self.symbolizer.count_inlining(module.id));
             }
+            let is_own = rights == Rights::default();
             self.rights.insert(module.id, rights);
             module.set_symbols(outcome.source);
             module.is_package = outcome.is_package;
-            self.fetching.iter_mut().for_each(|fetching| fetching.request(&module, opened.clone()));
+            self.fetching.iter_mut().for_each(|fetching| fetching.request(&module, opened.clone(), is_own));
             names.modules.push(module);
             self.symbol_notices.extend(outcome.notices);
         }

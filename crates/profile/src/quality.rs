@@ -36,6 +36,9 @@ pub struct ProbedModule {
     /// Selected, but not safe to rewrite. Their calls are not counted, and their time is their callers'.
     #[prost(message, repeated, tag = "5")]
     pub unprobed: Vec<Unprobed>,
+    /// An assembly with ReadyToRun code, which the JIT had to compile again for the probes.
+    #[prost(bool, tag = "6")]
+    pub was_precompiled: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -3,7 +3,8 @@ use prost::Message;
 /// What call paths gained in one stretch of time. Row `i` is `threads[i]`, `paths[i]` and the `i`th
 /// value of each column.
 ///
-/// Slices lie on one grid, which marks may cut finer, so two of them cover the same stretch or do not overlap.
+/// Slices lie on one grid, which marks may cut finer, so two of them begin together or do not overlap.
+/// Of those that begin together, one that Vesper read late is the longer.
 #[derive(Clone, PartialEq, Message)]
 pub struct Slice {
     #[prost(uint64, tag = "1")]

@@ -50,6 +50,12 @@ pub(crate) fn findings(report: &Report, summary: &Summary, invocation: &Invocati
                 (format!("To {purpose}:"), words.map(|words| words.into_iter().chain(filter).collect()))
             }
             (Step::Rebuild, FaultKind::Unoptimised { module }) => rebuild(run, module),
+            (Step::Rebuild, _) if run.instrumentation.is_some() => (
+                "Probed assemblies never use precompiled code, so some of that may be due to the probes. Sample the \
+                 program to see its own, or leave the start out with `--from`."
+                    .to_owned(),
+                None,
+            ),
             (Step::Rebuild, _) => {
                 again(run, "Publish it with `PublishReadyToRun`, or leave the start out with `--from`")
             }

@@ -10,13 +10,13 @@ use crate::advice::listed;
 use crate::quantity::whole_percent;
 use crate::text::command::{self, flag, path};
 
-/// Follows "made the run".
+/// Follows "made the run". Only the probes' own cost is known, and not what they do to the code around them.
 pub(crate) fn longer(slowdown: f64) -> String {
     match slowdown {
-        ..1.005 => "under 1% longer".to_owned(),
-        ..1.095 => format!("about {:.0}% longer", 100.0 * (slowdown - 1.0)),
-        ..9.95 => format!("about {slowdown:.1} times as long"),
-        _ => format!("about {slowdown:.0} times as long"),
+        ..1.005 => "under 1% longer by itself".to_owned(),
+        ..1.095 => format!("at least {:.0}% longer", 100.0 * (slowdown - 1.0)),
+        ..9.95 => format!("at least {slowdown:.1} times as long"),
+        _ => format!("at least {slowdown:.0} times as long"),
     }
 }
 

@@ -2,7 +2,17 @@
 
 use std::fs;
 
+use vesper_kernel::promptness;
+
+/// In order. In a container the lists may be made up, as LXCFS's are, so the scheduler is asked too.
 pub fn online_cpus() -> Vec<u32> {
+    let mut cpus = [listed_cpus(), promptness::usable_cpus()].concat();
+    cpus.sort_unstable();
+    cpus.dedup();
+    cpus
+}
+
+fn listed_cpus() -> Vec<u32> {
     let listed =
         fs::read_to_string("/sys/devices/system/cpu/online").ok().and_then(|list| parse_cpu_list(&list));
     // A sandbox may hide /sys.

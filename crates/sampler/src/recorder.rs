@@ -93,6 +93,10 @@ impl Recorder {
         time
     }
 
+    pub fn slice_end(&self, time: u64) -> u64 {
+        self.tally.grid.slice(time).end
+    }
+
     pub fn notices(&self) -> &[Notice] {
         &self.notices
     }

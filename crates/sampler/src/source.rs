@@ -12,6 +12,9 @@ use crate::perf::{Collector, Rings};
 use crate::trace::{DeepStacks, Follower, SyscallCounter, Timers, Trigger};
 use crate::{Event, Mechanism, SampleError, Settings};
 
+const HYBRID: &str = "This processor has two kinds of core, which count differently. Raw events, and threads with deep \
+                      stacks, are counted only on the performance cores. Keep the program on those with taskset.";
+
 /// What raises the samples, and tells of forks, execs and exits.
 pub enum Source {
     Perf(Box<Collector>),
@@ -60,9 +63,8 @@ pub fn choose(settings: &Settings) -> Result<(Source, Sampling, Option<Notice>),
     match (rings, settings.period_ns().filter(|_| settings.mechanism.is_none())) {
         (Ok(rings), _) => {
             let collector = Box::new(Collector::new(rings, counter, settings.rate, kernel));
-            let notice = (matches!(settings.event, Event::Hardware { .. }) && machine::is_hybrid()).then(|| {
-    Notice::warning("This processor has two kinds of core, and the counter covers only the performance cores. Keep the program on those with taskset.")
-});
+            let notice = (matches!(settings.event, Event::Hardware { .. }) && machine::is_hybrid())
+                .then(|| Notice::warning(HYBRID));
             Ok((Source::Perf(collector), settings.describe("perf", kernel), notice))
         }
         (Err(obstacle), Some(period_ns)) => {

@@ -13,7 +13,7 @@ use crate::catalog::Catalog;
 use crate::description::{Description, Position, SourceFrame, placeholder};
 use crate::managed::ManagedSymbols;
 use crate::module::ModuleSymbols;
-use crate::search::{Attempt, Search, SymbolPaths};
+use crate::search::{Attempt, Places, Search, SymbolPaths};
 use crate::sources::Extent;
 use crate::x86::Disassembler;
 
@@ -51,21 +51,26 @@ pub fn improve(
     symbol_paths: Vec<PathBuf>,
     on_module: impl FnMut(&Module),
 ) -> Vec<ModuleReport> {
-    improve_some(profile, symbol_paths, None, on_module)
+    improve_some(profile, SymbolPaths::new(symbol_paths), None, on_module)
 }
 
 /// As [`improve`], for only the modules with these ids, whose own files are open already.
-pub fn improve_opened(profile: &mut Profile, symbol_paths: Vec<PathBuf>, images: &HashMap<u32, Arc<Image>>) {
-    improve_some(profile, symbol_paths, Some(images), |_| {});
+pub fn improve_opened(
+    profile: &mut Profile,
+    symbol_paths: Vec<PathBuf>,
+    places: Places,
+    images: &HashMap<u32, Arc<Image>>,
+) {
+    improve_some(profile, SymbolPaths::new(symbol_paths).with_places(places), Some(images), |_| {});
 }
 
 fn improve_some(
     profile: &mut Profile,
-    symbol_paths: Vec<PathBuf>,
+    paths: SymbolPaths,
     only: Option<&HashMap<u32, Arc<Image>>>,
     mut on_module: impl FnMut(&Module),
 ) -> Vec<ModuleReport> {
-    let paths = SymbolPaths::new(symbol_paths).with_log();
+    let paths = paths.with_log();
     for rerun in &mut profile.reruns {
         improve_run(rerun, &paths, only, &mut on_module);
     }

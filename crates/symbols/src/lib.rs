@@ -47,5 +47,5 @@ pub use demangle::demangle;
 pub use improve::{ModuleReport, Verdict, improve, improve_opened};
 pub use names::FunctionNames;
 pub use package::{is_framework, is_nuget_package};
-pub use search::Attempt;
+pub use search::{Attempt, Places};
 pub use symbolizer::{ModuleOutcome, Symbolizer};

@@ -8,11 +8,13 @@ mod dotnet;
 mod events;
 mod families;
 mod harmless;
+mod kernels;
 mod modules;
 mod scripts;
 mod signals;
 mod stacks;
 mod switches;
+mod traced;
 
 use crate::support::{Report, Scratch, running};
 

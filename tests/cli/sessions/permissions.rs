@@ -141,3 +141,34 @@ fn silent_and_garbled_clients_do_not_hold_up_the_session() {
     bench.session(&["stop"]);
     assert_eq!(bench.jobs(&[]), ["first"]);
 }
+
+#[test]
+fn so_it_does_for_a_pdb_and_for_a_file_that_it_instruments() {
+    if !is_root() {
+        return;
+    }
+    let (bench, home) = (Bench::plain("sample"), roots_home());
+    let scratch = &bench.scratch;
+    let record = |options: &[&str], command: &[&str]| {
+        let mut vesper = scratch.command_as_tester(scratch.path(".vesper"));
+        // The target must reach the runtime there.
+        vesper.env("XDG_DATA_HOME", home.path("data")).env("VESPER_CACHE_DIR", home.path("cache"));
+        vesper.args(["record", "-o", "a.vsp"]).args(options);
+        finish(vesper.args(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]).args(command))
+    };
+    scratch.tool("objcopy", &["--only-keep-debug", "plain", "worker.debug"]);
+    scratch.tool("objcopy", &["--strip-all", "--add-gnu-debuglink=worker.debug", "plain", "worker"]);
+    let has_dotnet = crate::memory::dotnet::with_objects(scratch).is_some();
+    for (mode, is_readable) in [("644", true), ("640", false)] {
+        scratch.tool("chmod", &[mode, "worker.debug"]);
+        let run =
+            record(&["--method", "instrument", "--program", "worker", "--include", "helper"], &["./worker"]);
+        assert_eq!(run.stderr.contains("matches no function"), !is_readable, "{}", run.stderr);
+        if has_dotnet {
+            scratch.tool("chmod", &[mode, "objects.pdb"]);
+            record(&["--method", "memory"], &["dotnet", "objects.dll", "1"]).success();
+            let functions = scratch.report("functions", &[]);
+            assert_eq!(functions.row("Shop.Objects.Make()")["file"].is_string(), is_readable);
+        }
+    }
+}

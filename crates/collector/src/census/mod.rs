@@ -12,6 +12,7 @@ use vesper_kernel::clock::CpuTime;
 use vesper_kernel::perf::Record;
 use vesper_kernel::pidfd::PidFd;
 use vesper_kernel::proc::Status;
+use vesper_kernel::rights::Rights;
 use vesper_kernel::wait::{self, Change, Ending};
 use vesper_kernel::{Pid, proc};
 use vesper_profile::Process;
@@ -61,6 +62,8 @@ pub struct Census {
     pub programs: Vec<u32>,
     /// Why there is no witness.
     pub obstacle: Option<Obstacle>,
+    /// By record, the last that its process was seen with.
+    rights: FxHashMap<u32, Rights>,
     origin_ns: u64,
     surveyed_ns: u64,
     witness: Witness,
@@ -71,8 +74,19 @@ pub struct Census {
 
 impl Census {
     pub fn new(origin_ns: u64) -> Census {
-        let (records, programs, obstacle, witness, live, ended, unsettled) = Default::default();
-        Census { records, programs, obstacle, origin_ns, surveyed_ns: 0, witness, live, ended, unsettled }
+        let (records, programs, obstacle, rights, witness, live, ended, unsettled) = Default::default();
+        Census {
+            records,
+            programs,
+            obstacle,
+            rights,
+            origin_ns,
+            surveyed_ns: 0,
+            witness,
+            live,
+            ended,
+            unsettled,
+        }
     }
 
     /// `root` is held before its `exec`.
@@ -82,6 +96,12 @@ impl Census {
         live.watch = if obstacle.is_none() { Watch::Witness } else { Watch::Polling };
         live.is_child = Status::of(root).is_ok_and(|status| status.parent == std::process::id());
         self.obstacle = self.obstacle.take().or(obstacle);
+    }
+
+    /// For the paths in a record. A process that was gone at once has those of its parent.
+    pub fn rights(&self, record: u32) -> Rights {
+        let mut line = std::iter::successors(Some(record), |&id| self.records.records[id as usize].parent);
+        line.find_map(|id| self.rights.get(&id)).cloned().unwrap_or_default()
     }
 
     pub fn is_child(&self, pid: Pid) -> bool {
@@ -271,6 +291,7 @@ impl Census {
                 self.records.push(|id| Process { id, pid, parent, start_ns: time, ..Process::default() });
         }
         (live.stage, live.last_exit_ns) = (Stage::Unannounced, None);
+        self.rights.extend(Rights::of(pid).map(|rights| (live.record, rights)));
         let record = self.records.edit(live.record);
         (record.name, record.executable, record.arguments) = (name, None, Vec::new());
         self.programs.extend((live.watch != Watch::Joining).then_some(live.record));

@@ -40,6 +40,12 @@ pub(crate) fn slice_length(time_ns: u64) -> u64 {
     }
 }
 
+/// Sums have no times, so a slice that is read late has to cover all the time up to its reading.
+pub(crate) fn is_overdue(slice_end_ns: u64, now_ns: u64) -> bool {
+    const LATENESS_DIVISOR: u64 = 4;
+    now_ns > slice_end_ns + slice_length(slice_end_ns) / LATENESS_DIVISOR
+}
+
 /// Collects from the processes that join. It lives on one thread, which reaps every child of this process.
 pub struct Collector {
     settings: Settings,
@@ -168,6 +174,7 @@ impl Collector {
     pub fn cut(&mut self) -> u64 {
         self.books.ticks.refine();
         let now = self.now_ns();
+        self.books.ledger.stretch(now);
         self.harvests.values_mut().for_each(|harvest| harvest.reap(&mut self.books, Look::Cut(now)));
         self.books.last_cut = Some(self.books.ticks.at_monotonic(self.books.origin_ns + now));
         self.books.ledger.cut(now, (now + 1).next_multiple_of(slice_length(now)));
@@ -187,6 +194,7 @@ impl Collector {
         if is_due {
             let (after, length) = (self.now_ns(), slice_length(now));
             let wait = ((after - now) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
+            self.books.ledger.stretch(after);
             self.books.ledger.next_slice((after + wait + 1).next_multiple_of(length));
         }
     }
@@ -213,7 +221,7 @@ impl Collector {
         for verdict in self.copies.iter().flat_map(Copies::verdicts) {
             self.shortfalls.note_verdict(&verdict);
             if let Decision::Copy(copy) = &verdict.decision {
-                self.books.modules.note_copy(copy, verdict.path, verdict.file);
+                self.books.modules.note_copy(copy, verdict.path, verdict.file, &verdict.rights);
             }
         }
     }
@@ -232,6 +240,7 @@ impl Collector {
     }
 
     fn batch(&mut self, is_last: bool) -> Batch {
+        self.books.ledger.stretch(self.now_ns());
         let (mut update, new_modules) = self.books.ledger.take();
         let modules = &self.books.modules;
         let images: Vec<_> = new_modules.into_iter().map(|(key, id)| modules.hand_over(key, id)).collect();

@@ -9,6 +9,7 @@ use vesper_control::Request;
 use vesper_instrumenter::Launched;
 use vesper_instrumenter::dotnet::why_not_loaded;
 use vesper_kernel::proc;
+use vesper_kernel::rights::Rights;
 use vesper_protocol::dotnet::OTHER_BUILD;
 use vesper_protocol::message::Kind;
 
@@ -39,7 +40,9 @@ impl Collector {
             }
             Kind::Library => {
                 if path.ends_with("libcoreclr.so") {
-                    self.shortfalls.await_profiler(process, why_not_loaded(proc::variables(request.pid)));
+                    let why =
+                        Rights::of_target(request.pid).lend(|| why_not_loaded(proc::variables(request.pid)));
+                    self.shortfalls.await_profiler(process, why);
                 }
                 Question { request, process, launched: None }
             }

@@ -6,6 +6,8 @@ use vesper_profile::{
 };
 use vesper_sampler::{Assemblies, Batch, Modules, Table, Tally};
 
+use crate::collector::is_overdue;
+
 /// The method with the most metrics fills it.
 pub type Values = [u64; HeapMetric::ALL.len()];
 
@@ -85,6 +87,15 @@ impl Books {
     /// The number comes from a target.
     pub fn slice_at(&self, number: u64) -> Range<u64> {
         self.slices[number.min(self.slice_number().into()) as usize].clone()
+    }
+
+    /// After a reading. Waits have times, and go to the next slice instead.
+    pub fn stretch(&mut self, now_ns: u64) {
+        if let Some(present) = self.slices.last_mut().filter(|_| self.method == Method::Memory)
+            && is_overdue(present.end, now_ns)
+        {
+            present.end = now_ns;
+        }
     }
 
     /// It may cut the present one short.

@@ -1,11 +1,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use vesper_image::{Image, ImageError, SymbolTable};
 use vesper_kernel::Pid;
+use vesper_kernel::rights::Rights;
 use vesper_profile::tool::Tool;
 use vesper_profile::{Method, Notice, Process};
 use vesper_protocol::tallies::{NODES_PER_SITE, Tallies};
@@ -76,11 +78,12 @@ impl Gaps {
         }
     }
 
-    pub fn note_unjoined(&mut self, process: &Process) {
+    pub fn note_unjoined(&mut self, process: &Process, rights: &Rights) {
         if Tool::of_dotnet(process).is_none()
             && self.seen_programs.insert((process.name.clone(), process.executable.clone()))
         {
-            self.note_absent(&process.name, why_unhooked(process, self.is_for_locks).to_owned());
+            let reason = rights.lend(|| why_unhooked(process, self.is_for_locks));
+            self.note_absent(&process.name, reason.to_owned());
         }
     }
 
@@ -154,7 +157,9 @@ fn is_go(image: &Image) -> bool {
 
 fn why_unhooked(process: &Process, is_for_locks: bool) -> &'static str {
     const SET_ID: u32 = 0o6000;
-    let file = process.executable.as_ref().and_then(|path| File::open(path).ok());
+    // Opening a pipe would block.
+    let path = process.executable.as_ref().map(Path::new).filter(|path| path.is_file());
+    let file = path.and_then(|path| File::open(path).ok());
     let is_privileged =
         file.as_ref().and_then(|file| file.metadata().ok()).is_some_and(|it| it.mode() & SET_ID != 0);
     let has_tool = |image: &Image| {

@@ -25,6 +25,7 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vesper_control::{Request, Switchboard};
 use vesper_instrumenter::dotnet::why_not_loaded;
+use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, clock, proc};
 use vesper_profile::{HeapMetric, LockMetric, Method, Metric, Notice};
 use vesper_protocol::message::Kind;
@@ -167,7 +168,7 @@ impl HookCollector {
                 tenant.stacks.read_mappings(&mut self.books, request.value as u32);
                 if tenant.stacks.modules().any(|module| self.books.modules.role(module).is_some()) {
                     tenant.tallies().header.is_managed.set(1);
-                    if let Some(why) = why_not_loaded(proc::variables(pid)) {
+                    if let Some(why) = Rights::of_target(pid).lend(|| why_not_loaded(proc::variables(pid))) {
                         self.gaps.note_absent(name, why);
                     }
                 }
@@ -198,7 +199,7 @@ impl HookCollector {
             self.next_size = now + heap::size_interval(now);
         }
         if now >= self.books.slice().end {
-            self.read_sites(self.books.slice().end);
+            self.read_sites(None);
         }
         changes
     }
@@ -206,7 +207,7 @@ impl HookCollector {
     /// Ends the slice now, and notes what is live. Returns that time.
     pub fn cut(&mut self) -> u64 {
         let now = self.catch_up_slices();
-        self.read_sites(now);
+        self.read_sites(Some(now));
         for tenant in self.tenants.values_mut().filter(|_| self.locks.is_none()) {
             tenant.note_size(&mut self.books, now);
             tenant.note_mark(&mut self.books, now);
@@ -216,14 +217,13 @@ impl HookCollector {
 
     /// Waits past the present slice's end are booked to the next, so that must have begun. Returns the time.
     fn catch_up_slices(&mut self) -> u64 {
-        let end_ns = self.books.slice().end;
-        if self.locks.is_some() && self.now_ns() >= end_ns {
-            self.read_sites(end_ns);
+        if self.locks.is_some() && self.now_ns() >= self.books.slice().end {
+            self.read_sites(None);
         }
         self.now_ns()
     }
 
-    fn read_sites(&mut self, next_start_ns: u64) {
+    fn read_sites(&mut self, cut_ns: Option<u64>) {
         let (before, next) = (self.now_ns(), self.books.slice_number() + 1);
         self.tenants.values().for_each(|tenant| tenant.begin_slice(next));
         self.locks.iter_mut().for_each(Locks::catch_up);
@@ -233,6 +233,8 @@ impl HookCollector {
         self.locks.iter_mut().for_each(|locks| locks.read_ns = before);
         let (after, length) = (self.now_ns(), slice_length(before));
         let wait = ((after - before) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
+        self.books.stretch(cut_ns.unwrap_or(after));
+        let next_start_ns = cut_ns.unwrap_or(self.books.slice().end);
         self.books.next_slice(next_start_ns..(after + wait + 1).next_multiple_of(length));
     }
 
@@ -247,6 +249,7 @@ impl HookCollector {
         let process = &self.census.records.records[record as usize];
         self.locks.iter_mut().for_each(Locks::catch_up);
         tenant.close(&mut self.books, self.locks.as_mut(), end_ns, process.end_ns.is_none());
+        self.books.stretch(self.now_ns());
         self.notices
             .extend(tenant.stacks.managed.take().into_iter().flat_map(|managed| managed.code.notices));
         self.gaps.note_losses(&process.name, tenant.tallies());
@@ -272,7 +275,8 @@ impl HookCollector {
         Vec::from_iter(self.tenants.keys().copied()).into_iter().for_each(|record| self.close(record, now));
         self.catch_up_slices();
         for &record in self.census.programs.iter().filter(|record| !self.joined.contains(record)) {
-            self.gaps.note_unjoined(&self.census.records.records[record as usize]);
+            self.gaps
+                .note_unjoined(&self.census.records.records[record as usize], &self.census.rights(record));
         }
         self.locks
             .iter()

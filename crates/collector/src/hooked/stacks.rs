@@ -34,7 +34,13 @@ pub struct Stacks {
 
 impl Stacks {
     pub fn new(pid: Pid) -> Stacks {
-        Stacks { pid, rights: Rights::default(), maps: BTreeMap::new(), paths: Vec::new(), managed: None }
+        Stacks {
+            pid,
+            rights: Rights::of_target(pid),
+            maps: BTreeMap::new(),
+            paths: Vec::new(),
+            managed: None,
+        }
     }
 
     pub fn read_mappings(&mut self, books: &mut Books, load: u32) {

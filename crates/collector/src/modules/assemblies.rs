@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use vesper_assembly::Assembly;
+use vesper_assembly::{Assembly, ReadyToRun};
 use vesper_instrumenter::dotnet::{Chooser, Chosen};
 use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, proc};
@@ -40,11 +40,17 @@ impl Modules {
         described.module.build_id = mvid.into();
         described.root = proc::has_other_mounts(pid).then(|| proc::path(pid, "root"));
         described.rights = Rights::for_file(pid, Some(&file));
-        let chosen = described.rights.lend(|| chooser.choose(file, path, &assembly));
+        let chosen = described.rights.lend(|| chooser.choose(file, path, &assembly, &described.rights));
+        let is_precompiled = chosen.is_some() && ReadyToRun::parse(&assembly).is_some();
         described.assembly = Some(Arc::new(assembly));
         let (methods, account) = chosen.map(|Chosen { methods, account }| (methods, account)).unzip();
         let has_run_probed = account.as_ref().is_some_and(|account| !account.probed.is_empty());
-        self.entries.push(Entry { methods, has_run_probed, ..Entry::new(described, account) });
+        self.entries.push(Entry {
+            methods,
+            has_run_probed,
+            is_precompiled,
+            ..Entry::new(described, account)
+        });
         self.by_mvid.insert(mvid, self.entries.len() as u32 - 1);
         Some(self.entries.len() as u32 - 1)
     }

@@ -62,6 +62,7 @@ struct Entry {
     copied: OnceCell<Option<Copied>>,
     /// Those that are chosen in an assembly.
     methods: Option<Vec<u32>>,
+    is_precompiled: bool,
 }
 
 impl Entry {
@@ -80,6 +81,7 @@ impl Entry {
             instrumented: None,
             copied: OnceCell::new(),
             methods: None,
+            is_precompiled: false,
         }
     }
 }
@@ -104,12 +106,12 @@ impl Modules {
         Modules { entries, by_file, by_mvid, originals, started_unix }
     }
 
-    pub fn note_copy(&mut self, copy: &Path, original: PathBuf, file: File) {
+    pub fn note_copy(&mut self, copy: &Path, original: PathBuf, file: File, rights: &Rights) {
         if let Ok(copy) = copy.metadata() {
             // The sampler sees paths with their links resolved, and the two methods should agree.
             let is_same =
                 |path: &PathBuf| path.metadata().ok().map(identity) == file.metadata().ok().map(identity);
-            let path = fs::canonicalize(&original).ok().filter(is_same).unwrap_or(original);
+            let path = rights.lend(|| fs::canonicalize(&original).ok().filter(is_same)).unwrap_or(original);
             self.originals.insert((copy.dev(), copy.ino()), (path, file));
         }
     }
@@ -221,7 +223,7 @@ impl Modules {
             let names =
                 image.map(|image: Arc<Image>| rights.lend(|| FunctionNames::new(image, module.path())));
             let name = |address| match &names {
-                Some(names) => names.name(address),
+                Some(names) => rights.lend(|| names.name(address)),
                 None => format!("{}+{address:#x}", module.name()),
             };
             let unprobed = account.unprobed.iter();
@@ -230,6 +232,7 @@ impl Modules {
                 probed: account.probed.len() as u32,
                 small: account.small,
                 excluded: account.excluded,
+                was_precompiled: entry.is_precompiled,
                 unprobed: unprobed
                     .map(|it| Unprobed { function: name(it.address), reason: it.reason.clone() })
                     .collect(),

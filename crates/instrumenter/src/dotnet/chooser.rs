@@ -3,6 +3,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use vesper_assembly::Assembly;
+use vesper_kernel::rights::Rights;
 use vesper_profile::Notice;
 use vesper_rewriter::{Account, Choice};
 use vesper_symbols::{is_framework, is_nuget_package};
@@ -38,9 +39,15 @@ impl Chooser {
 
     /// `None` for one of the framework's or of a package, unless the user has named it. The recording's own
     /// selection comes before one that lies beside the file.
-    pub fn choose(&mut self, file: File, path: &Path, assembly: &Assembly) -> Option<Chosen> {
+    pub fn choose(
+        &mut self,
+        file: File,
+        path: &Path,
+        assembly: &Assembly,
+        rights: &Rights,
+    ) -> Option<Chosen> {
         self.has_chosen_any.get_or_insert(false);
-        let mut original = Original::new(file, path).ok()?;
+        let mut original = Original::new(file, path, rights).ok()?;
         if original.metadata.nlink() == 0 {
             original.real_path = path.to_owned();
         }

@@ -21,5 +21,5 @@ pub(crate) fn is_launcher(program: &Original) -> bool {
 /// An installation under a prefix of its own, as `PREFIX/lib/dotnet`, also has its ICU and its C++ library there.
 pub(crate) fn is_its_library(library: &Original) -> bool {
     is_dotnet_system(&library.real_path)
-        || library.real_path.with_file_name("dotnet").join("host/fxr").is_dir()
+        || library.rights.lend(|| library.real_path.with_file_name("dotnet").join("host/fxr").is_dir())
 }

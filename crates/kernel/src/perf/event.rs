@@ -12,6 +12,8 @@ const F_SETSIG: i32 = 10;
 const F_SETOWN_EX: i32 = 15;
 const F_OWNER_TID: i32 = 0;
 
+const RUNNING: u64 = sys::PERF_FORMAT_TOTAL_TIME_RUNNING as u64;
+
 /// Something that the kernel or the processor counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Counter {
@@ -24,6 +26,10 @@ impl Counter {
     pub const PAGE_FAULTS: Counter = Counter::software(sys::PERF_COUNT_SW_PAGE_FAULTS);
     /// Counts nothing, and so carries only records of other kinds.
     pub const DUMMY: Counter = Counter::software(sys::PERF_COUNT_SW_DUMMY);
+
+    pub fn is_hardware(self) -> bool {
+        self.kind != sys::PERF_TYPE_SOFTWARE
+    }
 
     const fn software(config: u32) -> Counter {
         Counter { kind: sys::PERF_TYPE_SOFTWARE, config: config as u64 }
@@ -52,7 +58,7 @@ pub enum Rate {
 /// What an event puts in its ring.
 #[derive(Clone, Copy, Debug)]
 pub enum Output {
-    /// It only owns a ring for others to write to, whose reader wakes at every `wake_bytes` written.
+    /// It writes nothing. It counts, or owns a ring for others to write to, whose reader wakes at every `wake_bytes` written.
     Ring { wake_bytes: u32 },
     /// It only overflows, for [`PerfEvent::signal_thread`].
     Overflows(Rate),
@@ -84,6 +90,15 @@ pub struct Request {
     pub scope: Scope,
 }
 
+/// Of an event that writes records, and of those that inherit from it.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals {
+    /// For how long it counted: on its own CPU, and with a counter to itself.
+    pub running_ns: u64,
+    /// The records that found no room in the ring, where the kernel can say.
+    pub lost: Option<u64>,
+}
+
 pub struct PerfEvent(File);
 
 impl PerfEvent {
@@ -98,7 +113,7 @@ impl PerfEvent {
         match open(attributes, tid, cpu) {
             // Linux counts lost records in this way from 6.0.
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) && attributes.read_format != 0 => {
-                open(sys::perf_event_attr { read_format: 0, ..attributes }, tid, cpu)
+                open(sys::perf_event_attr { read_format: RUNNING, ..attributes }, tid, cpu)
             }
             result => result,
         }
@@ -147,11 +162,11 @@ impl PerfEvent {
         (&self.0).read_exact(&mut count).map(|()| u64::from_ne_bytes(count))
     }
 
-    /// The records that found no room in the ring, where the kernel can say.
-    pub fn lost(&self) -> Option<u64> {
-        let mut values = [0; 16];
-        ((&self.0).read(&mut values).ok()? == values.len())
-            .then(|| u64::from_ne_bytes(values.as_chunks().0[1]))
+    pub fn totals(&self) -> Totals {
+        let mut bytes = [0; 24];
+        let length = (&self.0).read(&mut bytes).unwrap_or(0);
+        let word = |index: usize| bytes[..length].as_chunks().0.get(index).copied().map(u64::from_ne_bytes);
+        Totals { running_ns: word(1).unwrap_or(0), lost: word(2) }
     }
 
     /// Raises `signal` in the thread at each overflow.
@@ -210,7 +225,7 @@ fn attributes(request: Request) -> sys::perf_event_attr {
         }
         Output::Overflows(_) => {}
         Output::Samples { rate, .. } | Output::Glimpses { rate, .. } => {
-            attributes.read_format = sys::PERF_FORMAT_LOST.into();
+            attributes.read_format = RUNNING | u64::from(sys::PERF_FORMAT_LOST);
             // Asking for the period of a software event with a fixed one makes the kernel sample every event.
             attributes.sample_type = record::sample_fields(matches!(rate, Rate::Frequency(_)));
             attributes.sample_regs_user = record::REGISTER_MASK;
@@ -220,7 +235,7 @@ fn attributes(request: Request) -> sys::perf_event_attr {
             };
         }
         Output::Lifecycle => {
-            attributes.read_format = sys::PERF_FORMAT_LOST.into();
+            attributes.read_format = RUNNING | u64::from(sys::PERF_FORMAT_LOST);
             attributes.set_task(1);
             attributes.set_comm(1);
             attributes.set_comm_exec(1);

@@ -7,6 +7,7 @@ use rustix::param::page_size;
 
 use super::PerfEvent;
 use super::record::time_offset;
+use crate::clock;
 
 /// The buffer that an event's records come through.
 pub struct Ring {
@@ -33,10 +34,10 @@ impl Ring {
         }
     }
 
-    /// The time of the oldest unread record.
+    /// The time of the oldest unread record, on the monotonic clock.
     pub fn next_time(&self) -> Option<u64> {
         let (kind, length) = self.next_header()?;
-        Some(self.word(time_offset(kind, length)))
+        Some(clock::from_kernel_ns(self.word(time_offset(kind, length))))
     }
 
     /// Hands the oldest unread record to `read`, then gives its room back to the kernel.

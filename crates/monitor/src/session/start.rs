@@ -41,6 +41,7 @@ pub fn start(mut plan: Plan) -> Result<Started, SessionError> {
 
 /// Is the monitor, until a stop or a signal. Call it with no other thread or child: it takes over signals, and reaps.
 pub fn run(plan: Plan, tell: &mut dyn FnMut(Event)) -> Result<Saved, SessionError> {
+    monitor::check_proc()?;
     vesper_control::clean_up_stale();
     let Plan { name, measure, program, output, is_paused, users, auto_mark, rotation } = plan;
     if auto_mark.is_some_and(|period| period < SHORTEST_AUTO_MARK) {

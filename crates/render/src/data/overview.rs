@@ -164,6 +164,7 @@ fn probe_quality(report: &Report) -> Value {
         "probe_removed_ns": total(report.probed.probe),
         "estimated_share": estimated_share,
         "slowdown": report.trust.slowdown.map(|times| (times * 100.0).round() / 100.0),
+        "slowdown_with_jit": report.trust.slowdown_with_jit.map(|times| (times * 100.0).round() / 100.0),
         "faster": slowdown::faster_command(report).map(|words| words.join(" ")),
         "estimated": metrics.iter().filter(|metric| metric.estimated).map(Field::total_name).collect::<Value>(),
         "unplaced_calls": unplaced.unwrap_or(0),

@@ -47,12 +47,12 @@ fn estimates_are_marked_and_the_slowdown_has_a_remedy() {
     Hot path  main › find › hash ~60%
     Quality   50,001,001 calls; 12 functions probed. 1,001 calls were timed, and 90%
               of the time is estimated. Probe cost of 150 ms (3.0 ns a call on
-              average) subtracted; it made the run about 2.5 times as long.
+              average) subtracted; it made the run at least 2.5 times as long.
               Application time is an estimate. ~ marks an estimate, where hot, short
               calls were counted but not timed.
-    Note      Probes made the run about 2.5 times as long, and 100% of that is due
-              to hash. To count its time as its callers', add `--exclude hash` to
-              the options.
+    Note      Probes made the run at least 2.5 times as long, and 100% of that is
+              due to hash. To count its time as its callers', add `--exclude hash`
+              to the options.
     Faster    vesper record --method instrument --exclude hash -- /src/app
     Next      vesper report --view caller-callee --function hash
 

@@ -53,7 +53,7 @@ fn the_summary_has_three_lists_and_says_what_is_rough() {
     Hot path  main › find 51%
     Quality   501,005 calls; 12 functions probed, 4 small and left out, 1 unprobed.
               Every call was timed. Probe cost of 10.0 ms (20 ns a call) subtracted;
-              it made the run about 1.1 times as long. Application time is an
+              it made the run at least 1.1 times as long. Application time is an
               estimate. ~ marks a time where probes cost more than the work.
     Unprobed  interpret (it jumps to computed addresses). Callers get the time.
     Note      Probes cost more than the work of hash (100% of the calls), so the

@@ -32,7 +32,7 @@ pub fn start_of(file: &File) -> Vec<u8> {
 
 /// Opens the very file that is mapped. `since_unix` is a time before the mapping was seen.
 pub fn mapped_file(tid: Pid, mapping: &Mapping, since_unix: i64) -> Option<File> {
-    mapped_file_as(&Rights::of(tid).unwrap_or_default(), tid, mapping, since_unix)
+    mapped_file_as(&Rights::of_target(tid), tid, mapping, since_unix)
 }
 
 /// The same, for a caller that knows the rights of a thread that may be gone.

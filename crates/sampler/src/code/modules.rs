@@ -102,7 +102,7 @@ impl Modules {
     }
 
     pub fn open(&self, rights: &Rights, tid: Pid, mapping: &Mapping) -> Option<File> {
-        find::mapped_file_as(rights, tid, mapping, self.started_unix)
+        find::mapped_file_as(&rights.latest(tid), tid, mapping, self.started_unix)
     }
 
     pub fn add_assembly(&mut self, path: &[u8], assembly: Arc<Assembly>, tid: Pid, rights: &Rights) -> u32 {
@@ -111,7 +111,7 @@ impl Modules {
         self.add(ModuleImage {
             assembly: Some(assembly),
             root: other_root(tid),
-            rights: rights.clone(),
+            rights: rights.latest(tid),
             ..described
         })
     }
@@ -165,7 +165,7 @@ impl Modules {
             return opened.key;
         }
         rights.refresh(tid);
-        let file = self.open(rights, tid, mapping);
+        let file = find::mapped_file_as(rights, tid, mapping, self.started_unix);
         if file.as_ref().is_some_and(|file| is_assembly(&find::start_of(file))) {
             let key = Modules::marker(Marker::Anonymous);
             self.by_inode.insert(identity, Opened { key, file: file.map(|file| (stamp(&file), file)) });
@@ -190,7 +190,7 @@ impl Modules {
         entry.described.root = other_root(tid);
         entry.described.rights =
             if *rights == Rights::default() { Rights::for_file(tid, file.as_ref()) } else { rights.clone() };
-        entry.role = entry.described.image.as_ref().and_then(|image| Role::of(&identity.2, image));
+        entry.role = entry.described.image.as_ref().and_then(|image| Role::of(&identity.2, image, rights));
         entry.problem = problem;
         self.by_inode.insert(identity, Opened { key, file: file.map(|file| (stamp(&file), file)) });
         key

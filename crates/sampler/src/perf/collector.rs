@@ -2,18 +2,22 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use rustc_hash::FxHashMap;
-use vesper_kernel::perf::{Counter, Output, Rate, Record, Request, Ring, STACK_COPY, Scope};
+use vesper_kernel::perf::{Counter, Output, Rate, Record, Request, Ring, STACK_COPY, Scope, Totals};
 use vesper_kernel::{Pid, proc};
 use vesper_profile::Notice;
 
 use super::events::{Events, Start};
 use super::reader::{Opening, Reader};
 use super::rings::{CpuRings, Rings};
+use crate::cpus::online_cpus;
 use crate::family::{Families, FamilyId};
 use crate::recorder::Recorder;
 
 /// A thread that is being made, or is about to `exec`, can miss the switching of its events.
 const SWITCHING_REPEATS: u32 = 2;
+
+const NOTABLE_UNCOUNTED_NS: u64 = 20_000_000;
+const NOTABLE_UNCOUNTED_PERCENT: u64 = 5;
 
 /// Opens perf events on the targets, and reads their records in order of time.
 pub struct Collector {
@@ -24,8 +28,9 @@ pub struct Collector {
     repeats_due: u32,
     reader: Reader,
     may_have_lost: bool,
-    /// By the events that have been closed.
-    samples_lost: Option<u64>,
+    /// Of the events that have been closed.
+    totals: Totals,
+    due_ns: u64,
     has_lost_lifecycle: bool,
 }
 
@@ -39,7 +44,8 @@ impl Collector {
             repeats_due: 0,
             reader: Reader::new(counter, rate),
             may_have_lost: false,
-            samples_lost: Some(0),
+            totals: Totals { lost: Some(0), running_ns: 0 },
+            due_ns: 0,
             has_lost_lifecycle: false,
         }
     }
@@ -124,7 +130,11 @@ impl Collector {
 
     pub fn close(&mut self, family: FamilyId) {
         let Some(events) = self.events.remove(&family) else { return };
-        self.samples_lost = self.samples_lost.zip(events.samples_lost()).map(|(earlier, own)| earlier + own);
+        for Totals { running_ns, lost } in events.totals() {
+            self.totals.running_ns += running_ns;
+            self.totals.lost = self.totals.lost.zip(lost).map(|(earlier, own)| earlier + own);
+        }
+        self.due_ns += events.due_ns();
         self.has_lost_lifecycle |= events.has_lost_lifecycle();
         self.reader.opened_on.retain(|_, opening| opening.family != family);
         self.reader.counted_by.retain(|_, opening| opening.family != family);
@@ -133,7 +143,7 @@ impl Collector {
     /// Once all events are closed. A loss is reported in a ring only before a later record, so the last one has
     /// to be asked for.
     pub fn count_losses(&self, recorder: &mut Recorder) {
-        match self.samples_lost {
+        match self.totals.lost {
             Some(lost) => recorder.samples_lost = lost,
             None if self.may_have_lost => recorder.notice(Notice::warning(
                 "A buffer was full, and this kernel may not have reported every sample that it dropped.",
@@ -142,6 +152,25 @@ impl Collector {
         }
         if self.has_lost_lifecycle {
             catch_up(recorder);
+        }
+        self.tell_of_uncounted_time(recorder);
+    }
+
+    /// The kernel reports no loss for the time in which no event was counting.
+    fn tell_of_uncounted_time(&self, recorder: &mut Recorder) {
+        if online_cpus().iter().any(|&cpu| self.rings.cpus.iter().all(|rings| rings.cpu != cpu)) {
+            recorder.notice(Notice::warning(
+                "A CPU came online during the recording, and what ran there is missing. Record again.",
+            ));
+        }
+        let missing_ns = self.due_ns.saturating_sub(self.totals.running_ns);
+        let percent = missing_ns / (self.due_ns / 100).max(1);
+        if missing_ns >= NOTABLE_UNCOUNTED_NS && percent >= NOTABLE_UNCOUNTED_PERCENT {
+            recorder.notice(Notice::warning(format!(
+                "The event was not counted in {percent}% of the CPU time, so the figures are short. It took turns with \
+                 other users of the counters, or some cores lack it. End other profilers, and keep the program to one \
+                 kind of core with taskset."
+            )));
         }
     }
 }

@@ -2,7 +2,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use vesper_kernel::Pid;
-use vesper_kernel::perf::{Counter, Output, PerfEvent, Request, Ring, Scope};
+use vesper_kernel::perf::{Counter, Output, PerfEvent, Request, Ring, Scope, Totals};
 
 use super::rings::{CpuRings, Rings};
 
@@ -17,6 +17,9 @@ pub struct Events {
     /// after which the child would report no count.
     uninherited: Option<PerfEvent>,
     samples: Vec<PerfEvent>,
+    /// On all CPUs, and switched with the samples. An event's own time enabled is short of what its threads spend on
+    /// other CPUs before they exit.
+    clocks: Vec<PerfEvent>,
     lifecycle: Vec<PerfEvent>,
     is_stopped: bool,
 }
@@ -50,17 +53,35 @@ impl Events {
         if self.uninherited.is_none() {
             self.count_descendants(tid, rings, start)?;
         }
-        let mut ids = Vec::new();
+        let (mut samples, mut absent) = (Vec::new(), None);
         for (rings, lifecycle_ring) in rings.cpus.iter().zip(rings.lookout.rings()) {
             let scope = Scope::Family { cpu: Some(rings.cpu) };
             let lifecycle = Request { counter: Counter::DUMMY, output: Output::Lifecycle, scope };
             self.lifecycle.push(open(lifecycle, lifecycle_ring, start)?);
             let start = if is_sampling { start } else { Start::WhenEnabled };
-            let event = open(Request { scope, ..sampling }, rings.samples.as_fd(), start)?;
-            ids.push(event.id()?);
-            self.samples.push(event);
+            match open(Request { scope, ..sampling }, rings.samples.as_fd(), start) {
+                // Of two kinds of core, one may lack the counter.
+                Err(error) if sampling.counter.is_hardware() && error.kind() == io::ErrorKind::NotFound => {
+                    absent = Some(error)
+                }
+                event => samples.push(event?),
+            }
         }
-        Ok(ids)
+        if let Some(error) = absent.filter(|_| samples.is_empty()) {
+            return Err(error);
+        }
+        let ids = samples.iter().map(PerfEvent::id).collect();
+        self.samples.extend(samples);
+        if sampling.counter != Counter::TASK_CLOCK {
+            let (output, scope) = (Output::Ring { wake_bytes: 0 }, Scope::Family { cpu: None });
+            let request = Request { counter: Counter::TASK_CLOCK, output, scope };
+            let clock = PerfEvent::open(request, tid, is_sampling && start == Start::OnExec)?;
+            if is_sampling && start == Start::Now {
+                clock.enable()?;
+            }
+            self.clocks.push(clock);
+        }
+        ids
     }
 
     /// Each CPU's count has a ring to itself, since it is written from whichever CPU a thread exits on.
@@ -85,7 +106,7 @@ impl Events {
     pub fn set_sampling(&self, is_on: bool) {
         // It fails only for a bad descriptor.
         let set = if is_on && !self.is_stopped { PerfEvent::enable } else { PerfEvent::disable };
-        self.samples.iter().for_each(|event| _ = set(event));
+        self.samples.iter().chain(&self.clocks).for_each(|event| _ = set(event));
     }
 
     /// For good.
@@ -94,12 +115,17 @@ impl Events {
         self.set_sampling(false);
     }
 
-    /// `None` where the kernel cannot say.
-    pub fn samples_lost(&self) -> Option<u64> {
-        self.samples.iter().map(PerfEvent::lost).sum()
+    /// Of each sampling event.
+    pub fn totals(&self) -> impl Iterator<Item = Totals> {
+        self.samples.iter().map(PerfEvent::totals)
+    }
+
+    /// For how long the sampling events should have counted. Zero where they are clocks themselves.
+    pub fn due_ns(&self) -> u64 {
+        self.clocks.iter().flat_map(PerfEvent::count).sum()
     }
 
     pub fn has_lost_lifecycle(&self) -> bool {
-        self.lifecycle.iter().any(|event| event.lost().is_some_and(|lost| lost > 0))
+        self.lifecycle.iter().any(|event| event.totals().lost.is_some_and(|lost| lost > 0))
     }
 }

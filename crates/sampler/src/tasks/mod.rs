@@ -62,6 +62,8 @@ pub struct LiveThread {
     pub start_ns: u64,
     /// The scheduler's figures for it began at `start_ns`.
     pub is_fresh: bool,
+    /// Those figures also hold the little that it did before its first `exec`.
+    pub was_held: bool,
     reread_name_at: u64,
 }
 
@@ -189,6 +191,7 @@ impl Tasks {
                 samples: 0,
                 start_ns: time,
                 is_fresh: creator_is_known,
+                was_held: false,
                 reread_name_at: 0,
             },
         );
@@ -239,6 +242,7 @@ impl Tasks {
                 samples: 0,
                 start_ns,
                 is_fresh: first_thread.is_some() && !was_held,
+                was_held,
                 reread_name_at: 0,
             },
         );

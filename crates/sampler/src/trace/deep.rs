@@ -29,6 +29,7 @@ const CERTAINLY_OFTEN: u64 = 8;
 const FIRST_PATIENCE: u64 = 1000;
 const SHALLOW_BYTES: u64 = 56 << 10;
 const RETRY_BLOCKED_NS: u64 = 50_000_000;
+const SIGNAL_ROOM: u64 = 16;
 
 pub struct DeepStacks {
     counter: Counter,
@@ -76,7 +77,8 @@ impl DeepStacks {
         let Some(seizure) = thread.seizure.as_mut().filter(|_| !in_kernel) else { return true };
         seizure.copies_since_stop += 1;
         let held_back = |status: Status| {
-            status.pending.contains(seizure.signal) && status.blocked.contains(seizure.signal)
+            let is_held = |signal| status.pending.contains(signal) && status.blocked.contains(signal);
+            is_held(seizure.signal) || seizure.may_be_replaced(&status) && is_held(libc::SIGIO)
         };
         if seizure.copies_since_stop < 2 || !Status::of(tid).is_ok_and(held_back) {
             return true;
@@ -154,7 +156,8 @@ impl Seizure {
         let status = Status::of(tid).ok().filter(|_| proc::is_alive(tid)).ok_or(Reach::NotYet)?;
         // Either is harmless if Vesper dies with one on its way. Threaded programs often block SIGURG, and Go
         // needs it for itself, but those have a handler for the other.
-        let signal = if status.caught.contains(LIBC_SIGNAL) { LIBC_SIGNAL } else { libc::SIGURG };
+        let can_queue = status.caught.contains(LIBC_SIGNAL) && has_signal_room(&status);
+        let signal = if can_queue { LIBC_SIGNAL } else { libc::SIGURG };
         if hands_off::has_leak_sanitizer(pid, recorder) {
             return Err(Reach::LeakSanitizer);
         } else if status.tracer != 0 {
@@ -182,6 +185,28 @@ impl Seizure {
             pace,
         })
     }
+
+    /// Where `ulimit -i` leaves no room to queue a real-time signal, the kernel sends SIGIO, which ends a program.
+    fn may_be_replaced(&self, status: &Status) -> bool {
+        self.signal == LIBC_SIGNAL && !has_signal_room(status)
+    }
+
+    /// At a SIGIO: whether it is surely the event's. One that may be is passed on, but ends the event.
+    fn claims_sigio(&mut self, tracee: Tracee) -> io::Result<bool> {
+        if self.signal != LIBC_SIGNAL || tracee.signal_origin()? != Origin::Kernel {
+            return Ok(false);
+        }
+        let status = Status::of(tracee.0)?;
+        let is_unexpected = !status.caught.contains(libc::SIGIO);
+        if is_unexpected || self.may_be_replaced(&status) {
+            self.event = None;
+        }
+        Ok(is_unexpected)
+    }
+}
+
+fn has_signal_room(status: &Status) -> bool {
+    status.signal_room.is_none_or(|room| room >= SIGNAL_ROOM)
 }
 
 impl Policy for DeepStacks {
@@ -197,12 +222,20 @@ impl Policy for DeepStacks {
             return Ok(());
         }
         let Some(thread) = self.threads.get_mut(&stop.tid()) else { return Ok(()) };
-        let Some(seizure) =
-            thread.seizure.as_mut().filter(|seizure| stop.trap == Trap::Signal(seizure.signal))
-        else {
+        let (Some(seizure), Trap::Signal(signal)) = (thread.seizure.as_mut(), stop.trap) else {
             return Ok(());
         };
-        if stop.tracee.signal_origin()? != Origin::Descriptor(seizure.descriptor) {
+        let is_own = match signal {
+            libc::SIGIO => seizure.claims_sigio(stop.tracee)?,
+            _ => {
+                signal == seizure.signal
+                    && stop.tracee.signal_origin()? == Origin::Descriptor(seizure.descriptor)
+            }
+        };
+        if !is_own {
+            if seizure.event.is_none() {
+                thread.stopping.end = thread.stopping.end.min(stop.recorder.now());
+            }
             return Ok(());
         }
         let context = stop.context()?;

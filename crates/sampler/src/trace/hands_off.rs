@@ -9,6 +9,7 @@ use std::{fs, io};
 use rustc_hash::FxHashMap;
 use vesper_image::{Image, ImageError, is_sanitizer_library};
 use vesper_kernel::ptrace::Tracee;
+use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, memory, proc};
 
 use super::inject;
@@ -96,5 +97,6 @@ fn names_program(Tracee(pid): Tracee, address: u64) -> bool {
     let name = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
     let (base, name) = name.strip_prefix(b"/").map_or(("cwd", name), |name| ("root", name));
     let identity = |path| fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    identity(proc::path(pid, base).join(OsStr::from_bytes(name))) == identity(proc::path(pid, "exe"))
+    let named = proc::path(pid, base).join(OsStr::from_bytes(name));
+    Rights::of_target(pid).lend(|| identity(named)) == identity(proc::path(pid, "exe"))
 }

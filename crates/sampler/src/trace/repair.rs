@@ -9,9 +9,10 @@ use vesper_kernel::proc::Status;
 use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::signal::SignalSet;
 use vesper_kernel::wait::Trap;
-use vesper_kernel::{Pid, memory};
+use vesper_kernel::{Pid, memory, open_files};
 
 use super::x86_64::Context;
+use crate::machine;
 
 /// The kernel restarts a call that returns this, unless a handler runs first; then it gives EINTR.
 const ERESTARTNOHAND: i64 = 514;
@@ -48,9 +49,9 @@ impl Repairs {
         let context = Context(tracee.registers()?);
         let was_cut = was_interrupted(&context) || next_piece(tracee, &context).is_some();
         if was_cut && (signal == 0 || ignores(tracee, signal)) {
-            match was_interrupted(&context) && self.has_timed_out(tracee, &context) {
-                true => tracee.set_registers(&context.with_result(0).0)?,
-                false => restart_if_interrupted(tracee, &context)?,
+            match was_interrupted(&context).then(|| self.timed_out(tracee, &context)).flatten() {
+                Some(result) => tracee.set_registers(&context.with_result(result).0)?,
+                None => restart_if_interrupted(tracee, &context)?,
             }
             if !RAISED_BY_WRITES.contains(signal) {
                 self.write_on(tracee, context)?;
@@ -68,16 +69,13 @@ impl Repairs {
         self.is_busy(tracee) || self.timed_waits.contains_key(&tracee.0)
     }
 
-    /// Each restart of an epoll wait renews its time-out, so a stream of signals would put it off for ever.
-    fn has_timed_out(&mut self, tracee: Tracee, context: &Context) -> bool {
-        let (Some(number @ (libc::SYS_epoll_wait | libc::SYS_epoll_pwait)), Ok(milliseconds)) =
-            (context.syscall(), u64::try_from(context.arguments()[3] as i32))
-        else {
-            return false;
-        };
-        let first = (number, Instant::now() + Duration::from_millis(milliseconds));
+    /// Each restart of some waits renews the time-out, so a stream of signals would put it off for ever. Returns the
+    /// call's result once that has passed.
+    fn timed_out(&mut self, tracee: Tracee, context: &Context) -> Option<i64> {
+        let (limit, result) = time_limit(tracee, context)?;
+        let first = (context.syscall()?, Instant::now().checked_add(limit)?);
         let has_passed = self.timed_waits.entry(tracee.0).or_insert(first).1 <= Instant::now();
-        has_passed && self.timed_waits.remove(&tracee.0).is_some()
+        has_passed.then(|| self.timed_waits.remove(&tracee.0))?.map(|_| result)
     }
 
     fn advance_wait(&mut self, tracee: Tracee, number: i64) -> io::Result<()> {
@@ -134,11 +132,35 @@ impl Repairs {
         let Some((number, arguments)) = next_piece(tracee, &original).filter(|_| !self.given_up) else {
             return Ok(());
         };
+        let has_own_filter = |status: Status| status.seccomp_filters > machine::own_status().seccomp_filters;
+        // It might kill the program for a call that the program itself never makes.
+        if original.syscall() != Some(number) && Status::of(tracee.0).is_ok_and(has_own_filter) {
+            return Ok(());
+        }
         let instruction = original.at_syscall_instruction().ip();
         tracee.set_registers(&original.calling(instruction, number, arguments).0)?;
         self.writes.insert(tracee.0, Write { original, entered: false });
         Ok(())
     }
+}
+
+/// For a wait that the kernel does not resume by itself: its time-out, and what it then returns.
+fn time_limit(tracee: Tracee, context: &Context) -> Option<(Duration, i64)> {
+    let timespec = |address: u64| {
+        let [seconds, nanoseconds] = [0, 8].map(|offset| tracee.read_word(address.wrapping_add(offset)).ok());
+        Duration::from_secs(seconds.filter(|_| address != 0)?).checked_add(Duration::from_nanos(nanoseconds?))
+    };
+    let ([_, _, third, fourth], again) = (context.arguments(), -i64::from(libc::EAGAIN));
+    Some(match context.syscall()? {
+        libc::SYS_epoll_wait | libc::SYS_epoll_pwait => {
+            (Duration::from_millis((fourth as i32).try_into().ok()?), 0)
+        }
+        libc::SYS_epoll_pwait2 => (timespec(fourth)?, 0),
+        libc::SYS_io_getevents => (timespec(context.fifth_argument())?, 0),
+        libc::SYS_rt_sigtimedwait => (timespec(third)?, again),
+        libc::SYS_semtimedop => (timespec(fourth)?, again),
+        _ => return None,
+    })
 }
 
 /// A time-out starts again from its full length.
@@ -169,7 +191,8 @@ fn ignores(tracee: Tracee, signal: i32) -> bool {
     })
 }
 
-/// The call that writes the next unwritten run of bytes, for a write that has returned short.
+/// The call that writes the next unwritten run of bytes, for a write that has returned short. A receive that
+/// was to wait for all its bytes is finished in the same way.
 fn next_piece(tracee: Tracee, context: &Context) -> Option<(i64, [u64; 4])> {
     let mut written =
         u64::try_from(context.result()).ok().filter(|&written| written > 0 && context.is_64_bit())?;
@@ -182,6 +205,13 @@ fn next_piece(tracee: Tracee, context: &Context) -> Option<(i64, [u64; 4])> {
     let (number, flags, buffers) = match context.syscall()? {
         libc::SYS_write => (libc::SYS_write, 0, vec![[second, third]]),
         libc::SYS_sendto => (libc::SYS_sendto, fourth, vec![[second, third]]),
+        libc::SYS_recvfrom
+            if fourth as i32 & !libc::MSG_NOSIGNAL == libc::MSG_WAITALL
+                && written < third
+                && open_files::is_stream_socket(tracee.0, descriptor as i32) =>
+        {
+            (libc::SYS_recvfrom, fourth, vec![[second, third]])
+        }
         libc::SYS_writev => (libc::SYS_write, 0, pairs(second, third)),
         libc::SYS_sendmsg => {
             let &[vector, count] = pairs(second, 2).get(1)?;

@@ -67,6 +67,10 @@ impl Context {
         [self.0.rdi, self.0.rsi, self.0.rdx, self.0.r10]
     }
 
+    pub fn fifth_argument(&self) -> u64 {
+        self.0.r8
+    }
+
     pub fn result(&self) -> i64 {
         self.0.rax as i64
     }

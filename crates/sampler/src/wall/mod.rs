@@ -1,5 +1,7 @@
 mod reason;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use vesper_kernel::Pid;
 use vesper_kernel::proc::{self, Blocked, Schedule, ThreadWatch};
@@ -21,6 +23,11 @@ const IDLE_ROUND_NS: u64 = 100_000_000;
 
 /// CPU samples trail the scheduler's figure by a little, and only a longer lag is kernel time.
 const KERNEL_SLACK_PERIODS: u64 = 3;
+
+/// What a thread is owed after so long a gap between looks is spread over the gap.
+const LONG_GAP_NS: u64 = 200_000_000;
+const LATE_START_NS: u64 = 50_000_000;
+const NOTABLE_LATENESS_NS: u64 = 2_000_000_000;
 
 /// Adds to the CPU samples the time that threads spend off the CPU, without stopping or waking them.
 ///
@@ -50,6 +57,8 @@ struct Watched {
     /// In periods.
     charged_blocked: u64,
     charged_ready: u64,
+    /// A long time without looks, whose waiting is owed until the thread is next seen in a wait.
+    unseen: Range<u64>,
     was_blocked: bool,
     /// A wait whose stack led outside all known code at the first look.
     doubted: Option<Blocked>,
@@ -80,6 +89,15 @@ impl Wall {
     /// Threads that have ended must have been settled.
     pub fn look(&mut self, recorder: &mut Recorder) {
         let start = recorder.now();
+        if self.next_round != 0
+            && start > self.next_round + NOTABLE_LATENESS_NS
+            && !recorder.switches.is_idle()
+        {
+            recorder.notice(Notice::warning(
+                "Vesper was stopped or held up for seconds. All the waiting of that time is charged to the wait in \
+                 which each thread was seen next.",
+            ));
+        }
         // What is left in it afterwards was ended by an `exec`.
         let mut earlier = std::mem::take(&mut self.threads);
         for tid in recorder.tasks.tids() {
@@ -138,7 +156,7 @@ impl Wall {
         let (now, schedule) = (recorder.now(), files.schedule());
         let Some(thread) = recorder.tasks.thread(tid) else { return Ok(()) };
         recorder.switches.catch_up();
-        let recorded_before = watched.recorded_ns;
+        let (recorded_before, gap) = (watched.recorded_ns, watched.last_look..now);
         watched.advance(
             now,
             recorder.switches.recorded_ns(thread.pid, tid, watched.last_look..now),
@@ -150,16 +168,24 @@ impl Wall {
         let on_cpu = thread.samples - watched.samples_then - watched.charged_blocked - watched.charged_ready;
         let Watched { recorded_ns, running_ns, ready_ns, .. } = *watched;
 
+        // No part of it may go to a time when the thread was off.
+        let gap = if recorded_ns - recorded_before == now.saturating_sub(gap.start) { gap } else { now..now };
+        if now - gap.start.min(now) > LONG_GAP_NS {
+            watched.unseen = gap.clone();
+        }
+
         let ready = periods(ready_ns).saturating_sub(watched.charged_ready);
         if ready > 0 {
             let stack = recorder.marked(recorder.last_stack(tid), Marker::Waiting(Wait::Core));
-            recorder.charge(tid, now, stack, Weight::periods(ready));
+            let rest = spread(tid, &gap, stack, ready, recorder);
+            recorder.charge(tid, now, stack, rest);
             watched.charged_ready += ready;
         }
         let kernel = periods(running_ns).saturating_sub(on_cpu + KERNEL_SLACK_PERIODS);
         if kernel > 0 && !self.kernel_is_sampled {
             let stack = recorder.marked(None, Marker::Kernel);
-            recorder.charge(tid, now, stack, Weight::periods(kernel));
+            let rest = spread(tid, &gap, stack, kernel, recorder);
+            recorder.charge(tid, now, stack, rest);
         }
 
         let owed = match schedule {
@@ -207,15 +233,38 @@ impl Wall {
         watched.last_wait = schedule.map(|schedule| (schedule, blocked, waiting));
         if owed > 0 {
             watched.charged_blocked += owed;
-            recorder.sample_with(tid, now, waiting.stack, Some(waiting.reason), Weight::periods(owed));
+            let stack = recorder.marked(Some(waiting.stack), waiting.reason);
+            let unseen = std::mem::take(&mut watched.unseen);
+            let earlier = owed.min(periods(unseen.end - unseen.start));
+            let rest =
+                Weight::periods(spread(tid, &unseen, stack, earlier, recorder).samples + owed - earlier);
+            recorder.sample_with(tid, now, waiting.stack, Some(waiting.reason), rest);
         }
         Ok(())
     }
 }
 
+/// Gives each whole slice of a long gap its part of the periods. Returns the rest.
+fn spread(tid: Pid, gap: &Range<u64>, stack: Stack, periods: u64, recorder: &mut Recorder) -> Weight {
+    let (length_ns, mut time, mut given) = (gap.end.saturating_sub(gap.start), gap.start, 0);
+    while length_ns > LONG_GAP_NS
+        && let end = recorder.slice_end(time)
+        && end < gap.end
+    {
+        let due = (u128::from(periods) * u128::from(end - gap.start) / u128::from(length_ns)) as u64;
+        if due > given {
+            recorder.charge(tid, time, stack, Weight::periods(due - given));
+        }
+        (time, given) = (end, due);
+    }
+    Weight::periods(periods - given)
+}
+
 impl Watched {
     fn new(thread: LiveThread, files: &ThreadWatch, now: u64) -> Watched {
-        let (since, schedule, samples_then) = match thread.is_fresh {
+        // Vesper was held up as the program began.
+        let is_late = thread.was_held && now.saturating_sub(thread.start_ns) > LATE_START_NS;
+        let (since, schedule, samples_then) = match thread.is_fresh || is_late {
             true => (thread.start_ns, Schedule::default(), 0),
             false => (now, files.schedule().unwrap_or_default(), thread.samples),
         };
@@ -229,6 +278,7 @@ impl Watched {
             last_look: since,
             charged_blocked: 0,
             charged_ready: 0,
+            unseen: 0..0,
             was_blocked: false,
             doubted: None,
             last_wait: None,

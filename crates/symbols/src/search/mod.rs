@@ -16,9 +16,18 @@ use crate::problem::Problem;
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
+/// Where a search may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Places {
+    All,
+    /// Only the symbol paths.
+    Given,
+}
+
 /// The folders that the user named.
 pub(crate) struct SymbolPaths {
     folders: Vec<PathBuf>,
+    places: Places,
     /// The build id of each file directly in them, so that a file is found whatever its name.
     build_ids: OnceCell<Vec<(Vec<u8>, PathBuf)>>,
     /// The places tried, if anyone wants to know.
@@ -48,7 +57,11 @@ pub(crate) struct DebugFile {
 
 impl SymbolPaths {
     pub fn new(folders: Vec<PathBuf>) -> SymbolPaths {
-        SymbolPaths { folders, build_ids: OnceCell::new(), log: None }
+        SymbolPaths { folders, places: Places::All, build_ids: OnceCell::new(), log: None }
+    }
+
+    pub fn with_places(self, places: Places) -> SymbolPaths {
+        SymbolPaths { places, ..self }
     }
 
     pub fn with_log(self) -> SymbolPaths {
@@ -149,6 +162,7 @@ impl Search<'_> {
         let name = self.file_name(".dwp");
         let beside_module = self.in_target(self.module.path().with_file_name(&name));
         let beside_holder = [holder.with_added_extension("dwp"), holder.with_file_name(&name)];
+        let beside_holder = beside_holder.into_iter().filter(|_| self.paths.places == Places::All);
         beside_module.chain(beside_holder).chain(self.paths.joined(&name)).collect()
     }
 
@@ -231,7 +245,8 @@ impl Search<'_> {
 
     /// A path as the target would resolve it, then as Vesper does.
     pub fn in_target(&self, path: PathBuf) -> impl Iterator<Item = PathBuf> + use<> {
-        self.root.map(|root| beneath(root, &path)).into_iter().chain([path])
+        let is_allowed = self.paths.places == Places::All;
+        self.root.map(|root| beneath(root, &path)).into_iter().chain([path]).filter(move |_| is_allowed)
     }
 
     fn file_name(&self, suffix: &str) -> OsString {

@@ -152,11 +152,15 @@ impl Text<'_> {
         });
         let longer =
             report.trust.slowdown.map(|times| format!("; it made the run {}", slowdown::longer(times)));
+        let with_jit = report.trust.slowdown_with_jit.map(|times| {
+            format!(" Probed assemblies lost their precompiled code; with JIT compilation, that is about {times:.1} times as long.")
+        });
         format!(
-            "{timed}. Probe cost of {}{} subtracted{}. Application time is an estimate.",
+            "{timed}. Probe cost of {}{} subtracted{}.{} Application time is an estimate.",
             fine_duration(probe_ns),
             each.unwrap_or_default(),
             longer.unwrap_or_default(),
+            with_jit.unwrap_or_default(),
         )
     }
 

@@ -2,6 +2,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use vesper_kernel::proc::{self, Mapping};
+use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, memory, open_files};
 
 /// The runtime keeps its code and its records of methods in one memory file, unless W^X is switched off.
@@ -33,7 +34,8 @@ impl RuntimeMemory {
 
     pub fn hold_heaps(&mut self, pid: Pid) {
         if self.heaps.is_none() {
-            self.heaps = open_files::named(pid, HEAPS).find_map(|link| File::open(link).ok());
+            self.heaps = open_files::named(pid, HEAPS)
+                .find_map(|link| open_files::reopen(&link, &Rights::of_target(pid)));
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use vesper_image::Image;
+use vesper_kernel::rights::Rights;
 
 use super::collector::collecting_functions;
 use super::version::Version;
@@ -29,7 +30,7 @@ pub(super) enum Part {
 }
 
 impl Role {
-    pub fn of(path: &[u8], image: &Arc<Image>) -> Option<Role> {
+    pub fn of(path: &[u8], image: &Arc<Image>, rights: &Rights) -> Option<Role> {
         let data = || {
             let addresses = image.section(".data")?.addresses();
             let length = Some(addresses.end.0 - addresses.start.0).filter(|&length| length <= MAX_DATA)?;
@@ -56,7 +57,7 @@ impl Role {
                 if has_runtime { runtime(data)? } else { Part::Host }
             }
         };
-        let has_debug_file = Path::new(OsStr::from_bytes(&[path, b".dbg"].concat())).exists();
+        let has_debug_file = rights.lend(|| Path::new(OsStr::from_bytes(&[path, b".dbg"].concat())).exists());
         Some(Role { part, has_symbols: has_debug_file || image.section(".symtab").is_some() })
     }
 

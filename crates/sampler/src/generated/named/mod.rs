@@ -158,7 +158,7 @@ fn perf_map_path(pid: Pid) -> PathBuf {
 fn open_perf_map(context: &Context) -> Option<File> {
     let (pid, path) = (context.pid, perf_map_path(context.pid));
     let open = || OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(&path);
-    let file = context.rights.lend(open).ok()?;
+    let file = context.rights.latest(pid).lend(open).ok()?;
     let metadata = file.metadata().ok()?;
     let is_its_own = Status::of(pid).map_or(true, |status| status.uid == metadata.uid());
     // File times are coarse.
