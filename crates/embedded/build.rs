@@ -10,29 +10,41 @@ fn main() {
     for name in ["protocol", "bare"] {
         run(rustc(name, &out).args(["--crate-type=rlib", "--out-dir"]).arg(&out));
     }
-    // The runtime calls the C library, which every target has loaded by then.
+    // The runtime calls the C library, which every target has loaded by then. That may be older than this machine's,
+    // and would refuse its symbols' versions. An empty stand-in leaves them with none.
+    let stand_in = out.join("stand-in.so");
+    run(cc()
+        .args(["-shared", "-nostdlib", "-Wl,-soname,libc.so.6", "-xassembler", "/dev/null", "-o"])
+        .arg(&stand_in));
     run(library("runtime", "libvesper.so", &out)
-        .args(["-Clink-arg=-lc", "-Clink-arg=-Wl,-z,nodelete,-e,vesper_entries"]));
+        .arg("-Clink-arg=-Wl,-z,nodelete,-z,noexecstack,-e,vesper_entries,--no-as-needed")
+        .arg(format!("-Clink-arg={}", stand_in.display())));
     run(&mut library("auditor", "libvesper-audit.so", &out));
 
     println!("cargo::rerun-if-changed=hooks_x86_64.s\ncargo::rerun-if-changed=lock_hooks.map");
     run(&mut hooks("heap_hooks_x86_64.s", "libvesper-heap.so", &out));
     // Before glibc 2.34, that library has the functions that the hooks lead to.
     run(hooks("lock_hooks_x86_64.s", "libvesper-locks.so", &out)
-        .args(["-Wl,--version-script=lock_hooks.map,--no-as-needed", "-l:libpthread.so.0"]));
+        .args(["-Wl,--version-script=lock_hooks.map", "-l:libpthread.so.0"]));
 
     // This needs no 32-bit library or header.
     let source = "idle_auditor_i386.s";
     println!("cargo::rerun-if-changed={source}");
-    let mut cc = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
-    run(cc.args(["-m32", "-shared", "-nostdlib", "-s", source, "-o"]).arg(out.join("idle-auditor-i386.so")));
+    run(cc()
+        .args(["-m32", "-shared", "-nostdlib", "-s", source, "-o"])
+        .arg(out.join("idle-auditor-i386.so")));
+}
+
+fn cc() -> Command {
+    Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()))
 }
 
 fn hooks(source: &str, file: &str, out: &Path) -> Command {
     println!("cargo::rerun-if-changed={source}");
-    let mut cc = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    let mut cc = cc();
     cc.args(["-shared", "-nostdlib", "-s", "-Wl,-z,now,-z,initfirst,--eh-frame-hdr", source, "-o"]);
-    cc.arg(out.join(file));
+    // Before glibc 2.34, that library has the runtime's `dlsym`.
+    cc.arg(out.join(file)).args(["-Wl,--no-as-needed", "-l:libdl.so.2"]);
     cc
 }
 

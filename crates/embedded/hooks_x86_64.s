@@ -29,7 +29,7 @@
     .quad \name
 .endm
 
-.irp name, dlclose, mlockall, setrlimit, prlimit
+.irp name, dlopen, dlmopen, dlclose, mlockall, setrlimit, prlimit, sigaltstack
     hook \name, \name
 .endr
     hook setrlimit64, setrlimit

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use gimli::{EndianSlice, LittleEndian, Reader as _};
+
 use crate::header::string_at;
 use crate::{Image, ImageError};
 
@@ -14,7 +16,7 @@ pub struct DebugLink {
     pub crc: u32,
 }
 
-/// `.gnu_debugaltlink`: the file that `dwz` moved shared debug information to.
+/// `.gnu_debugaltlink`, or `.debug_sup` of DWARF 5: the file that `dwz` moved shared debug information to.
 #[derive(Clone, Debug)]
 pub struct AltLink {
     pub path: PathBuf,
@@ -28,7 +30,19 @@ impl Image {
     }
 
     pub fn alt_link(&self) -> Option<AltLink> {
-        self.linked_path(".gnu_debugaltlink").map(|(path, build_id)| AltLink { path, build_id })
+        let gnu = self.linked_path(".gnu_debugaltlink").map(|(path, build_id)| AltLink { path, build_id });
+        gnu.or_else(|| self.supplement(false))
+    }
+
+    /// `.debug_sup`, if this is the shared file or else one that needs it. A checksum stands in for the build id.
+    pub(crate) fn supplement(&self, is_shared: bool) -> Option<AltLink> {
+        let bytes = self.section_data(self.section(".debug_sup")?).ok()?;
+        let rest = bytes.strip_prefix(&[5, 0, is_shared.into()])?;
+        let path = string_at(rest, 0);
+        let mut rest = EndianSlice::new(rest.get(path.len() + 1..)?, LittleEndian);
+        let length = rest.read_uleb128().ok()?;
+        let build_id = rest.slice().get(..length as usize)?.to_vec();
+        Some(AltLink { path: OsStr::from_bytes(path).into(), build_id })
     }
 
     /// The checksum that a [`DebugLink`] to this file holds.

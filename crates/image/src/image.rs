@@ -44,7 +44,7 @@ impl Image {
         let build_id = (note_sections.map(|notes| (notes.offset, notes.size, notes.align)))
             .chain(note_segments.map(|notes| (notes.offset, notes.file_size, notes.align)))
             .find_map(|notes| find_note(&source, notes, elf::ELF_NOTE_GNU, elf::NT_GNU_BUILD_ID));
-        Ok(Image {
+        let mut image = Image {
             source: Arc::new(source),
             build_id: build_id.unwrap_or_default(),
             entry: ImageAddress(header.e_entry.get(LE)),
@@ -52,7 +52,11 @@ impl Image {
             sections,
             unwind_tables: OnceLock::new(),
             go_table: OnceLock::new(),
-        })
+        };
+        if image.build_id.is_empty() {
+            image.build_id = image.supplement(true).map(|own| own.build_id).unwrap_or_default();
+        }
+        Ok(image)
     }
 
     /// Empty when it has none.

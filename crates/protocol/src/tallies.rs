@@ -75,6 +75,8 @@ pub struct Header {
     pub mappings_lock: Word,
     /// The program is .NET's host, so its native allocations and waits are the runtime's own, and are left out.
     pub is_managed: Word,
+    /// It has asked for a library to be loaded so that its calls would pass the hooks by.
+    pub is_bypassed: Word,
     pub heap: Heap,
     pub log: LogHeader,
 }

@@ -27,6 +27,10 @@ pub enum Refusal {
     NoUnwindTables,
     #[error("its code is changed by the loader (it has text relocations)")]
     TextRelocations,
+    #[error(
+        "it is built with -fsplit-stack, which steps over its return addresses and leaves probes no stack"
+    )]
+    SplitStack,
     #[error("it holds {0}, which looks up the addresses of its own code in private tables")]
     PrivateTables(&'static str),
     #[error("it is damaged: its {0} cannot be read")]

@@ -181,10 +181,12 @@ pub unsafe fn table<T, const N: usize>(place: &Word) -> Option<&'static [T; N]> 
 pub struct SignalsHeld(u64);
 
 impl SignalsHeld {
+    /// All but `SIGBUS`, `SIGSEGV` and `SIGSYS`.
+    pub const SET: u64 = !(1 << 6 | 1 << 10 | 1 << 30);
+
     pub fn new() -> SignalsHeld {
         const SIG_BLOCK: usize = 0;
-        const BUS_SEGV_AND_SYS: u64 = 1 << 6 | 1 << 10 | 1 << 30;
-        SignalsHeld(change_signal_mask(SIG_BLOCK, !BUS_SEGV_AND_SYS))
+        SignalsHeld(change_signal_mask(SIG_BLOCK, SignalsHeld::SET))
     }
 }
 

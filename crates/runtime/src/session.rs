@@ -193,7 +193,7 @@ fn ask_of(
 }
 
 #[inline]
-fn is_due() -> bool {
+pub fn is_due() -> bool {
     let state = PROCESS.state.get();
     state == UNTRIED
         || RINGS_HEARD.get() != DOORBELL.rings.get()

@@ -76,7 +76,7 @@ impl Recording {
 pub fn prepare() {
     let mut key = 0;
     // SAFETY: the destructor lives for ever.
-    if unsafe { pthread_key_create(&mut key, at_end) } == 0 {
+    if crate::x86_64::has_thread_keys() && unsafe { pthread_key_create(&mut key, at_end) } == 0 {
         END_KEY.set(key.into());
     }
 }

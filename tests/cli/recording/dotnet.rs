@@ -116,6 +116,34 @@ fn collections_and_compilation_show_as_such_and_freed_code_loses_its_name() {
 }
 
 #[test]
+fn null_references_are_caught_under_fast_sampling_with_plainly_mapped_code() {
+    let Some((_, scratch)) = with_app() else { return };
+    let options =
+        ["record", "--sampler", "timer", "--frequency", "10000", "dotnet", "app.dll", "300", "faults"];
+    finish(scratch.vesper_command(&options).env("DOTNET_EnableWriteXorExecute", "0")).success();
+    let tree = scratch.report("call-tree", &[]);
+    assert!(samples(&tree, &[MAIN, "Shop.Program.Faults()"], &[]) >= 500, "{:?}", tree.stacks());
+}
+
+#[test]
+fn managed_code_is_named_in_another_container() {
+    let Some((_, scratch)) = with_app() else { return };
+    let unshare = ["-Urmpf", "--mount-proc", "--kill-child"];
+    if finish(scratch.command("unshare").args(unshare).arg("true")).code != Some(0) {
+        return eprintln!("skipped: this machine allows no user namespaces");
+    }
+    let script = "mkdir private && mount -t tmpfs none private && cp app.* private && \
+                  exec dotnet private/app.dll 0 input";
+    let mut container = Running::start(scratch.command("unshare").args(unshare).args(["sh", "-c", script]));
+    container.output.expect("started");
+    running::until("its frames are named", || {
+        scratch.record(&["--event", "wall", "--pid", &container.pid().to_string(), "--duration", "200ms"]);
+        samples(&scratch.report("call-tree", &[]), &[MAIN, "System.Console.ReadLine()"], &[]) >= 100
+    });
+    assert_eq!(container.wait(), Some(0));
+}
+
+#[test]
 fn a_running_program_is_read_where_it_waits() {
     let Some((_, scratch)) = with_app() else { return };
     let mut app = Running::start(scratch.command("dotnet").args(["app.dll", "0", "input"]));

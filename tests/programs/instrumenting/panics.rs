@@ -28,3 +28,9 @@ fn main() {
     println!("{}", std::panic::catch_unwind(|| fails(black_box(5))).is_err());
     fails(black_box(6));
 }
+
+#[test]
+#[should_panic(expected = "out of bounds")]
+fn it_fails() {
+    fails(black_box(7));
+}

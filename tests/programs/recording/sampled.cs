@@ -106,6 +106,9 @@ public static unsafe class Program
         context.Unload();
     }
 
+    [MethodImpl(Hot)] static int Length(string text) => text.Length;
+    static void Faults() { while (Going) try { sink += Length(null); } catch (NullReferenceException) { sink++; } }
+
     static void Sleeping() => Thread.Sleep(300);
 
     public static void Main(string[] arguments)
@@ -126,6 +129,7 @@ public static unsafe class Program
                 case "compiling": Compiling(); break;
                 case "reused": Reused(); break;
                 case "plugin": Plugin(); break;
+                case "faults": Faults(); break;
                 case "sleeping": Sleeping(); break;
                 case "input": Console.ReadLine(); break;
             }

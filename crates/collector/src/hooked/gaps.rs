@@ -99,6 +99,16 @@ impl Gaps {
                 format!("{text}{}.", if self.is_for_locks { "" } else { ", or sample with --period" }),
             );
         }
+        if header.is_bypassed.get() != 0 && header.is_managed.get() == 0 {
+            let lost = match self.is_for_locks {
+                true => "waits are not recorded",
+                false => "allocations are not recorded, and what it frees can seem to leak",
+            };
+            self.note(
+                name,
+                format!("it loaded a library with RTLD_DEEPBIND or dlmopen. That library's {lost}."),
+            );
+        }
         if header.missed.get() > 0 {
             let noun = if self.is_for_locks { "waits or unlocks" } else { "allocations and frees" };
             let why = "in a signal handler, in a fork that could not reach Vesper, or for lack of memory";

@@ -104,8 +104,10 @@ fn entry_body<'a>(file: &Elf<'a>, address: u64) -> Option<Reader<'a>> {
 }
 
 fn read_cie(mut body: Reader) -> Option<Cie> {
-    let (0, 1 | 3) = (body.u32()?, body.u8()?) else { return None };
+    let (0, version @ (1 | 3 | 4)) = (body.u32()?, body.u8()?) else { return None };
     let letters = body.string()?;
+    // The sizes of an address and of a segment selector.
+    (version < 4 || body.take(2)?.bytes == [8, 0]).then_some(())?;
     let mut cie = Cie {
         code_alignment: body.uleb()?,
         data_alignment: body.sleb()?,

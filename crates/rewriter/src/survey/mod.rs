@@ -48,6 +48,9 @@ impl<'a> Survey<'a> {
         let mut decoder =
             BodyDecoder { file: &file, slots: &slots, starts: &starts, references: References::default() };
         let mut parts = Parts::decode(&tables, fdes, &mut decoder);
+        if decoder.references.splits_stack {
+            return Err(Refusal::SplitStack);
+        }
         let landmarks = Landmarks::gather(&dynamic, &parts, &plts, decoder);
 
         parts.mark_labels(&landmarks);

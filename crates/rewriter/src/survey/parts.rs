@@ -189,6 +189,7 @@ fn decode_bodies(parts: &mut [Part], decoder: &mut BodyDecoder) {
     for references in found {
         decoder.references.taken.extend(references.taken);
         decoder.references.read.extend(references.read);
+        decoder.references.splits_stack |= references.splits_stack;
     }
 }
 

@@ -11,7 +11,7 @@ use crate::Obstacle;
 use crate::elf::{Elf, Slot, Slots};
 use crate::frames::Rows;
 
-/// Where `-fsplit-stack` keeps its limit. `__morestack` takes the byte after its call for a `ret`, and skips it.
+/// Where `-fsplit-stack` keeps its limit.
 const SPLIT_STACK_LIMIT: u64 = 0x70;
 
 /// The addresses of code that instructions name without branching to them.
@@ -19,6 +19,8 @@ const SPLIT_STACK_LIMIT: u64 = 0x70;
 pub(crate) struct References {
     pub taken: Vec<u64>,
     pub read: Vec<u64>,
+    /// Some code checks that limit. It need not be the code that calls `__morestack`: gold rewrites the check.
+    pub splits_stack: bool,
 }
 
 pub(crate) struct BodyDecoder<'d, 'a> {
@@ -77,7 +79,7 @@ impl BodyDecoder<'_, '_> {
     }
 
     fn classify(
-        &self,
+        &mut self,
         instruction: &Instruction,
         step: &mut Step,
         recent: &Recent,
@@ -110,6 +112,7 @@ impl BodyDecoder<'_, '_> {
                 if instruction.segment_prefix() == Register::FS
                     && instruction.memory_displacement64() == SPLIT_STACK_LIMIT =>
             {
+                self.references.splits_stack = true;
                 return Err(Obstacle::Immovable);
             }
             _ => match instruction.flow_control() {

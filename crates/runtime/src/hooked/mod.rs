@@ -5,16 +5,20 @@
 //! | `visit` | A thread's state, and whether it is switched on |
 //! | `paths` | Interning frames and sites |
 //! | `loads` | Libraries that come and go |
+//! | `bypass` | Libraries that bind past the hooks |
 //! | `limits` | Giving addresses back to a program that limits its own |
+//! | `room` | A spare stack, for a hook that runs on a small one |
 //! | `next` | The functions that hooks stand in for |
 //! | `lock`, `growing` | A lock and an array that need no C library |
 
+mod bypass;
 mod growing;
 mod limits;
 mod loads;
 mod lock;
 mod next;
 mod paths;
+mod room;
 mod visit;
 mod x86_64;
 
@@ -31,7 +35,7 @@ pub use self::lock::Lock;
 pub use self::next::{Next, find_anywhere};
 pub use self::paths::intern;
 pub use self::visit::Visit;
-pub use self::x86_64::locals;
+pub use self::x86_64::{call_aside, locals};
 use crate::session::{self, Session};
 use crate::x86_64::PROCESS;
 use crate::{clr, exports, heap, kernel, locking, locks, unwind};
@@ -53,6 +57,8 @@ unsafe extern "C" {
 /// Call it from an initialiser, with the environment that the loader passed to that.
 pub unsafe fn prepare(environment: *const *const c_char) -> bool {
     limits::find_all();
+    bypass::find_all();
+    room::SIGALTSTACK.find();
     if x86_64::has_sanitizer() {
         return false;
     }
@@ -94,8 +100,10 @@ pub fn is_tallies(start: u64) -> bool {
 
 /// Joins or leaves, if that is due. A process asks each session once.
 #[cold]
+#[inline(never)]
 pub fn join() -> Option<Session> {
-    let Some(session) = Session::get() else {
+    let session = if session::is_due() { room::aside(|_| Session::get()) } else { Session::joined() };
+    let Some(session) = session else {
         PROCESS.tallies.set(0);
         note_lost_child();
         return None;
@@ -103,7 +111,7 @@ pub fn join() -> Option<Session> {
     let asker = [PROCESS.born.get(), session.board.started.get()];
     let is_new = || ASKED.each_ref().map(Word::get) != asker;
     if is_new() && session::is_own_process() {
-        session::exclusively(|| {
+        let ask = || {
             if is_new() {
                 PROCESS.tallies.set(0);
                 if clr::memory::is_asked_for() {
@@ -112,7 +120,9 @@ pub fn join() -> Option<Session> {
                 map().or_else(note_lost_child);
                 ASKED.iter().zip(asker).for_each(|(word, value)| word.set(value));
             }
-        });
+            Some(())
+        };
+        room::aside(|_| session::exclusively(ask));
     }
     Some(session)
 }
@@ -145,6 +155,7 @@ fn map() -> Option<()> {
         limits::ROOM.set(tallies.sites.len() as u64);
         // Its profiler would take a lock's sums for a heap's.
         (!tallies.is_for_locks() || !clr::memory::is_asked_for()).then_some(())?;
+        tallies.header.is_bypassed.set(bypass::IS_BYPASSED.get());
         heap::begin(&tallies);
         locks::forget_all();
         TALLIES = Some(tallies);

@@ -2,17 +2,20 @@ use vesper_bare::system;
 use vesper_protocol::area::Word;
 use vesper_protocol::board::Key;
 use vesper_protocol::switch::Decision;
-use vesper_protocol::tallies::{MOST_THREADS, Tallies};
+use vesper_protocol::tallies::{MOST_THREADS, OVERFLOW, Tallies};
 
+use super::room::{self, Room, SPARE_SIZE};
 use super::{locals, paths, x86_64};
-use crate::unwind::Trail;
+use crate::session::Session;
+use crate::unwind::{Position, Trail};
 use crate::x86_64::epoch;
-use crate::{heap, kernel, locks};
+use crate::{clr, heap, kernel, locks};
 
 /// Every [`State`] that was ever made.
 static STATES: Word = Word::new(0);
 
-/// All zero is a new one.
+/// All zero is a new one. Beneath it lies its thread's spare stack.
+#[repr(align(16))]
 struct State {
     /// The address of its thread's locals. A thread that has the same can only be a later one, and takes it over.
     owner: u64,
@@ -23,6 +26,7 @@ struct State {
     tid: u32,
     place: u32,
     trail: Trail,
+    room: Room,
     heap: heap::ThreadState,
     managed_wait: locks::Wait,
 }
@@ -48,7 +52,8 @@ impl Visit {
             (Some(state), Some((tallies, stamp))) if state.known == (epoch(), stamp) => {
                 Some(Visit { tallies, state })
             }
-            (state, _) => catch_up(state).or_else(|| {
+            // One after the other, since both may run on a small stack.
+            (state, _) => catch_up(state, epoch(), super::join()).or_else(|| {
                 locals.is_busy.set(0);
                 None
             }),
@@ -84,11 +89,26 @@ impl Visit {
         self.state.place as usize == MOST_THREADS - 1
     }
 
-    /// For this thread's stack, less the runtime's own frames.
+    /// Runs `work` on a stack that has room to unwind on, and tells it where to unwind from.
     #[inline(always)]
-    pub fn node(&mut self) -> u32 {
+    pub fn with_room<T>(&mut self, work: impl FnOnce(&mut Visit, Position) -> Option<T>) -> Option<T> {
+        let at = x86_64::here();
+        // .NET's threads have large stacks, and it stops them by signals.
+        if self.state.room.holds(at.sp) || clr::is_present() {
+            return work(self, at);
+        }
+        room::aside(|at| {
+            let result = work(self, at);
+            self.state.room.follow(self.state.trail.own_stack());
+            result
+        })
+    }
+
+    /// For this thread's stack, less the runtime's own frames. Inlined, its frame would be on a small stack too.
+    #[inline(never)]
+    pub fn node(&mut self, at: Position) -> u32 {
         let tallies = self.tallies;
-        self.state.trail.follow(x86_64::here(), |parent, address| paths::frame(tallies, parent, address))
+        self.state.trail.follow(at, |parent, address| paths::frame(tallies, parent, address))
     }
 
     #[inline(always)]
@@ -98,7 +118,12 @@ impl Visit {
 
     #[inline(always)]
     pub fn site(&mut self, class: u32) -> u32 {
-        let node = self.node();
+        self.with_room(|visit, at| Some(visit.site_from(at, class))).unwrap_or(OVERFLOW)
+    }
+
+    #[inline(always)]
+    pub fn site_from(&mut self, at: Position, class: u32) -> u32 {
+        let node = self.node(at);
         self.site_at(node, class)
     }
 }
@@ -112,9 +137,8 @@ impl Drop for Visit {
 
 #[cold]
 #[inline(never)]
-fn catch_up(state: Option<&'static mut State>) -> Option<Visit> {
-    let epoch = epoch();
-    let (session, (tallies, stamp)) = (super::join()?, super::current()?);
+fn catch_up(state: Option<&'static mut State>, epoch: u64, session: Option<Session>) -> Option<Visit> {
+    let (session, (tallies, stamp)) = (session?, super::current()?);
     let Some(state) = state.or_else(claim) else {
         tallies.header.missed.increment();
         return None;
@@ -127,6 +151,7 @@ fn catch_up(state: Option<&'static mut State>) -> Option<Visit> {
         thread.slice.set(tallies.header.slice.get());
         thread.tid.set(state.tid.into());
         state.trail.forget();
+        state.room = Room::NONE;
         state.managed_wait = locks::Wait::NONE;
         state.heap.begin(state.known.1 == 0);
     }
@@ -145,7 +170,7 @@ fn claim() -> Option<&'static mut State> {
             state = (*state).next as *mut State;
         }
         if state.is_null() {
-            state = system::map_private(size_of::<State>()).ok()?.cast();
+            state = system::map_private(SPARE_SIZE).ok()?.add(SPARE_SIZE).cast::<State>().sub(1);
             (*state).owner = owner;
             STATES.update(|first| {
                 (*state).next = first;
@@ -154,6 +179,7 @@ fn claim() -> Option<&'static mut State> {
         }
         (*state).known = (0, 0);
         locals().state.set(state as u64);
+        locals().spare.set(state as u64);
         state.as_mut()
     }
 }

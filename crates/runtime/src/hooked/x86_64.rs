@@ -14,6 +14,10 @@ pub struct Locals {
     pub turns: Word,
     pub(super) state: Word,
     pub(super) is_busy: Word,
+    /// The top of its spare stack, or zero if it has none or is using it.
+    pub(super) spare: Word,
+    /// The start and the size of its `sigaltstack`.
+    pub(super) signal_stack: [Word; 2],
 }
 
 global_asm!(
@@ -25,6 +29,19 @@ global_asm!(
     ".popsection",
     SIZE = const size_of::<Locals>(),
 );
+
+global_asm!(
+    include_str!("aside_x86_64.s"),
+    HELD = const crate::kernel::SignalsHeld::SET as i64,
+    SPARE = const core::mem::offset_of!(Locals, spare),
+    SPARE_SIZE = const super::room::SPARE_SIZE,
+);
+
+// SAFETY: it is defined above, and only calls `work`.
+unsafe extern "C" {
+    #[link_name = "vesper_aside"]
+    pub safe fn call_aside(data: u64, work: extern "C" fn(u64, u64, u64, u64) -> u64) -> u64;
+}
 
 /// They must not be handed to another thread.
 #[inline(always)]

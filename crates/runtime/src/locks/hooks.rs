@@ -10,8 +10,9 @@ use core::sync::atomic::Ordering::Relaxed;
 use vesper_protocol::area::Word;
 use vesper_protocol::locks::Kind;
 
-use super::{Wait, errno, errno_place, is_hooked, releasing, table};
-use crate::hooked::{Next, Visit, find_anywhere};
+use super::{IS_HOOKED, Wait, errno, errno_place, is_hooked, releasing, releasing_from, table};
+use crate::hooked::{Next, Visit, call_aside, find_anywhere};
+use crate::unwind::Position;
 
 type Arguments = (u64, u64, u64, u64);
 
@@ -31,6 +32,7 @@ static MUTEX_TRY: Next = Next::new(c"pthread_mutex_trylock");
 static READ_TRY: Next = Next::new(c"pthread_rwlock_tryrdlock");
 static WRITE_TRY: Next = Next::new(c"pthread_rwlock_trywrlock");
 static SEMAPHORE_TRY: Next = Next::new(c"sem_trywait");
+static SEMAPHORE_POST: Next = Next::new(c"sem_post");
 static TEST_CANCEL: Next = Next::new(c"pthread_testcancel");
 
 /// What the shim calls while a lock is free or has no waiters. Until it is filled, every call comes here.
@@ -43,7 +45,7 @@ pub struct Shortcuts {
 
 impl Shortcuts {
     pub fn fill(&self) {
-        use nexts::{pthread_mutex_lock, pthread_mutex_unlock, pthread_rwlock_unlock, sem_post};
+        use nexts::{pthread_mutex_lock, pthread_mutex_unlock, pthread_rwlock_unlock};
         let functions = [
             &MUTEX_TRY,
             &READ_TRY,
@@ -51,7 +53,7 @@ impl Shortcuts {
             &pthread_mutex_lock,
             &pthread_mutex_unlock,
             &pthread_rwlock_unlock,
-            &sem_post,
+            &SEMAPHORE_POST,
         ];
         let found = functions
             .map(|next| next.address.get())
@@ -68,7 +70,7 @@ impl Shortcuts {
 /// Now, since a later look-up could deadlock, or lose the program's `dlerror`.
 pub fn prepare() {
     find_all();
-    [&MUTEX_TRY, &READ_TRY, &WRITE_TRY, &SEMAPHORE_TRY, &TEST_CANCEL]
+    [&MUTEX_TRY, &READ_TRY, &WRITE_TRY, &SEMAPHORE_TRY, &SEMAPHORE_POST, &TEST_CANCEL]
         .into_iter()
         .for_each(|next| _ = next.find());
 }
@@ -175,6 +177,31 @@ fn release(next: &Next, (lock, b, c, d): Arguments) -> c_int {
     if table::may_have_waiters(lock) { charged(lock, next) } else { call(next, (lock, b, c, d)) }
 }
 
+/// The one function here that a signal handler may call. So it leaves the caller's stack before it has a frame.
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn vesper_hook_sem_post() {
+    extern "C" fn unrecorded(semaphore: u64) -> c_int {
+        call(&SEMAPHORE_POST, (semaphore, 0, 0, 0))
+    }
+    extern "C" fn recorded(semaphore: u64, ip: u64, sp: u64, fp: u64) -> c_int {
+        releasing_from(Some(&Position { ip, sp, fp }), semaphore, || unrecorded(semaphore))
+    }
+    core::arch::naked_asm!(
+        ".cfi_startproc",
+        "cmp qword ptr [rip + {IS_HOOKED}], 0",
+        "je {unrecorded}",
+        "lea rsi, [rip + {recorded}]",
+        "jmp {call_aside}",
+        ".cfi_endproc",
+        IS_HOOKED = sym IS_HOOKED,
+        unrecorded = sym unrecorded,
+        recorded = sym recorded,
+        call_aside = sym call_aside,
+    )
+}
+
 #[inline(always)]
 fn condition(next: &Next, arguments: Arguments) -> c_int {
     if !is_hooked() {
@@ -242,7 +269,6 @@ hooks! { |it|
     sem_wait => semaphore();
     sem_timedwait => semaphore() if is_deadline(it.1);
     sem_clockwait => semaphore_by_look() if is_clock(it.1) && is_deadline(it.2);
-    sem_post => release();
 
     pthread_cond_wait = Next::versioned(c"pthread_cond_wait", true) => condition();
     pthread_cond_timedwait = Next::versioned(c"pthread_cond_timedwait", true) => condition();

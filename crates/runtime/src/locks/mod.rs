@@ -20,6 +20,7 @@ use vesper_protocol::locks::CAUSED_TICKS;
 pub use self::table::forget_all;
 pub use self::wait::Wait;
 use crate::hooked::{self, Visit};
+use crate::unwind::Position;
 
 static IS_HOOKED: Word = Word::new(0);
 /// From a thread's locals. Both lie in the static block, which is laid out alike for every thread.
@@ -73,18 +74,27 @@ fn errno() -> c_int {
 /// Charges the caller with the time that others have waited. Its stack is taken once they are free to go on.
 #[inline(always)]
 fn releasing<T>(address: u64, release: impl FnOnce() -> T) -> T {
+    releasing_from(None, address, release)
+}
+
+/// `left` is where the caller's stack was left for a spare one.
+#[inline(always)]
+fn releasing_from<T>(left: Option<&Position>, address: u64, release: impl FnOnce() -> T) -> T {
     let owed = table::settle(address);
     let outcome = release();
     if let Some((resource, ticks)) = owed {
-        charge(resource, ticks);
+        charge(left, resource, ticks);
     }
     outcome
 }
 
 #[inline(never)]
-fn charge(resource: u32, ticks: u64) -> Option<()> {
+fn charge(left: Option<&Position>, resource: u32, ticks: u64) -> Option<()> {
     let mut visit = Visit::begin().filter(Visit::is_on)?;
-    let site = visit.site(resource);
+    let site = match left {
+        Some(&at) => visit.site_from(at, resource),
+        None => visit.site(resource),
+    };
     visit.tallies.sites.get(site as usize)?.sums[CAUSED_TICKS].increase(ticks);
     Some(())
 }

@@ -6,6 +6,7 @@ use vesper_protocol::tallies::{MAPPINGS_OVERFLOW, OVERFLOW, Tallies};
 
 use super::table::{self, Entry};
 use crate::hooked::{self, Next, Visit};
+use crate::unwind::Position;
 use crate::x86_64::epoch;
 
 static CLEANUP_PUSH: Next = Next::new(c"_pthread_cleanup_push");
@@ -43,8 +44,13 @@ impl Wait {
     }
 
     pub fn open(visit: &mut Visit, kind: Kind, address: u64, holder: u32) -> Option<Wait> {
+        visit.with_room(|visit, at| Wait::open_from(visit, at, kind, address, holder))
+    }
+
+    #[inline(never)]
+    fn open_from(visit: &mut Visit, at: Position, kind: Kind, address: u64, holder: u32) -> Option<Wait> {
         let tallies = Some(visit.tallies).filter(|tallies| tallies.is_for_locks())?;
-        let (node, entry) = (visit.node(), (address != 0).then(|| table::entry(address)).flatten());
+        let (node, entry) = (visit.node(at), (address != 0).then(|| table::entry(address)).flatten());
         let resource = match entry {
             Some(entry) => entry.resource(tallies, kind, node),
             None => table::resource(tallies, kind, None, node),

@@ -55,6 +55,10 @@ pub fn prepare() {
     modules::prepare();
 }
 
+pub fn is_readable(address: u64) -> bool {
+    pages::Pages::default().hold(address, 1)
+}
+
 /// Gives `each` the key and the frame of every open call, innermost first. True if it reached the root of a
 /// thread or a fiber.
 ///

@@ -76,12 +76,14 @@ fn open_entry(reader: &mut Reader, start: u64) -> Option<()> {
 
 /// Leaves the reader at the initial instructions.
 fn read_cie(reader: &mut Reader) -> Option<Cie> {
-    let [0, 0, 0, 0, 1 | 3] = reader.bytes()? else { return None };
+    let [0, 0, 0, 0, version @ (1 | 3 | 4)] = reader.bytes()? else { return None };
     let (mut letters, mut shift) = (0u64, 0);
     while let letter @ 1.. = reader.u8()? {
         letters |= u64::from(letter).checked_shl(shift)?;
         shift += 8;
     }
+    // The sizes of an address and of a segment selector.
+    (version < 4 || reader.bytes()? == [8, 0]).then_some(())?;
     let (1, data_alignment, 16) = (reader.uleb()?, reader.sleb()?, reader.u8()?) else { return None };
     let data_alignment = data_alignment.try_into().ok()?;
     let mut cie = Cie { data_alignment, address_encoding: 0, has_augmentation_data: false, is_signal: false };

@@ -54,6 +54,11 @@ impl Trail {
         self.readable.iter().for_each(|word| word.set(0));
     }
 
+    /// As much as has been seen of it.
+    pub fn own_stack(&self) -> core::ops::Range<u64> {
+        self.readable[0].get()..self.readable[1].get()
+    }
+
     /// The node of the innermost frame, where `at.ip` is the address of an instruction. `child` gives the node of
     /// an address beneath another node.
     #[inline]

@@ -197,6 +197,20 @@ pub fn locals_offset() -> u64 {
     offset
 }
 
+/// Before glibc 2.34 they are in `libpthread`, which a program with one thread does not load.
+pub fn has_thread_keys() -> bool {
+    let address: u64;
+    // SAFETY: the loader has filled that word, with zero if there is no such function.
+    unsafe {
+        asm!(
+            ".weak pthread_key_create, pthread_setspecific",
+            "mov {}, [rip + pthread_key_create@GOTPCREL]",
+            out(reg) address, options(readonly, nostack),
+        );
+    }
+    address != 0
+}
+
 /// Gives the site's module the other kind of probes, for a session that measures otherwise than the last.
 ///
 /// # Safety

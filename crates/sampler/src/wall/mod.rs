@@ -100,6 +100,16 @@ impl Wall {
         }
         // What is left in it afterwards was ended by an `exec`.
         let mut earlier = std::mem::take(&mut self.threads);
+        // An attached thread's time counts from here, and not from when the slow first looks at the others are over.
+        for tid in recorder.tasks.tids() {
+            if let Some(thread) = recorder.tasks.thread(tid)
+                && !thread.is_fresh
+                && !earlier.contains_key(&thread.record)
+                && let Ok(files) = ThreadWatch::open(tid)
+            {
+                earlier.insert(thread.record, Watched::new(thread, &files, recorder.now()));
+            }
+        }
         for tid in recorder.tasks.tids() {
             let Some(thread) = recorder.tasks.thread(tid) else { continue };
             let mut watched = earlier.remove(&thread.record);
