@@ -6,8 +6,8 @@ mod comparing;
 mod contention;
 mod dotnet;
 mod dotnet_instrumenting;
-
 mod hazards;
+mod fuzzing;
 mod installing;
 mod instrumenting;
 mod interchange;

@@ -8,4 +8,6 @@ pub enum Error {
     Damaged,
     #[error("its metadata is in the form that only edit-and-continue uses")]
     IndirectTables,
+    #[error("it is past the limit of 256 MiB for an embedded PDB, unpacked")]
+    TooLarge,
 }

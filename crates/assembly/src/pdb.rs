@@ -12,7 +12,7 @@ const CODE_VIEW: u32 = 2;
 const EMBEDDED_PDB: u32 = 17;
 /// Tells the entry of a Portable PDB from that of a Windows one, which ReadyToRun images list as well.
 const PORTABLE_VERSION: u16 = 0x504d;
-const MAX_EMBEDDED_BYTES: u32 = 1 << 30;
+const MAX_EMBEDDED_BYTES: u32 = 256 << 20;
 const MAX_PATH_BYTES: usize = 1 << 16;
 
 /// Equal in an assembly and its PDB.
@@ -72,12 +72,15 @@ impl Pdb {
     pub(crate) fn embedded(entry: DebugEntry<'_>) -> Option<Result<Pdb, Error>> {
         let inflate = || {
             let mut data = Cursor(entry.data.strip_prefix(b"MPDB")?);
-            let size = data.u32().filter(|&size| size <= MAX_EMBEDDED_BYTES)?;
+            let size = data.u32()?;
+            if size > MAX_EMBEDDED_BYTES {
+                return Some(Err(Error::TooLarge));
+            }
             let mut bytes = Vec::new();
             DeflateDecoder::new(data.0).take(size.into()).read_to_end(&mut bytes).ok()?;
-            Some(bytes)
+            Some(Pdb::parse(bytes))
         };
-        (entry.kind == EMBEDDED_PDB).then(|| inflate().ok_or(Error::Damaged).and_then(Pdb::parse))
+        (entry.kind == EMBEDDED_PDB).then(|| inflate().unwrap_or(Err(Error::Damaged)))
     }
 
     pub fn id(&self) -> PdbId {

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use gimli::{EndianSlice, LittleEndian, Reader as _};
 
 use crate::header::string_at;
-use crate::{Image, ImageError};
+use crate::{Image, ImageError, xz};
+
+const LARGEST_MINI_DEBUG_INFO: u64 = 256 << 20;
 
 /// `.gnu_debuglink`: the name of the debug file, and the checksum of its bytes.
 #[derive(Clone, Debug)]
@@ -59,6 +61,11 @@ impl Image {
     pub fn mini_debug_info(&self) -> Result<Option<Image>, ImageError> {
         let Some(section) = self.section(".gnu_debugdata") else { return Ok(None) };
         let compressed = self.section_data(section)?;
+        if xz::unpacked_size(&compressed).ok_or(ImageError::Damaged("MiniDebugInfo"))?
+            > LARGEST_MINI_DEBUG_INFO
+        {
+            return Err(ImageError::Limit("256 MiB for MiniDebugInfo, unpacked"));
+        }
         let mut bytes = Vec::new();
         lzma_rs::xz_decompress(&mut &compressed[..], &mut bytes)
             .map_err(|_| ImageError::Damaged("MiniDebugInfo"))?;

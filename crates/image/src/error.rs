@@ -12,6 +12,8 @@ pub enum ImageError {
     /// Names the part at fault.
     #[error("it is damaged, in its {0}")]
     Damaged(&'static str),
+    #[error("it is past the limit of {0}")]
+    Limit(&'static str),
     #[error("it changed after it was opened")]
     Changed,
 }

@@ -26,6 +26,7 @@ mod tests;
 mod tooling;
 mod unwind_row;
 mod unwind_tables;
+mod xz;
 
 pub use address::{FileOffset, ImageAddress, MappedAddress};
 pub use debug_link::{AltLink, DebugLink};

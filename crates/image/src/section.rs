@@ -10,8 +10,11 @@ use crate::{ImageAddress, ImageError};
 
 type SectionHeader = elf::SectionHeader64<LE>;
 
-/// Deflate cannot pass 1,032, and no real section nears that with Zstandard.
-const GREATEST_COMPRESSION_RATIO: u64 = 1100;
+/// Debug information packs to about a fifth. Only small sections do much better.
+const MOST_EXPANSION: u64 = 50;
+const FREE_EXPANSION: u64 = 64 << 20;
+/// A longer one counts as none. Any number of sections can share a name, and each has a copy.
+const LONGEST_NAME: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub struct Section {
@@ -44,8 +47,9 @@ impl Section {
         };
         let names = headers.get(names).filter(|names| names.sh_type.get(LE) == elf::SHT_STRTAB)?;
         let names = source.read(names.sh_offset.get(LE), names.sh_size.get(LE)).ok()?;
+        let name = |at: usize| string_at(&names[..names.len().min(at + LONGEST_NAME)], at);
         let sections = headers.iter().map(|raw| Section {
-            name: String::from_utf8_lossy(string_at(&names, raw.sh_name.get(LE) as usize)).into_owned(),
+            name: String::from_utf8_lossy(name(raw.sh_name.get(LE) as usize)).into_owned(),
             kind: raw.sh_type.get(LE),
             address: raw.sh_addr.get(LE),
             offset: raw.sh_offset.get(LE),
@@ -90,9 +94,12 @@ impl Section {
         } else {
             return Ok(bytes);
         };
-        let plausible =
-            compressed.filter(|data| data.uncompressed_size / GREATEST_COMPRESSION_RATIO <= self.size);
-        plausible.and_then(decompress).ok_or(ImageError::Damaged("compressed sections"))
+        if compressed
+            .is_some_and(|data| data.uncompressed_size > FREE_EXPANSION + bytes.len() as u64 * MOST_EXPANSION)
+        {
+            return Err(ImageError::Limit("64 MiB plus 50 times its size for a section, unpacked"));
+        }
+        compressed.and_then(decompress).ok_or(ImageError::Damaged("compressed sections"))
     }
 }
 

@@ -3,6 +3,9 @@ use crate::{
     Process, Profile, Quality, Run, SingleCalls, Slice, Symbols, Thread,
 };
 
+/// Each node of a view has a figure for each.
+const MOST_METRICS: usize = 128;
+
 /// What changed in a profile.
 ///
 /// `run` and `quality` replace the old ones. A process, thread or module replaces the record with its
@@ -74,6 +77,7 @@ impl Profile {
         let run = update.run.as_ref().unwrap_or(&self.run);
         let same_columns = self.slices.is_empty() || run.metrics.len() == self.run.metrics.len();
         require("settings", Method::try_from(run.method).is_ok() && !run.metrics.is_empty() && same_columns)?;
+        require("metrics, which are past the limit of 128,", run.metrics.len() <= MOST_METRICS)?;
 
         let has_heap_metrics =
             run.metrics.iter().map(|it| &*it.name).eq(HeapMetric::ALL.map(HeapMetric::name));

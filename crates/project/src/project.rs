@@ -11,6 +11,7 @@ use crate::{Keys, Mistake, ProjectError, Target};
 
 pub const FILE_NAME: &str = "vesper.toml";
 
+const MOST_TARGETS: usize = 1000;
 const SECTIONS: [&str; 2] = ["target", "budget"];
 
 /// A `vesper.toml` with no mistake in it, or the place for one.
@@ -100,6 +101,9 @@ fn read_sections(text: &str, keys: &Keys) -> Result<(Vec<Target>, Vec<Budget>), 
             if name == "budget" {
                 budgets.push(crate::budget::read(table, text)?);
                 continue;
+            }
+            if targets.len() == MOST_TARGETS {
+                return Err(Fault::at(table.span(), "this target is past the limit of 1,000"));
             }
             let target = Target::read(table, keys)?;
             if let Some(twin) = targets.iter().find(|other| share_profiles(other.name(), target.name())) {

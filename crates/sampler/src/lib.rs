@@ -41,7 +41,7 @@ mod wall;
 pub use code::{AddressMap, ModuleImage, Modules, find};
 pub use error::SampleError;
 pub use generated::dotnet::{AskedCode, Assemblies, present};
-pub use generated::named::variables;
+pub use generated::named::{announced_functions, variables};
 pub use recorder::Batch;
 pub use sampler::{RootChange, Sampler, Target};
 pub use settings::{Event, Mechanism, Settings};

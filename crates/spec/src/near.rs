@@ -1,6 +1,8 @@
 use crate::Outline;
 
 const SUGGESTIONS: usize = 5;
+/// Comparing two names takes time and memory as the product of their lengths.
+const MOST_COMPARED: usize = 256;
 const LEAST_LIKENESS: f64 = 0.55;
 
 /// The few names that the user may have meant by `wanted`, best first and without their parameters.
@@ -18,7 +20,8 @@ pub fn near_names<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) ->
 }
 
 fn likeness(wanted: &str, name: &Outline) -> f64 {
-    let by_edits = strsim::normalized_damerau_levenshtein(wanted, &name.last_segment().to_lowercase());
+    let start = |text: &str| text[..text.floor_char_boundary(MOST_COMPARED)].to_lowercase();
+    let by_edits = strsim::normalized_damerau_levenshtein(&start(wanted), &start(name.last_segment()));
     let contained = wanted.len() >= 3 && name.path.to_lowercase().contains(wanted);
     if contained { by_edits.max(LEAST_LIKENESS + by_edits / 4.0) } else { by_edits }
 }

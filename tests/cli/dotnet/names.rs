@@ -2,8 +2,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use vesper_assembly::{Assembly, Pdb};
 use vesper_profile::{Location, LocationKind, ManagedAddress, Module, ModuleKind};
 use vesper_symbols::Symbolizer;
@@ -49,14 +47,6 @@ fn assert_as_in_source(path: &Path) {
     assert!(missing.is_empty() && warnings.is_empty(), "{missing:#?} {warnings:?} {found:#?}");
 }
 
-fn use_all(assembly: &Assembly) {
-    let _ = (assembly.pdb_reference().map(|pdb| pdb.file_name()), assembly.native_header_rva());
-    for method in assembly.methods().take(300) {
-        let _ = (assembly.method_name(method), assembly.is_small(method), assembly.is_plumbing(method));
-        let _ = [0x01, 0x02, 0x1b].map(|table| assembly.type_name(table << 24 | method & 0xff_ffff));
-    }
-}
-
 #[test]
 fn methods_have_the_names_and_lines_of_the_source() {
     let (Some(dotnet), scratch) = (Dotnet::find(), Scratch::new()) else { return };
@@ -78,21 +68,11 @@ fn methods_have_the_names_and_lines_of_the_source() {
     }
 
     let files = [fs::read(scratch.path("beside.dll")).unwrap(), stale];
-    let damage = prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..40);
-    let config =
-        Config { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..Config::default() };
-    let survives = TestRunner::new(config).run(&damage, |damage| {
-        let [assembly, pdb] = files.clone().map(|mut bytes| {
-            damage.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
-            bytes
-        });
-        Assembly::parse(assembly).iter().for_each(use_all);
-        if let Ok(pdb) = Pdb::parse(pdb) {
-            (1..100).flat_map(|row| pdb.lines(row)).for_each(|line| drop(pdb.document(line.document)));
-        }
-        Ok(())
-    });
-    survives.unwrap();
+    for file in files {
+        let accepted =
+            (0..1000).filter(|&seed| vesper_fuzz::assembly(&vesper_fuzz::damaged(&file, seed, 40)));
+        assert!((100..1000).contains(&accepted.count()));
+    }
 }
 
 #[test]

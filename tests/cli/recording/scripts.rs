@@ -47,6 +47,9 @@ fn a_jitdump_names_code_and_a_frameless_function_hides_no_caller() {
         scratch.record(&["--sampler", sampler, "--", "./jitdump"]);
         Verdict::of(&scratch.report("call-tree", &[]), "leaf", &["main", "outer"]).assert_whole(sampler);
     }
+    // A record that is past the limit ends the reading.
+    scratch.record(&["--", "./jitdump", "huge"]);
+    assert!(scratch.report("functions", &[]).find("leaf").is_none());
 }
 
 #[test]

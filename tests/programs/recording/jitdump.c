@@ -15,7 +15,7 @@ static void emit(char *place, const char *name, const char *code, uint64_t size)
     if (write(dump, record, sizeof record) < 0 || write(dump, name, strlen(name) + 1) < 0 || write(dump, code, size) < 0) _exit(1);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     char path[32];
     sprintf(path, "jit-%d.dump", getpid());
     dump = open(path, O_RDWR | O_CREAT, 0600);
@@ -28,6 +28,9 @@ int main(void) {
     emit(code, "outer", "\x55\x48\x89\xe5\xe8\x07\0\0\0\x5d\xc3", 11);
     // again: dec rdi; jnz again; ret
     emit(code + 16, "leaf", "\x48\xff\xcf\x75\xfb\xc3", 6);
+    // With an argument, a last record of 1 GB, as a hole in the file.
+    uint64_t huge[2] = {1ull << 62};
+    if (argc > 1 && (write(dump, huge, sizeof huge) < 0 || ftruncate(dump, 1ll << 31) < 0)) return 1;
     // Each new mapping covers the functions, and must not erase their names.
     while (clock() < CLOCKS_PER_SEC / 3) {
         mprotect(code, 8192, PROT_READ | PROT_EXEC);

@@ -21,6 +21,9 @@ use word::Word;
 
 use crate::Tool;
 
+/// No longer word is near a flag's name, and comparing it would take long.
+const LONGEST_SLIP: usize = 64;
+
 /// All that a tool accepts. `K` tells its flags apart, so that a `match` on it cannot forget one.
 pub struct Syntax<K: 'static> {
     pub tool: Tool,
@@ -98,7 +101,10 @@ impl<K: Copy> Syntax<K> {
     /// A word that is no flag of this tool, and no file that exists.
     fn file(&self, word: &Word, is_only_file: bool) -> Result<PathBuf, LineError> {
         let (text, tool) = (word.whole.to_string_lossy().into_owned(), self.tool.name());
-        let near = word.intended_name().and_then(|name| self.nearest(&name));
+        let near = word
+            .intended_name()
+            .filter(|name| name.len() <= LONGEST_SLIP)
+            .and_then(|name| self.nearest(&name));
         let could_be_path = word.name.is_none() || is_only_file && word.is_bare_root_name();
         match near {
             None if self.takes_files && could_be_path => quotes::path(word.whole),
@@ -129,7 +135,7 @@ impl<K: Copy> Line<K> {
         }
         flag.check(word.value)?;
         let is_repeat = seen.contains(&flag.name);
-        seen.push(flag.name);
+        seen.extend((!is_repeat).then_some(flag.name));
         match flag.effect {
             Effect::Does(key) if flag.repeats || !is_repeat => {
                 self.flags.push(Given::new(key, flag, word.value))

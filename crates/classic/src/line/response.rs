@@ -9,25 +9,45 @@ use std::path::Path;
 use super::word::Word;
 use super::{LineError, quotes};
 
-const LARGEST: u64 = 16 << 20;
+/// Of all files together, each as often as it is named.
+const MOST_BYTES: u64 = 16 << 20;
+const MOST_FILES: usize = 1000;
 const DEEPEST: usize = 8;
 
 type IsFlag<'a> = &'a dyn Fn(&str) -> bool;
 
 pub fn expand(arguments: &[OsString], is_flag: IsFlag) -> Result<Vec<OsString>, LineError> {
-    expand_at(arguments, is_flag, 0)
+    expand_at(arguments, is_flag, 0, &mut Taken::default())
 }
 
-fn expand_at(arguments: &[OsString], is_flag: IsFlag, depth: usize) -> Result<Vec<OsString>, LineError> {
+#[derive(Default)]
+struct Taken {
+    files: usize,
+    bytes: u64,
+}
+
+fn expand_at(
+    arguments: &[OsString],
+    is_flag: IsFlag,
+    depth: usize,
+    taken: &mut Taken,
+) -> Result<Vec<OsString>, LineError> {
     let mut words = Vec::new();
     for argument in arguments {
         match argument.as_bytes() {
             [b'@', path @ ..] if !path.is_empty() => {
                 let path = quotes::path(OsStrExt::from_bytes(path))?;
                 if depth == DEEPEST {
-                    return Err(bad(&path, "includes itself. Remove the line that does"));
+                    return Err(bad(
+                        &path,
+                        "includes itself, or is past the limit of 8 files within each other. Remove the line that names it",
+                    ));
                 }
-                words.extend(expand_at(&lines(&path, is_flag)?, is_flag, depth + 1)?);
+                taken.files += 1;
+                if taken.files > MOST_FILES {
+                    return Err(bad(&path, "is past the limit of 1,000 response files for one command"));
+                }
+                words.extend(expand_at(&lines(&path, is_flag, taken)?, is_flag, depth + 1, taken)?);
             }
             _ => words.push(argument.clone()),
         }
@@ -35,13 +55,17 @@ fn expand_at(arguments: &[OsString], is_flag: IsFlag, depth: usize) -> Result<Ve
     Ok(words)
 }
 
-fn lines(path: &Path, is_flag: IsFlag) -> Result<Vec<OsString>, LineError> {
+fn lines(path: &Path, is_flag: IsFlag, taken: &mut Taken) -> Result<Vec<OsString>, LineError> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|source| LineError::Unreadable { path: path.into(), source })?;
-    if bytes.len() as u64 > LARGEST {
-        return Err(bad(path, "is larger than 16 MB. Check that it is the file you meant"));
+    taken.bytes += bytes.len() as u64;
+    if taken.bytes > MOST_BYTES {
+        return Err(bad(
+            path,
+            "is past the limit of 16 MiB for all response files together. Check that it is the file you meant",
+        ));
     }
     // A byte order mark overrides the encoding.
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);

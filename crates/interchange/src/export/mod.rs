@@ -15,6 +15,7 @@ use std::io::{self, Write};
 use vesper_analysis::Selection;
 use vesper_profile::Damage;
 
+use self::measure::Measure;
 use self::subject::Subject;
 
 /// For the formats that spell out each stack, whose size grows with the square of a recursion's depth.
@@ -49,6 +50,10 @@ pub enum ExportError {
          callgrind, or narrow the profile with --thread, --from and --to."
     )]
     TooManyFrames,
+    #[error(
+        "the profile's figures are past the limit of 63 bits that an export has. The file may be damaged."
+    )]
+    TooLarge,
     #[error("there is nothing to draw. {0}")]
     NothingToDraw(String),
 }
@@ -68,6 +73,14 @@ impl<'a> Export<'a> {
         labels: Vec<(String, String)>,
     ) -> Result<Export<'a>, ExportError> {
         let mut subject = Subject::new(selection, damage, format, labels)?;
+        let (run, totals) = (&subject.profile.run, &subject.report.totals);
+        let is_too_large = |(metric, &total): (usize, &u64)| {
+            let time = Measure::sampled_time(run, metric).map_or(0, |time| time.scaled(total));
+            i64::try_from(total.max(time)).is_err()
+        };
+        if totals.iter().enumerate().any(is_too_large) {
+            return Err(ExportError::TooLarge);
+        }
         if subject.depths.iter().any(|&depth| depth > DEEP)
             && spelt_frames(&subject, format) > MOST_UNFOLDED_FRAMES
         {

@@ -1,5 +1,6 @@
 //! The `.vsp` format. `docs/format.md` describes it byte by byte.
 
+mod allowance;
 mod chunk;
 #[cfg(test)]
 mod manual;

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use prost::Message;
 
+use super::allowance::{Allowance, TOO_LARGE};
 use super::chunk::{self, Chunk, Next};
 use super::wire::StoredUpdate;
 use super::{FORMAT_VERSION, MAGIC};
 use crate::Profile;
 
-/// A real profile unpacks to a few times its size. The limit refuses one made to exhaust memory.
-const MAX_EXPANSION: usize = 200;
-const FREE_EXPANSION: usize = 16 << 20;
+/// A view has a node for each inlined function of each call path, so a small file could ask for any number.
+const FREE_FRAMES: usize = 20_000_000;
+const FRAMES_PER_PATH: usize = 32;
 
 #[derive(Debug)]
 pub struct Opened {
@@ -48,6 +49,8 @@ pub enum ReadError {
     UnknownChunk(u32),
     #[error("nothing in it can be read, since {0}")]
     NothingWhole(Damage),
+    #[error("its inlined functions are past the limit of 20 million, plus 32 for each call path")]
+    TooManyFrames,
 }
 
 pub fn open(path: &Path) -> Result<Opened, ReadError> {
@@ -73,8 +76,14 @@ pub fn read(mut input: impl Read) -> Result<Opened, ReadError> {
         damage if profile.run.metrics.is_empty() => {
             Err(ReadError::NothingWhole(damage.unwrap_or(Damage::Cut)))
         }
+        _ if profile.runs().any(has_too_many_frames) => Err(ReadError::TooManyFrames),
         damage => Ok(Opened { profile, damage }),
     }
+}
+
+fn has_too_many_frames(profile: &Profile) -> bool {
+    let sites = profile.paths.iter().filter_map(|node| profile.symbols.sites.get(node.location as usize));
+    sites.map(|site| site.frames.len()).sum::<usize>() > FREE_FRAMES + FRAMES_PER_PATH * profile.paths.len()
 }
 
 fn check_header(input: &mut impl Read) -> Result<(), ReadError> {
@@ -91,7 +100,7 @@ fn check_header(input: &mut impl Read) -> Result<(), ReadError> {
 }
 
 fn read_chunks(input: &mut impl Read, profile: &mut Profile) -> Result<Option<Damage>, ReadError> {
-    let mut allowance = FREE_EXPANSION;
+    let mut allowance = Allowance::new();
     for sequence in 0..u32::MAX {
         let corrupt = |reason: String| Ok(Some(Damage::Corrupt { chunk: sequence, reason }));
         match Chunk::read(input, sequence)? {
@@ -101,7 +110,6 @@ fn read_chunks(input: &mut impl Read, profile: &mut Profile) -> Result<Option<Da
                 return Ok(chunk::read_whole(input, 1)?.map(|_| Damage::TrailingBytes));
             }
             Next::Chunk(Chunk { kind: chunk::UPDATE, payload }) => {
-                allowance += payload.len() * MAX_EXPANSION;
                 let applied = match profile.reruns.last_mut() {
                     Some(rerun) => apply(rerun, &payload, &mut allowance),
                     None => apply(profile, &payload, &mut allowance),
@@ -128,15 +136,14 @@ fn read_chunks(input: &mut impl Read, profile: &mut Profile) -> Result<Option<Da
 fn apply(
     profile: &mut Profile,
     payload: &[u8],
-    allowance: &mut usize,
+    allowance: &mut Allowance,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let limit = (*allowance).min(chunk::MAX_PAYLOAD as usize);
+    let limit = allowance.with(payload).min(chunk::MAX_PAYLOAD as usize);
     let mut message = Vec::new();
     zstd::Decoder::with_buffer(payload)?.take(limit as u64 + 1).read_to_end(&mut message)?;
-    if message.len() > limit {
-        return Err("it unpacks to more than the limit".into());
+    if message.len() > limit || allowance.spend(payload, &message).is_err() {
+        return Err(TOO_LARGE.into());
     }
-    *allowance -= message.len();
     let update = StoredUpdate::decode(&message[..])?.into_update(profile.paths.len() as u32)?;
     Ok(profile.apply(update)?)
 }

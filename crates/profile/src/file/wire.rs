@@ -43,9 +43,16 @@ pub struct StoredUpdate {
     single_calls: Option<SingleCalls>,
     #[prost(message, repeated, tag = "40")]
     lock_waits: Vec<LockWait>,
+    #[prost(bytes = "vec", tag = "100")]
+    padding: Vec<u8>,
 }
 
 impl StoredUpdate {
+    /// It can be put after any other, since two messages in a row are one.
+    pub fn padding(padding: Vec<u8>) -> StoredUpdate {
+        StoredUpdate { padding, ..StoredUpdate::default() }
+    }
+
     /// `first_path` is the id that the update's first path gets.
     pub fn new(update: Update, first_path: u32) -> StoredUpdate {
         let distance = |(node, id): (&PathNode, u32)| node.parent.map_or(0, |parent| id - parent);
@@ -67,6 +74,7 @@ impl StoredUpdate {
             single_calls: Some(update.single_calls).filter(|calls| *calls != SingleCalls::default()),
             lock_waits: update.lock_waits,
             symbols: Some(update.symbols),
+            padding: Vec::new(),
         }
     }
 

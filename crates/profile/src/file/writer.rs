@@ -1,40 +1,56 @@
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
 use prost::Message;
 
+use super::allowance::{Allowance, noise};
 use super::chunk::{self, Chunk};
 use super::wire::StoredUpdate;
 use super::{FORMAT_VERSION, MAGIC};
-use crate::{Profile, SingleCalls, Symbols, Update};
+use crate::{Column, Profile, SingleCalls, Slice, Symbols, Update};
 
 const COMPRESSION_LEVEL: i32 = 3;
 
 /// Records of a table to one chunk. It bounds the memory for packing, and what one bad byte costs.
 const RECORDS_PER_CHUNK: usize = 1 << 16;
 const SLICES_PER_CHUNK: usize = 256;
+/// Fewer records go in a chunk where they would take more bytes than this.
+const USUAL_PAYLOAD: usize = 32 << 20;
 
 /// Appends updates to a file. Each is one write, so what a killed writer leaves can be read.
 pub struct Writer<W: Write> {
     output: W,
     sequence: u32,
     paths: u32,
+    allowance: Allowance,
 }
 
 impl<W: Write> Writer<W> {
     pub fn new(mut output: W) -> io::Result<Self> {
         output.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
-        Ok(Writer { output, sequence: 0, paths: 0 })
+        Ok(Writer { output, sequence: 0, paths: 0, allowance: Allowance::new() })
     }
 
     pub fn append(&mut self, update: Update) -> io::Result<()> {
-        let first_path = self.paths;
-        self.paths += update.paths.len() as u32;
-        let message = StoredUpdate::new(update, first_path).encode_to_vec();
-        if message.len() > chunk::MAX_PAYLOAD as usize {
-            return Err(io::Error::other("a chunk is past the limit of 256 MiB"));
+        let paths = update.paths.len() as u32;
+        self.append_message(StoredUpdate::new(update, self.paths).encode_to_vec(), paths)
+    }
+
+    fn append_message(&mut self, mut message: Vec<u8>, paths: u32) -> io::Result<()> {
+        self.paths += paths;
+        loop {
+            let payload = zstd::bulk::compress(&message, COMPRESSION_LEVEL)?;
+            if message.len().max(payload.len()) > chunk::MAX_PAYLOAD as usize {
+                return Err(io::Error::other("a chunk is past the limit of 256 MiB"));
+            }
+            match self.allowance.spend(&payload, &message) {
+                Ok(()) => return self.put(Chunk { kind: chunk::UPDATE, payload }),
+                Err(lack) => {
+                    message.extend(StoredUpdate::padding(noise(lack + 64, message.len())).encode_to_vec())
+                }
+            }
         }
-        self.put(Chunk { kind: chunk::UPDATE, payload: zstd::bulk::compress(&message, COMPRESSION_LEVEL)? })
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -82,7 +98,7 @@ fn append_run(writer: &mut Writer<impl Write>, profile: &Profile) -> io::Result<
     append_table(writer, &profile.lock_waits, RECORDS_PER_CHUNK, |update| &mut update.lock_waits)?;
     // Before the slices, which have been cut already.
     append_table(writer, &profile.marks, RECORDS_PER_CHUNK / 16, |update| &mut update.marks)?;
-    append_table(writer, &profile.slices, SLICES_PER_CHUNK, |update| &mut update.slices)?;
+    append_table(writer, &in_small_pieces(&profile.slices), SLICES_PER_CHUNK, |update| &mut update.slices)?;
     append_table(writer, &profile.extremes, RECORDS_PER_CHUNK, |update| &mut update.extremes)?;
     append_single_calls(writer, &profile.single_calls)
 }
@@ -108,8 +124,34 @@ fn append_table<T: Clone>(
     table.chunks(records_per_chunk).try_for_each(|records| {
         let mut update = Update::default();
         *place(&mut update) = records.to_vec();
-        writer.append(update)
+        let paths = update.paths.len() as u32;
+        let stored = StoredUpdate::new(update, writer.paths);
+        let pieces = stored.encoded_len().div_ceil(USUAL_PAYLOAD);
+        if pieces == 1 || records.len() == 1 {
+            return writer.append_message(stored.encode_to_vec(), paths);
+        }
+        drop(stored);
+        append_table(writer, records, records.len().div_ceil(pieces), place)
     })
+}
+
+/// One that might not fit in a chunk becomes several for the same stretch, which add up.
+fn in_small_pieces(slices: &[Slice]) -> Cow<'_, [Slice]> {
+    const LONGEST_NUMBER: usize = 10;
+    let most_rows = |slice: &Slice| 4 * USUAL_PAYLOAD / (LONGEST_NUMBER * (slice.columns.len() + 3));
+    if slices.iter().all(|slice| slice.paths.len() <= most_rows(slice)) {
+        return slices.into();
+    }
+    let piece = |slice: &Slice, first: usize| {
+        let rows = first..slice.paths.len().min(first + most_rows(slice));
+        let ids = |ids: &[u32]| ids.get(rows.clone()).unwrap_or_default().to_vec();
+        let columns =
+            slice.columns.iter().map(|column| Column { values: column.values[rows.clone()].to_vec() });
+        let (threads, paths, classes) = (ids(&slice.threads), ids(&slice.paths), ids(&slice.classes));
+        Slice { threads, paths, classes, columns: columns.collect(), ..*slice }
+    };
+    let firsts = |slice: &Slice| (0..slice.paths.len().max(1)).step_by(most_rows(slice));
+    slices.iter().flat_map(|slice| firsts(slice).map(move |first| piece(slice, first))).collect()
 }
 
 /// Replaces an existing file with the profile, by an atomic rename. Its permissions and links to it are kept.

@@ -34,6 +34,10 @@ impl AddressMap {
         map
     }
 
+    pub(crate) fn region_count(&self) -> usize {
+        self.regions.len()
+    }
+
     pub fn insert(&mut self, new: Region) {
         let first = self.regions.partition_point(|old| old.range.end <= new.range.start);
         let end = self.regions.partition_point(|old| old.range.start < new.range.end);

@@ -35,6 +35,7 @@ const FIRST_CONTEXT: u64 = -4095i64 as u64;
 const USER_CONTEXT: u64 = -512i64 as u64;
 
 const MOST_PATHS: u32 = 20_000_000;
+const MOST_TASK_BYTES: usize = 1 << 30;
 const MOST_MODULE_NOTICES: usize = 20;
 
 pub struct Replay<'a> {
@@ -102,6 +103,9 @@ impl<'a> Replay<'a> {
             _ => self.change(record, time),
         };
         self.unreadable += u64::from(understood.is_none());
+        if self.tasks.copied_bytes > MOST_TASK_BYTES {
+            return Err(PerfDataError::Limit("1 GiB for its processes, threads and their mappings"));
+        }
         Ok(())
     }
 

@@ -8,10 +8,16 @@ use vesper_profile::{Process, Thread};
 
 use crate::code::{AddressMap, Region};
 
+/// About what a task or a region takes in memory, without its names.
+const TASK_BYTES: usize = 200;
+const REGION_BYTES: usize = 64;
+
 #[derive(Default)]
 pub struct Tasks {
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
+    /// About how many bytes have been copied. A record of a few bytes can ask for a copy of a whole address map.
+    pub copied_bytes: usize,
     /// By pid and by tid. They outlast their exit, since samples in the kernel can follow that.
     programs: FxHashMap<u32, Program>,
     tasks: FxHashMap<u32, Task>,
@@ -35,14 +41,20 @@ struct Task {
     record: Option<u32>,
 }
 
+fn length(text: &Option<String>) -> usize {
+    text.as_ref().map_or(0, String::len)
+}
+
 impl Tasks {
     pub fn fork(&mut self, (pid, tid): (u32, u32), (parent_pid, parent_tid): (u32, u32), start_ns: u64) {
         if pid != parent_pid {
             let from = self.programs.get(&parent_pid).cloned().unwrap_or_default();
+            self.copied_bytes += TASK_BYTES + length(&from.name) + length(&from.executable);
             self.programs
                 .insert(pid, Program { start_ns, parent: from.record.or(from.parent), record: None, ..from });
         }
         let name = self.tasks.get(&parent_tid).and_then(|task| task.name.clone());
+        self.copied_bytes += length(&name);
         self.tasks.insert(tid, Task { name, start_ns, record: None });
     }
 
@@ -80,6 +92,9 @@ impl Tasks {
     pub fn add_mapping(&mut self, pid: u32, region: Region, path: &[u8]) {
         let program = self.programs.entry(pid).or_default();
         program.executable.get_or_insert_with(|| String::from_utf8_lossy(path).into_owned());
+        if Rc::strong_count(&program.map) > 1 {
+            self.copied_bytes += REGION_BYTES * program.map.region_count();
+        }
         Rc::make_mut(&mut program.map).insert(region);
     }
 
@@ -106,6 +121,7 @@ impl Tasks {
         }
         let thread = *task.record.get_or_insert_with(|| {
             let (id, name) = (self.threads.len() as u32, task.name.as_ref().unwrap_or(name).clone());
+            self.copied_bytes += TASK_BYTES + name.len();
             self.threads.push(Thread { id, process, tid, name, start_ns: task.start_ns, end_ns: None });
             id
         });

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
-const JITDUMP_MAGIC: &[u8] = b"DTiJ";
+pub const JITDUMP_MAGIC: &[u8] = b"DTiJ";
 const USES_TIME_STAMP_COUNTER: u64 = 1;
 const CODE_LOAD: u64 = 0;
 const CODE_MOVE: u64 = 1;

@@ -7,14 +7,17 @@ mod spelling;
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::Read;
+use std::ops::Range;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
+use vesper_image::MappedAddress;
 use vesper_kernel::proc::{self, Mapping, Status};
 use vesper_kernel::{Pid, clock, memory};
+use vesper_profile::GeneratedFunction;
 use vesper_unwind::{CodeAddress, CodeSlice, Exit, Frame, Generated};
 
 use self::formats::{Announcement, Format};
@@ -24,6 +27,8 @@ use super::Context;
 use crate::code::find;
 
 const MAX_FUNCTION: u64 = 4 << 20;
+/// Of a line or a record, and so of what is held in memory unread.
+const LONGEST_ENTRY: usize = 64 << 20;
 /// How long a perf map that is not there yet is not looked for.
 const PATIENCE_NS: u64 = 5_000_000;
 
@@ -42,6 +47,14 @@ struct Source {
     format: Format,
     /// Read, but not yet a whole entry, or later than the last sample.
     unused: Vec<u8>,
+    /// An entry was too long.
+    is_given_up: bool,
+}
+
+impl Source {
+    fn new(file: File, format: Format) -> Source {
+        Source { file, format, unused: Vec::new(), is_given_up: false }
+    }
 }
 
 #[derive(Clone)]
@@ -76,7 +89,7 @@ impl NamedCode {
         // Node.js holds its jitdump back in a buffer, so a map that Vesper asked for is better.
         if is_jitdump(mapping) && !has_jitdump && self.litter.is_none() {
             let file = context.modules.open(context.rights, context.pid, mapping);
-            self.source = file.map(|file| Source { file, format: Format::JitdumpHeader, unused: Vec::new() });
+            self.source = file.map(|file| Source::new(file, Format::JitdumpHeader));
         }
     }
 
@@ -91,7 +104,7 @@ impl NamedCode {
                 self.next_look_ns = context.time_ns + PATIENCE_NS;
                 let file = open_perf_map(context);
                 self.litter.iter().filter(|_| file.is_some()).for_each(Litter::remove);
-                self.source = file.map(|file| Source { file, format: Format::PerfMap, unused: Vec::new() });
+                self.source = file.map(|file| Source::new(file, Format::PerfMap));
             }
             self.catch_up(context.time_ns);
         }
@@ -112,31 +125,64 @@ impl NamedCode {
     }
 
     fn catch_up(&mut self, time_ns: u64) {
-        let Some(Source { file, format, unused }) = &mut self.source else { return };
-        // After an error there is only less to use.
-        let _ = file.read_to_end(unused);
-        let mut rest = &unused[..];
-        while let Some(announcement) = format.next(&mut rest, time_ns) {
-            let (start, function) = match announcement {
-                Announcement::Load { range, name, code } => {
-                    let (name, code, exits) = (name.into(), code.map(Arc::from), FxHashMap::default());
-                    (range.start, Function { end: range.end, name, code, frame: None, exits })
-                }
-                Announcement::Move { from, to } => {
-                    let Some(old) = self.functions.remove(&from) else { continue };
-                    (to.start, Function { end: to.end, exits: FxHashMap::default(), ..old })
-                }
-                Announcement::Other => continue,
-            };
-            while let Some((&old, _)) =
-                self.functions.range(..function.end).next_back().filter(|(_, it)| it.end > start)
-            {
-                self.functions.remove(&old);
+        let source = self.source.as_mut().filter(|source| !source.is_given_up);
+        let Some(Source { file, format, unused, is_given_up }) = source else { return };
+        loop {
+            // After an error there is only less to use.
+            let _ = file.take((LONGEST_ENTRY - unused.len()) as u64).read_to_end(unused);
+            let (is_full, used) =
+                (unused.len() == LONGEST_ENTRY, apply(&mut self.functions, format, unused, time_ns));
+            unused.drain(..used);
+            if is_full && used == 0 && format.clone().next(&mut &unused[..], u64::MAX).is_none() {
+                // What follows may have moved or replaced any of them.
+                self.functions.clear();
+                (*unused, *is_given_up) = (Vec::new(), true);
             }
-            self.functions.insert(start, function);
+            if !is_full || used == 0 {
+                return;
+            }
         }
-        unused.drain(..unused.len() - rest.len());
     }
+}
+
+/// Takes in the entries that are whole and due, and returns their length.
+fn apply(functions: &mut BTreeMap<u64, Function>, format: &mut Format, bytes: &[u8], time_ns: u64) -> usize {
+    let mut rest = bytes;
+    while let Some(announcement) = format.next(&mut rest, time_ns) {
+        let (start, function) = match announcement {
+            Announcement::Load { range, name, code } => {
+                let (name, code, exits) = (name.into(), code.map(Arc::from), FxHashMap::default());
+                (range.start, Function { end: range.end, name, code, frame: None, exits })
+            }
+            Announcement::Move { from, to } => {
+                let Some(old) = functions.remove(&from) else { continue };
+                (to.start, Function { end: to.end, exits: FxHashMap::default(), ..old })
+            }
+            Announcement::Other => continue,
+        };
+        while let Some((&old, _)) =
+            functions.range(..function.end).next_back().filter(|(_, it)| it.end > start)
+        {
+            functions.remove(&old);
+        }
+        functions.insert(start, function);
+    }
+    bytes.len() - rest.len()
+}
+
+/// For fuzzing: what a whole jitdump or perf map leaves, in order of address, with the way out of each one's middle.
+#[doc(hidden)]
+pub fn announced_functions(file: &[u8]) -> Vec<(Range<u64>, (GeneratedFunction, Exit))> {
+    let mut format =
+        if file.starts_with(formats::JITDUMP_MAGIC) { Format::JitdumpHeader } else { Format::PerfMap };
+    let mut functions = BTreeMap::new();
+    apply(&mut functions, &mut format, file, u64::MAX);
+    let describe = |(start, Function { end, name, code, .. }): (u64, Function)| {
+        let middle = CodeAddress::InstructionPointer(MappedAddress(start.midpoint(end)));
+        let exit = code.map(|bytes| Exit::by_frame_pointer(CodeSlice { start, bytes: &bytes }, middle));
+        (start..end, (spelling::function(&name), exit.unwrap_or_default()))
+    };
+    functions.into_iter().map(describe).collect()
 }
 
 pub fn is_jitdump(mapping: &Mapping) -> bool {
@@ -162,9 +208,8 @@ fn open_perf_map(context: &Context) -> Option<File> {
     let metadata = file.metadata().ok()?;
     let is_its_own = Status::of(pid).map_or(true, |status| status.uid == metadata.uid());
     // File times are coarse.
-    let age = |start: std::ops::Range<u64>| {
-        Duration::from_nanos(clock::now_ns().saturating_sub(start.start) + 1_000_000_000)
-    };
+    let age =
+        |start: Range<u64>| Duration::from_nanos(clock::now_ns().saturating_sub(start.start) + 1_000_000_000);
     let born = proc::start_ns(pid).and_then(|start| SystemTime::now().checked_sub(age(start)));
     (metadata.is_file() && is_its_own && born <= metadata.modified().ok()).then_some(file)
 }
