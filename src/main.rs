@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod commands;
+mod messages;
 mod progress;
 
 use std::process::ExitCode;
@@ -61,6 +62,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    vesper_monitor::live_within_limits();
     if let Some(code) = commands::classic::run_if_linked().or_else(commands::cargo::run_if_linked) {
         return code;
     }
@@ -96,7 +98,7 @@ fn main() -> ExitCode {
         Command::Classic(arguments) => commands::classic::run(arguments),
     };
     result.unwrap_or_else(|error| {
-        anstream::eprintln!("vesper: {error:#}");
+        messages::eprintln!("vesper: {error:#}");
         ExitCode::from(2)
     })
 }

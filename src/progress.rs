@@ -18,10 +18,13 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Progress {
-        let painter = io::stderr().is_terminal().then(|| {
-            let (sender, messages) = mpsc::channel();
-            (sender, thread::spawn(move || paint(&messages)))
-        });
+        let painter = io::stderr()
+            .is_terminal()
+            .then(|| {
+                let (sender, messages) = mpsc::channel();
+                Some((sender, thread::Builder::new().spawn(move || paint(&messages)).ok()?))
+            })
+            .flatten();
         Progress { painter }
     }
 

@@ -50,6 +50,8 @@ def verdict(case: Case, method: str, plain: Outcome) -> str:
         print(f"{case.name}, {method}: {fault}", ends, recorded.errors[-3000:].decode(errors="replace"), sep="\n", file=sys.stderr)
         return fault
     report = json.loads(output(["./vesper", "report", "run.vsp", "--view", "modules", "--format", "json"]))
+    if "wrote over" in str(report["quality"]["notices"]):
+        return "BLAMES A SCRIBBLE"
     return SAME if report["totals"].get(total) else EMPTY
 
 

@@ -3,12 +3,12 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use vesper_interchange::import::{Options, import};
 use vesper_render::printable;
 
 use super::report::print_summary;
-use super::symbolize::{fetch_debug_files, save};
+use super::symbolize::{fetch_debug_files, save, spare_other_data};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -38,9 +38,7 @@ fn convert(Arguments { file, output, event, symbol_paths }: Arguments) -> anyhow
     }
     let name = file.file_prefix().filter(|_| file != Path::new("-")).unwrap_or("imported".as_ref());
     let output = output.unwrap_or_else(|| unused_name(Path::new(name)));
-    if output.metadata().is_ok_and(|old| old.len() > 0) && !vesper_profile::looks_like_profile(&output) {
-        bail!("{} is not a profile, so it is not overwritten. Name another file with -o.", output.display());
-    }
+    spare_other_data(&output)?;
     let progress = Progress::new();
     progress.show(format!("Reading {}", printable(&file.to_string_lossy())));
     let options = Options { name: name.to_string_lossy().into_owned(), event, symbol_paths };

@@ -3,13 +3,13 @@
 use std::io::{self, BufRead, IsTerminal};
 use std::process::ExitCode;
 
-use anstream::{eprint, eprintln};
 use anyhow::{anyhow, bail};
 use vesper_project::{Answers, Draft, Project, Question, Step, Wizard, words};
 use vesper_render::printable;
 
 use super::record;
 use super::session::shortened;
+use crate::messages::{eprint, eprintln};
 
 const MOST_SUGGESTIONS: usize = 15;
 const LONGEST_SUGGESTION: usize = 70;

@@ -1,6 +1,7 @@
 pub mod cargo;
 pub mod check;
 pub mod classic;
+mod destination;
 pub mod diff;
 pub mod doctor;
 pub mod env;

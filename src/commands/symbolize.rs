@@ -1,14 +1,14 @@
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anstream::{eprintln, println};
 use anyhow::{Context, bail};
 use vesper_debuginfod::Downloads;
-use vesper_profile::{Module, Opened, Profile, SymbolSource};
+use vesper_profile::{Module, Opened, Profile, Replacement, SymbolSource};
 use vesper_render::printable;
 use vesper_symbols::{ModuleReport, Verdict};
 
+use crate::messages::{eprintln, println};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -30,6 +30,7 @@ pub fn run(Arguments { file, symbol_paths, output }: Arguments) -> anyhow::Resul
     let Opened { mut profile, damage } =
         vesper_profile::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
     let copy = output.filter(|output| output.canonicalize().ok() != file.canonicalize().ok());
+    copy.as_deref().map_or(Ok(()), spare_other_data)?;
     if let Some(damage) = damage {
         if copy.is_none() {
             bail!(
@@ -103,11 +104,17 @@ pub fn fetch_debug_files(profile: &mut Profile, progress: &Progress) -> Option<P
     downloads.cache().filter(|_| !downloads.fetched().is_empty())
 }
 
-pub fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
-    if !path.exists() {
-        File::create_new(path)?;
+pub fn spare_other_data(output: &Path) -> anyhow::Result<()> {
+    if output.metadata().is_ok_and(|old| old.len() > 0) && !vesper_profile::looks_like_profile(output) {
+        bail!("{} is not a profile, so it is not overwritten. Name another file with -o.", output.display());
     }
-    vesper_profile::save(profile, path)
+    Ok(())
+}
+
+pub fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
+    let mut new = Replacement::of(path)?;
+    vesper_profile::write(profile, &mut new)?;
+    new.sync_and_commit()
 }
 
 pub fn outcome(report: &ModuleReport, module: &Module) -> String {

@@ -9,6 +9,7 @@ use vesper_viewer::{Explorer, Profiles, Server, SourceFolders};
 
 use super::record;
 use super::report::working_folder;
+use crate::messages::{eprintln, println};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -41,14 +41,14 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn start(mut provider: Provider) -> Copies {
+    pub fn start(mut provider: Provider) -> std::io::Result<Copies> {
         let (questions, asked) = mpsc::channel();
         let (tell, verdicts) = mpsc::channel();
-        let worker = std::thread::spawn(move || {
+        let worker = std::thread::Builder::new().spawn(move || {
             asked.into_iter().for_each(|question| _ = answer(&mut provider, question, &tell));
             provider
-        });
-        Copies { questions, verdicts, worker }
+        })?;
+        Ok(Copies { questions, verdicts, worker })
     }
 
     pub fn ask(&self, question: Question) {

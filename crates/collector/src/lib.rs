@@ -19,6 +19,7 @@
 mod census;
 mod collector;
 mod copies;
+mod damage;
 mod error;
 mod harvest;
 mod hooked;

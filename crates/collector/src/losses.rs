@@ -18,6 +18,11 @@ pub enum Loss {
 }
 
 impl Loss {
+    /// Whether nothing that the process does later can make up for it.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Loss::Waits | Loss::Guesses)
+    }
+
     /// `names` are the programs that suffered it, `count` times in all.
     pub fn describe(self, names: &str, count: u64) -> String {
         match self {
@@ -68,9 +73,7 @@ impl Loss {
                 "--slowest passed over {count} calls or parts of calls in {names}. They were open when recording was \
                  switched or ended, or their stack was switched out."
             ),
-            Loss::Damage => format!(
-                "{names} wrote over Vesper's memory. Some calls are missing, and other figures may be wrong."
-            ),
+            Loss::Damage => crate::damage::warning(names),
         }
     }
 }

@@ -93,6 +93,21 @@ impl Shortfalls {
         }
     }
 
+    /// For a part of a long session, and for the file that a killed monitor leaves.
+    pub fn losses_so_far<'a>(
+        &self,
+        live: impl Iterator<Item = (&'a str, impl AsRef<[(Loss, u64)]>)>,
+    ) -> Vec<Notice> {
+        let mut all = Shortfalls { losses: self.losses.clone(), ..Shortfalls::default() };
+        live.for_each(|(program, losses)| all.note_losses(program, losses.as_ref()));
+        all.losses.retain(|loss, _| loss.is_final());
+        all.loss_texts().map(Notice::warning).collect()
+    }
+
+    fn loss_texts(&self) -> impl Iterator<Item = String> {
+        self.losses.iter().map(|(loss, (programs, count))| loss.describe(&listed(programs.iter()), *count))
+    }
+
     pub fn ran_unprobed(&mut self, name: String, reason: String) {
         add(&mut self.unprobed, name, reason);
     }
@@ -146,11 +161,7 @@ impl Shortfalls {
                  session began. Start the program after the session, or after vesper instrument {name}."
             )
         });
-        let losses = self
-            .losses
-            .iter()
-            .map(|(loss, (programs, count))| loss.describe(&listed(programs.iter()), *count));
-        let warnings = without_probes.chain(late).chain(losses).chain(waits).chain(untimed);
+        let warnings = without_probes.chain(late).chain(self.loss_texts()).chain(waits).chain(untimed);
         let blind = census.obstacle.as_ref().map(|obstacle| {
             let cause = &obstacle.cause;
             Notice::fallback(format!(

@@ -16,6 +16,7 @@ pub struct Family {
     segment: Segment,
     /// The gate's value when it was last needed or changed, and the time of that.
     last_use: (u64, u64),
+    birth: u64,
 }
 
 impl Family {
@@ -23,7 +24,8 @@ impl Family {
     pub fn attach(id: SegmentId, may_own: impl Fn(u32) -> bool) -> Option<Family> {
         let segment = Segment::attach(id).ok()?;
         segment.facts().ok().filter(|facts| facts.size == DOORBELL_SIZE && may_own(facts.creator))?;
-        let family = Family { segment, last_use: (0, 0) };
+        let birth = Doorbell::new(segment.words())?.birth.get();
+        let family = Family { segment, last_use: (0, 0), birth };
         (family.doorbell().magic.get() == DOORBELL_MAGIC).then_some(family)
     }
 
@@ -74,6 +76,18 @@ impl Family {
     pub fn ring(&self) {
         self.doorbell().rings.increment();
         self.doorbell().open();
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        [self.doorbell().magic.get(), self.doorbell().birth.get()] != [DOORBELL_MAGIC, self.birth]
+    }
+
+    /// Its processes may have left the session, so they are rung.
+    pub fn repair(&self, socket: &str) {
+        self.doorbell().magic.set(DOORBELL_MAGIC);
+        self.doorbell().birth.set(self.birth);
+        self.set_minder(socket);
+        self.ring();
     }
 
     pub fn let_go(&self) {

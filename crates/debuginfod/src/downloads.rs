@@ -35,7 +35,7 @@ impl Downloads {
         let ((requests, asked), (done, outcomes)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
         let (cache, received) = (settings.cache.clone(), Arc::new(Mutex::new((0, None))));
         let shared = Arc::clone(&received);
-        std::thread::spawn(move || {
+        let fetch = move || {
             let progress = |bytes, size| shared.lock().into_iter().for_each(|mut it| *it = (bytes, size));
             let Ok(first) = asked.recv() else { return };
             let mut client = Client::new(settings);
@@ -43,7 +43,8 @@ impl Downloads {
                 progress(0, None);
                 done.send(client.fetch(&build_id, &progress))
             });
-        });
+        };
+        std::thread::Builder::new().spawn(fetch).ok()?;
         let (pending, fetched, failures) = Default::default();
         Some(Downloads { cache, requests, outcomes, received, pending, fetched, failures })
     }

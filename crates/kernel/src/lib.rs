@@ -15,6 +15,7 @@
 compile_error!("Vesper supports Linux on x86-64 only");
 
 pub mod accounts;
+pub mod address_space;
 pub mod allowance;
 pub mod bell;
 pub mod clock;

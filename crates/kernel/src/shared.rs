@@ -17,6 +17,9 @@ unsafe impl Send for SharedMemory {}
 impl SharedMemory {
     /// Also gives the descriptor for the other process. It is sealed, since shrinking it would crash this one.
     pub fn new(name: &str, size: usize) -> io::Result<(SharedMemory, OwnedFd)> {
+        if !crate::address_space::can_spare(size) {
+            return Err(io::Error::new(io::ErrorKind::OutOfMemory, "ulimit -v leaves no room for it"));
+        }
         let file = rustix::fs::memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
         rustix::fs::ftruncate(&file, size as u64)?;
         rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;

@@ -118,7 +118,12 @@ pub fn keep_ended_children() {
     set_ignored(libc::SIGCHLD, false);
 }
 
-/// Makes a write past the limit on file size fail with an error, where it would end this process.
+/// Makes a write past the limit on file size fail with an error, where it would end this process. A child would
+/// inherit an ignored signal, but its `exec` takes a handler away.
 pub fn survive_file_size_limit() {
-    set_ignored(libc::SIGXFSZ, true);
+    extern "C" fn pass(_: i32) {}
+    if !is_ignored(libc::SIGXFSZ) {
+        // SAFETY: the handler does nothing.
+        unsafe { libc::signal(libc::SIGXFSZ, pass as *const () as libc::sighandler_t) };
+    }
 }

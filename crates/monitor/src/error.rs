@@ -27,7 +27,7 @@ pub enum RecordError {
     ForeignProc,
     #[error("the recording went wrong, which is a fault in Vesper: {0}")]
     Inconsistent(#[from] Inconsistency),
-    #[error("cannot start the recording: {0}")]
+    #[error("cannot start the recording: {}{}", .0, limit_hint(.0))]
     System(#[from] io::Error),
 }
 
@@ -54,6 +54,17 @@ impl RecordError {
             RecordError::Launch { .. } => 126,
             _ => 125,
         }
+    }
+}
+
+fn limit_hint(cause: &io::Error) -> &'static str {
+    match cause.raw_os_error() {
+        Some(libc::EAGAIN) => {
+            ". Vesper needs a few threads: raise ulimit -u or -v, or the container's limit on processes"
+        }
+        Some(libc::EMFILE) => ". Raise ulimit -n",
+        Some(libc::ENOMEM) => ". Raise ulimit -v",
+        _ => "",
     }
 }
 

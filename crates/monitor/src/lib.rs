@@ -18,6 +18,7 @@
 
 #![forbid(unsafe_code)]
 
+mod backlog;
 mod desk;
 mod doors;
 mod emptiness;
@@ -43,6 +44,7 @@ mod watch;
 
 pub use error::RecordError;
 pub use marks::SHORTEST_AUTO_MARK;
+pub use monitor::live_within_limits;
 pub use record::{Progress, Recorded, Request, Subject, record};
 pub use repeat::repeat;
 pub use rotation::{Rotation, SHORTEST_PART};

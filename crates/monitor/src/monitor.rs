@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use vesper_instrumenter::Provider;
 use vesper_kernel::signal::{self, SignalQueue};
-use vesper_kernel::{Pid, allowance, descriptors};
+use vesper_kernel::{Pid, address_space, allowance, descriptors};
 use vesper_profile::{Instrumentation, Method, Notice, Profile, Run};
 
 use crate::doors::Doors;
@@ -60,9 +60,13 @@ impl Monitor<'_> {
         let file = absolute(output.path().to_owned());
         let mut store = Store::new(&output, self.rotation);
         let (watched, stored) = std::thread::scope(|scope| {
-            let watching = scope.spawn(|| watch::watch(self, file, messages, signals));
+            let watching = std::thread::Builder::new()
+                .spawn_scoped(scope, || watch::watch(self, file, messages, signals));
             let stored = receive(receiver, &mut store, tell);
-            (watching.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stored)
+            let watched = watching.map_err(RecordError::from).and_then(|watching| {
+                watching.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            (watched, stored)
         });
         let Watched { error, why_empty, stoppers } = match watched {
             Ok(watched) => watched,
@@ -106,12 +110,17 @@ impl Closed {
     }
 }
 
+/// For every command, before it does anything. No program that it starts is affected.
+pub fn live_within_limits() {
+    signal::survive_file_size_limit();
+    address_space::economise();
+}
+
 /// After any fork, since the target must not inherit this.
 pub fn prepare_process() -> std::io::Result<SignalQueue> {
     // Attaching takes two descriptors for each thread and CPU. With too few, the attach says so.
     let _ = descriptors::raise_limit();
     let _ = descriptors::make_room();
-    signal::survive_file_size_limit();
     relay::take_signals()
 }
 

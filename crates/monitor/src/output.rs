@@ -145,7 +145,21 @@ fn is_at(file: &File, path: &Path) -> bool {
 
 /// Saves a profile whose own file could not be written, so that the run is not lost.
 pub fn rescue(profile: &Profile) -> io::Result<PathBuf> {
-    let mut file = tempfile::Builder::new().prefix("vesper-").suffix(".vsp").tempfile()?;
-    vesper_profile::write(profile, &mut file)?;
-    Ok(file.keep()?.1)
+    in_temporary_folder(|folder| {
+        let mut file = tempfile::Builder::new().prefix("vesper-").suffix(".vsp").tempfile_in(folder)?;
+        vesper_profile::write(profile, &mut file)?;
+        Ok(file.keep()?.1)
+    })
+}
+
+/// In the first where `work` succeeds. One that is nearly full comes last.
+pub fn in_temporary_folder<T>(work: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+    const LITTLE_ROOM: u64 = 8 << 20;
+    let mut folders = [std::env::temp_dir(), "/var/tmp".into(), "/tmp".into(), "/dev/shm".into()];
+    folders.sort_by_cached_key(|folder| {
+        rustix::fs::statvfs(folder)
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < LITTLE_ROOM)
+    });
+    let [first, others @ ..] = folders;
+    work(&first).or_else(|error| others.iter().find_map(|folder| work(folder).ok()).ok_or(error))
 }

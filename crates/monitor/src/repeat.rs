@@ -8,17 +8,20 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 
 use vesper_kernel::launch::HeldChild;
 use vesper_kernel::witness::Witness;
 use vesper_profile::{Notice, Profile};
 
-use crate::output::{Output, rescue};
+use crate::output::{Output, in_temporary_folder, rescue};
 use crate::relay::{self, Relay};
 use crate::{RecordError, Recorded, Request};
 
 /// From here on, a status is Vesper's own failure, a program that could not start, or a signal.
 const FAILURES: i32 = 125;
+/// Saving the runs so far takes at most a second and this part of the time.
+const SAVING_DIVISOR: u32 = 10;
 
 /// `recorder` gives the command that records one run into a file, and `starting` is told each run's number. If the
 /// first run leaves no profile, its recorder has said why, and the outcome is only its status.
@@ -29,11 +32,13 @@ pub fn repeat(
     starting: &mut dyn FnMut(u32),
 ) -> Result<Result<Recorded, ExitStatus>, RecordError> {
     request.check()?;
-    let folder = tempfile::Builder::new().prefix("vesper-runs-").tempdir()?;
+    let folder =
+        in_temporary_folder(|folder| tempfile::Builder::new().prefix("vesper-runs-").tempdir_in(folder))?;
     let mut input = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let input_start = input.stream_position().ok();
     let output = Output::claim(request.output.as_deref(), request.series, request.program, &request.subject)?;
     let (mut runs, mut notices, mut last_status) = (Vec::new(), Vec::new(), None);
+    let (started, mut saving) = (Instant::now(), Duration::ZERO);
     for number in 1..=times {
         starting(number);
         if let Some(start) = input_start {
@@ -55,9 +60,11 @@ pub fn repeat(
             notices.extend((runs.len() < times as usize).then(|| Notice::warning(text)));
             break;
         }
-        if number.is_power_of_two() && number < times {
+        if number < times && saving <= Duration::from_secs(1) + started.elapsed() / SAVING_DIVISOR {
+            let began = Instant::now();
             // In case Vesper is killed. The last save reports any fault.
             let _ = Profile::of_runs(runs.clone()).map(|so_far| output.compact(&so_far));
+            saving += began.elapsed();
         }
     }
     let Some(mut profile) = Profile::of_runs(runs) else {
@@ -73,7 +80,10 @@ pub fn repeat(
     let path = output.path().to_owned();
     let (path, error) = match output.replace(&profile) {
         Ok(()) => (path, None),
-        Err(cause) => (rescue(&profile)?, Some(RecordError::Output { path, cause })),
+        Err(cause) => match (rescue(&profile), RecordError::Output { path, cause }) {
+            (Ok(path), error) => (path, Some(error)),
+            (Err(_), error) => return Err(error),
+        },
     };
     Ok(Ok(Recorded { profile, path, error, status: last_status }))
 }

@@ -104,6 +104,15 @@ impl Source {
         }
     }
 
+    /// When figures that are summed in the targets will next be read.
+    pub fn next_reading_ns(&self) -> Option<u64> {
+        match self {
+            Source::Waiting(_) | Source::Samples(_) => None,
+            Source::Probes(collector) => Some(collector.slice_end()),
+            Source::Hooks(collector) => Some(collector.slice_end()),
+        }
+    }
+
     pub fn has_new_modules(&self) -> bool {
         either!(self, source => source.has_new_modules(), false)
     }

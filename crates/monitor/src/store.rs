@@ -9,6 +9,7 @@ use vesper_sampler::{Batch, ModuleImage};
 use vesper_symbols::Symbolizer;
 
 use crate::RecordError;
+use crate::backlog::Backlog;
 use crate::fetching::Fetching;
 use crate::names::{Given, Names};
 use crate::output::Output;
@@ -18,7 +19,7 @@ use crate::rotation::{Parts, Rotation};
 pub struct Store<'a> {
     output: &'a Output,
     /// `None` before the first batch. After an error nothing more is appended, so the file stays readable.
-    writer: Option<io::Result<Writer<&'a File>>>,
+    writer: Option<io::Result<Writer<Backlog<&'a File>>>>,
     profile: Profile,
     symbolizer: Symbolizer,
     symbol_notices: Vec<Notice>,
@@ -155,7 +156,8 @@ impl<'a> Store<'a> {
 
     fn apply(&mut self, update: Update) -> Result<(), RecordError> {
         self.profile.apply(update.clone())?;
-        let writer = self.writer.get_or_insert_with(|| self.output.begin().and_then(Writer::new));
+        let writer =
+            self.writer.get_or_insert_with(|| self.output.begin().map(Backlog::new).and_then(Writer::new));
         if let Some(error) = writer.as_mut().ok().and_then(|writer| writer.append(update).err()) {
             *writer = Err(error);
         }

@@ -109,6 +109,17 @@ impl Switch {
         self.0[SUSPENDS] & 1 != 0
     }
 
+    /// Whether changes with stamps up to this one can have made it.
+    pub fn could_be_at(self, stamp: u64) -> bool {
+        let stamps = [self.0[SETTING] >> 2, self.0[LAST_OFF], self.0[BRACKET] >> 1, self.0[SUSPENDS] / TURN];
+        stamps.iter().all(|&own| own <= stamp) && self.suspends() <= stamp
+    }
+
+    /// Whether any changes can have made it of an `earlier` one.
+    pub fn could_follow(self, earlier: Switch) -> bool {
+        [SETTING, LAST_OFF, BRACKET].iter().all(|&index| self.0[index] >= earlier.0[index])
+    }
+
     fn stop_stamp(self) -> u64 {
         if self.is_stopped() { self.0[BRACKET] >> 1 } else { 0 }
     }

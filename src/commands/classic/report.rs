@@ -4,8 +4,8 @@ mod diff;
 mod symbols;
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,7 @@ use vesper_classic::report::{self, Format, Kind, Request, SYNTAX};
 use vesper_profile::{Metric, Notice, Opened};
 
 use super::{read, say, warn};
+use crate::commands::destination::Destination;
 
 pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
     let Some(line) = read(&SYNTAX, arguments)? else { return Ok(()) };
@@ -154,16 +155,16 @@ fn save_analysis(request: &Request, opened: &Opened) -> anyhow::Result<()> {
 fn create(
     path: &Path,
     request: &Request,
-    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    write: impl FnOnce(&mut Destination) -> io::Result<()>,
 ) -> anyhow::Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     if identity(path).is_some_and(|output| Some(output) == identity(&request.file)) {
         bail!("{} is the profile that is being read. Name another place with /Output", path.display());
     }
     let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
-        let mut file = BufWriter::new(File::create(path)?);
+        let mut file = Destination::open(path)?;
         write(&mut file)?;
-        file.flush()
+        file.finish()
     });
     written.with_context(|| format!("cannot write {}", path.display()))?;
     say(&format!("Wrote {}", path.display()));

@@ -1,6 +1,5 @@
 //! Where a report goes, and what that place can show.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
@@ -10,6 +9,8 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, bail};
 use vesper_render::Terminal;
+
+use crate::commands::destination::Destination;
 
 /// For a pipe or a file.
 const USUAL_WIDTH: usize = 120;
@@ -27,7 +28,12 @@ pub fn terminal(stream: &(impl RawStream + AsFd)) -> Terminal {
 pub struct Output {
     pub terminal: Terminal,
     name: String,
-    writer: BufWriter<Box<dyn Write>>,
+    sink: Sink,
+}
+
+enum Sink {
+    Standard(BufWriter<io::Stdout>),
+    File(Destination),
 }
 
 impl Output {
@@ -38,8 +44,11 @@ impl Output {
 
     /// The same, for a command that reads several files.
     pub fn sparing(path: Option<&Path>, inputs: &[impl AsRef<Path>]) -> anyhow::Result<Output> {
-        let (terminal, name, stream): (_, _, Box<dyn Write>) = match path.filter(|&path| path != "-") {
-            None => (terminal(&io::stdout()), "the report".to_owned(), Box::new(io::stdout())),
+        let (terminal, name, sink) = match path.filter(|&path| path != "-") {
+            None => {
+                let stream = BufWriter::with_capacity(1 << 16, io::stdout());
+                (terminal(&io::stdout()), "the report".to_owned(), Sink::Standard(stream))
+            }
             Some(path) => {
                 let identity =
                     |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
@@ -58,28 +67,40 @@ impl Output {
                         path.display()
                     );
                 }
-                let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-                (terminal(&file), path.display().to_string(), Box::new(file))
+                let file =
+                    Destination::open(path).with_context(|| format!("cannot write {}", path.display()))?;
+                (terminal(file.file()), path.display().to_string(), Sink::File(file))
             }
         };
-        Ok(Output { terminal, name, writer: BufWriter::with_capacity(1 << 16, stream) })
+        Ok(Output { terminal, name, sink })
     }
 
     /// A reader that has seen enough and closed the pipe, as `head` does, is no failure.
-    pub fn finish(mut self, written: io::Result<()>) -> anyhow::Result<()> {
-        match written.and_then(|()| self.flush()) {
+    pub fn finish(self, written: io::Result<()>) -> anyhow::Result<()> {
+        let finished = written.and_then(|()| match self.sink {
+            Sink::Standard(mut stream) => stream.flush(),
+            Sink::File(file) => file.finish(),
+        });
+        match finished {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             result => result.with_context(|| format!("cannot write {}", self.name)),
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match &mut self.sink {
+            Sink::Standard(stream) => stream,
+            Sink::File(file) => file,
         }
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        self.writer().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.writer().flush()
     }
 }

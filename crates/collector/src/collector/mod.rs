@@ -82,15 +82,15 @@ impl Collector {
         provider: Option<Provider>,
         switches: Switchboard,
         origin_ns: u64,
-    ) -> Collector {
+    ) -> std::io::Result<Collector> {
         let is_timed = settings.timing != Timing::Counts;
         switches.want_probes();
         let ticks = Ticks::measure(is_timed);
         let unsteady = (is_timed && !ticks::are_steady()).then(|| {
             Notice::warning("This processor's time stamp counter may change its rate, so times may be wrong. Counts hold.")
         });
-        Collector {
-            copies: provider.map(Copies::start),
+        Ok(Collector {
+            copies: provider.map(Copies::start).transpose()?,
             chooser: Chooser::new(&settings.selection),
             books: Books::new(&settings, Ledger::new(&settings, slice_length(0)), ticks, switches, origin_ns),
             census: Census::new(origin_ns),
@@ -103,7 +103,7 @@ impl Collector {
             notices: unsteady.into_iter().collect(),
             next_survey: LONGEST_SLEEP_NS,
             look: (0, BUSY_LOOK_NS),
-        }
+        })
     }
 
     /// For a launched program that is held before its `exec`. Other processes join by themselves.
@@ -226,6 +226,11 @@ impl Collector {
         }
     }
 
+    /// Figures reach a batch only once their slice has ended.
+    pub fn slice_end(&self) -> u64 {
+        self.books.ledger.slice_end()
+    }
+
     pub fn has_new_modules(&self) -> bool {
         self.books.ledger.has_new_modules()
     }
@@ -248,8 +253,15 @@ impl Collector {
         (update.processes, update.threads) =
             (self.census.records.take_changes(), self.books.threads.take_changes());
         self.call_cost = self.call_cost.or_else(|| self.harvests.values().find_map(Harvest::call_cost));
+        let mut notices = self.notices.clone();
+        if !is_last {
+            let live = self.harvests.iter().map(|(&record, harvest)| {
+                (&*self.census.records.records[record as usize].name, harvest.losses(&self.books.ticks))
+            });
+            notices.extend(self.shortfalls.losses_so_far(live));
+        }
         update.quality = Some(Quality {
-            notices: self.notices.clone(),
+            notices,
             probe_cost_ps: self.call_cost.map(|cost| self.books.ticks.in_ns(cost * 1000)),
             probed_modules: modules.accounts(is_last),
             ..Quality::default()

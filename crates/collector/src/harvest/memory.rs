@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 
 use rustix::process::{Resource, getrlimit};
 use vesper_kernel::shared::SharedMemory;
-use vesper_kernel::{Pid, proc};
+use vesper_kernel::{Pid, address_space, proc};
 use vesper_profile::Timing;
 use vesper_protocol::annex::{Annex, Histogram, Index, Keeper, MOST_WATCHED, Passage, Shape};
 use vesper_protocol::area::{Area, Node};
@@ -37,6 +37,9 @@ impl Memory {
         while tree > SMALLEST_TREE && tree + shape(tree, settings).size() > allowed {
             tree -= SMALLEST_TREE;
         }
+        while tree > SMALLEST_TREE && !leaves_room_for_others(tree + shape(tree, settings).size()) {
+            tree = (tree / 2).next_multiple_of(SMALLEST_TREE);
+        }
         let (size, shape) =
             (Area::NODES_OFFSET.next_multiple_of(align_of::<Index>()) + tree, shape(tree, settings));
         let (shared, descriptor) = SharedMemory::new(AREA_NAME, size + shape.size())?;
@@ -59,6 +62,12 @@ impl Memory {
     pub fn annex(&self) -> Option<Annex<'_>> {
         Annex::new(&self.shared.words()[self.area_words..], self.shape)
     }
+}
+
+/// Vesper maps the memory of all processes, under one `ulimit -v`.
+pub fn leaves_room_for_others(bytes: usize) -> bool {
+    const CROWD: usize = 8;
+    address_space::can_spare(CROWD.saturating_mul(bytes))
 }
 
 fn shape(tree: usize, settings: &Settings) -> Shape {

@@ -3,6 +3,7 @@
 mod evidence;
 mod memory;
 mod nodes;
+mod seal;
 mod sharing;
 mod single_calls;
 mod tenant;
@@ -23,7 +24,9 @@ use vesper_sampler::machine::Obstacle;
 use vesper_unwind::Unwinder;
 
 use self::memory::Memory;
+pub use self::memory::leaves_room_for_others;
 use self::nodes::Nodes;
+use self::seal::Seal;
 use self::single_calls::SingleCalls;
 use self::threads::Threads;
 use self::times::Interrupts;
@@ -104,6 +107,7 @@ pub struct Harvest {
     reaped_at: u64,
     has_crossed_a_cut: bool,
     memory: Memory,
+    seal: Seal,
     is_timed: bool,
     started: Instant,
     early_look: Duration,
@@ -153,7 +157,7 @@ impl Harvest {
         let is_timed = settings.timing != Timing::Counts;
         let is_adaptive = settings.timing == Timing::Adaptive;
         let has_keys = parents_keys.is_some();
-        let harvest = Harvest {
+        let mut harvest = Harvest {
             keys: parents_keys.unwrap_or_default(),
             bodies: Bodies::default(),
             birth: vesper_protocol::area::ticks(),
@@ -161,6 +165,7 @@ impl Harvest {
             reaped_at: vesper_protocol::area::ticks(),
             has_crossed_a_cut: false,
             memory,
+            seal: Seal::default(),
             is_timed,
             started: Instant::now(),
             early_look: FIRST_EARLY_LOOK,
@@ -181,6 +186,7 @@ impl Harvest {
             .zip(&header.counters)
             .for_each(|(counter, place)| counter.describe_in(place));
         ticks.publish(header);
+        harvest.seal = Seal::of(header);
         Ok((harvest, descriptor))
     }
 
@@ -233,6 +239,7 @@ impl Harvest {
     /// Adds what is new.
     pub fn reap(&mut self, books: &mut Books, look: Look) {
         let area = self.memory.area();
+        self.seal.check(area);
         books.ticks.publish(area.header);
         let in_ticks = |time_ns| books.ticks.at_monotonic(books.origin_ns + time_ns);
         let (cut, end, user_ns) = match look {
@@ -303,7 +310,7 @@ impl Harvest {
             (Loss::Guesses, if is_much_guessed { guessed_ns / 1_000_000 } else { 0 }),
             (Loss::Cuts, (self.is_timed && self.has_crossed_a_cut).into()),
             (Loss::Modules, header.modules_missed.get()),
-            (Loss::Damage, self.nodes.is_damaged().into()),
+            (Loss::Damage, (self.seal.is_broken || self.nodes.is_damaged()).into()),
             (Loss::Lengths, annex.is_some_and(single_calls::lacks_histograms).into()),
             (Loss::Watched, self.single_calls.unwatched()),
             (Loss::BrokenCalls, self.single_calls.broken_calls(annex)),

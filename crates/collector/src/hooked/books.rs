@@ -7,6 +7,7 @@ use vesper_profile::{
 use vesper_sampler::{Assemblies, Batch, Modules, Table, Tally};
 
 use crate::collector::is_overdue;
+use crate::damage::{self, WILD};
 
 /// The method with the most metrics fills it.
 pub type Values = [u64; HeapMetric::ALL.len()];
@@ -31,6 +32,10 @@ pub struct Books {
     pub threads: Table<Thread>,
     /// What is new since the last batch.
     pub heap: Heap,
+    /// Some target has written over its tallies.
+    pub is_damaged: bool,
+    /// Of all values.
+    sum: u64,
     stacks_taken: u64,
     /// By the key of the outermost module that was found.
     cut_stacks: FxHashMap<u32, u64>,
@@ -51,6 +56,8 @@ impl Books {
             tally,
             threads,
             heap,
+            is_damaged: false,
+            sum: 0,
             stacks_taken,
             cut_stacks,
             classes,
@@ -105,6 +112,8 @@ impl Books {
     }
 
     pub fn add(&mut self, (slice, held_until_ns): Sheet, row: Row, values: Values) {
+        // The slice's number comes from a target, which may be one ahead while it is being read.
+        self.is_damaged |= slice > self.slice_number() + 1;
         self.push((slice.min(self.slice_number()), held_until_ns), row, values);
     }
 
@@ -115,13 +124,18 @@ impl Books {
 
     fn push(&mut self, sheet: Sheet, row: Row, values: Values) {
         // So that a target that scribbles cannot make a total overflow.
-        const MOST: u64 = 1 << 48;
-        if values != Values::default() && values.iter().all(|&value| value < MOST) {
+        if values.iter().any(|&value| value >= WILD) || self.sum > u64::MAX / 2 {
+            self.is_damaged = true;
+        } else if values != Values::default() {
+            self.sum += values.iter().sum::<u64>();
             self.rows.push(((sheet, row), values));
         }
     }
 
-    pub fn take(&mut self, notices: &[Notice]) -> Batch {
+    pub fn take(&mut self, mut notices: Vec<Notice>) -> Batch {
+        if self.is_damaged {
+            notices.insert(0, Notice::warning(damage::warning("A program")));
+        }
         let (mut update, new_modules) = self.tally.take(false);
         let modules: Vec<_> =
             new_modules.into_iter().map(|(key, id)| self.modules.hand_over(key, id)).collect();
@@ -137,12 +151,8 @@ impl Books {
         };
         let mut cut_stacks: Vec<_> = self.cut_stacks.iter().map(cut).collect();
         cut_stacks.sort_by_key(|cut| std::cmp::Reverse(cut.samples));
-        update.quality = Some(Quality {
-            samples_taken: self.stacks_taken,
-            cut_stacks,
-            notices: notices.into(),
-            ..Quality::default()
-        });
+        update.quality =
+            Some(Quality { samples_taken: self.stacks_taken, cut_stacks, notices, ..Quality::default() });
         Batch { update, modules, events_so_far: 0 }
     }
 

@@ -116,7 +116,8 @@ impl Gaps {
         }
     }
 
-    pub fn notices(&mut self) -> Vec<Notice> {
+    /// It reads their symbol tables, so it waits for the end.
+    pub fn look_into_programs(&mut self) {
         for (name, image) in std::mem::take(&mut self.images) {
             let in_go = || {
                 "only C code's waits are recorded: Go has locks of its own. Use Go's pprof for those.".into()
@@ -124,6 +125,9 @@ impl Gaps {
             let text = if self.is_for_locks { is_go(&image).then(in_go) } else { own_allocator(&image) };
             text.into_iter().for_each(|text| self.note(&name, text));
         }
+    }
+
+    pub fn notices(&self) -> Vec<Notice> {
         let notice = |(text, names): (&String, &BTreeSet<String>)| {
             let mut shown = Vec::from_iter(names.iter().take(MOST_NAMES).cloned());
             shown.extend((names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES)));

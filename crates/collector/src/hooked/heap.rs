@@ -7,6 +7,7 @@ use vesper_protocol::tallies::{
 
 use super::books::{Books, Values};
 use super::tenant::{Tenant, tallies_in};
+use crate::damage::{self, WILD};
 
 const MILLISECOND: u64 = 1_000_000;
 
@@ -16,6 +17,8 @@ type Held = FxHashMap<(u64, u64), u64>;
 #[derive(Default)]
 pub struct Watch {
     last_size: Option<HeapSize>,
+    /// How many were in use at the last look.
+    cohorts: usize,
     /// A mark may begin a new part, which must have a size even if that has not changed.
     is_size_due: bool,
     /// What was live at the last mark, and its time.
@@ -55,8 +58,12 @@ pub fn gained(class: u32, sums: [u64; 4]) -> Values {
     }
 }
 
-fn cohorts<'a>(tallies: &Tallies<'a>) -> impl Iterator<Item = &'a Cohort> + use<'a> {
-    tallies.cohorts.iter().take(tallies.header.cohorts_used.get() as usize)
+impl Watch {
+    fn cohorts<'a>(&mut self, tallies: &Tallies<'a>, books: &mut Books) -> &'a [Cohort] {
+        let (stated, is_blank) = (tallies.header.cohorts_used.get(), |it: &Cohort| it.site.get() == 0);
+        self.cohorts = damage::in_use(tallies.cohorts, self.cohorts, stated, is_blank, &mut books.is_damaged);
+        &tallies.cohorts[..self.cohorts]
+    }
 }
 
 impl Tenant {
@@ -68,6 +75,10 @@ impl Tenant {
         let (last, [bytes, mapped_bytes]) = (self.heap.last_size, heap.live.each_ref().map(Word::get));
         let highest = heap.highest.get();
         let highest_bytes = highest.max(bytes);
+        if highest_bytes.max(mapped_bytes) >= WILD {
+            books.is_damaged = true;
+            return;
+        }
         // If it has just risen again, the next look finds that.
         heap.highest.exchange(highest, 0);
         let time_ns = time_ns.max(last.map_or(0, |last| last.time_ns));
@@ -83,7 +94,8 @@ impl Tenant {
     /// What was live at the last mark and is no longer, is written as held until then. So each block is written once.
     pub fn note_mark(&mut self, books: &mut Books, time_ns: u64) {
         let mut held = Held::default();
-        for cohort in cohorts(&self.tallies()).filter(|cohort| cohort.bytes.get() != 0) {
+        let cohorts = self.heap.cohorts(&tallies_in(&self.memory), books);
+        for cohort in cohorts.iter().filter(|cohort| cohort.bytes.get() != 0) {
             let bytes = held.entry((cohort.site.get(), cohort.slice.get())).or_default();
             *bytes = bytes.saturating_add(cohort.bytes.get());
         }
@@ -104,9 +116,11 @@ impl Tenant {
         if self.heap.marked.is_some() {
             self.note_mark(books, u64::MAX);
         }
-        let tallies = self.tallies();
+        let tallies = tallies_in(&self.memory);
         let peak = tallies.header.heap.peak.get();
-        for cohort in cohorts(&tallies) {
+        books.is_damaged |= peak >= WILD;
+        for cohort in self.heap.cohorts(&tallies, books) {
+            books.is_damaged |= cohort.site.get() >= tallies.sites.len() as u64;
             let Some(Some(site)) = self.sites.get(cohort.site.get() as usize) else { continue };
             let bytes = cohort.bytes.get();
             let figures = match site.class {

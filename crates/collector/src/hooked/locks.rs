@@ -9,7 +9,8 @@ use vesper_protocol::tallies::Tallies;
 
 use super::books::{Books, Row, Values};
 use super::resources::{Found, Resources};
-use super::tenant::{Tenant, tallies_in};
+use super::tenant::{Tenant, is_sound, tallies_in};
+use crate::damage::is_far_ahead;
 use crate::ticks::Ticks;
 
 /// A shorter wait is only summed.
@@ -70,6 +71,14 @@ impl Locks {
         self.keep_longest();
         self.waits.sort_unstable_by_key(|wait| wait.start_ns);
         std::mem::take(&mut self.waits)
+    }
+
+    /// For a wait that has just ended.
+    fn is_plausible(&self, [start, owed_from, end]: [u64; 3]) -> bool {
+        /// Cores' counters differ by far less.
+        const SLACK_NS: u64 = 10_000_000_000;
+        let latest = vesper_protocol::area::ticks().saturating_add(self.ticks.of_ns(SLACK_NS));
+        start.max(owed_from).max(end) <= latest
     }
 
     fn keep_longest(&mut self) {
@@ -142,9 +151,13 @@ impl Tenant {
     /// `None` while its thread is not known.
     fn lock_site(&mut self, index: usize, books: &mut Books, locks: &mut Locks) -> Option<&mut LockSite> {
         let tallies = tallies_in(&self.memory);
-        let site = tallies.sites.get(index).filter(|_| (index as u64) < tallies.header.sites_used.get())?;
-        self.lock_sites.resize(self.lock_sites.len().max(index + 1), None);
-        if self.lock_sites[index].is_none() {
+        books.is_damaged |= index as u64 >= tallies.header.sites_used.get();
+        let site = tallies.sites.get(index)?;
+        if index >= self.lock_sites.len() {
+            self.lock_sites.resize(self.sites_in_use(self.lock_sites.len(), books), None);
+        }
+        if self.lock_sites.get(index)?.is_none() {
+            books.is_damaged |= !is_sound(site, &tallies);
             let thread = self.thread_at(site.thread.get())?;
             let path = locks.resources.path(site.node.get() as u32, &tallies, &mut self.stacks, books);
             let found = locks.resources.of(site, &tallies, &mut self.stacks, books);
@@ -158,7 +171,12 @@ impl Tenant {
     /// At the end, an entry that a killed thread left unwritten holds up no other.
     pub fn read_log(&mut self, books: &mut Books, locks: &mut Locks, is_end: bool) {
         let (pid, log) = (self.pid, &self.tallies().header.log);
-        let (read, written) = (log.read.get(), log.written.get());
+        let (read, written) = (self.waits_read, log.written.get());
+        if log.read.get() != read || written.wrapping_sub(read) > LOG_LENGTH as u64 {
+            books.is_damaged = true;
+            [&log.read, &log.written].into_iter().for_each(|word| word.set(read));
+            return;
+        }
         self.read_threads(books);
         for number in (read..written).take(LOG_LENGTH) {
             let entry = self.tallies().logged_wait(number);
@@ -167,7 +185,12 @@ impl Tenant {
                 return;
             }
             let [start, owed_from, end] = [&entry.start, &entry.owed_from, &entry.end].map(|word| word.get());
+            self.waits_read = number + 1;
             self.tallies().header.log.read.set(number + 1);
+            if index != 0 && !locks.is_plausible([start, owed_from, end]) {
+                books.is_damaged = true;
+                continue;
+            }
             let Some(site) = (index != 0).then(|| self.lock_site(index, books, locks)).flatten() else {
                 continue;
             };
@@ -180,8 +203,9 @@ impl Tenant {
     /// Gives the present slice what the sites have gained, and open waits their time so far.
     pub(super) fn read_waits(&mut self, books: &mut Books, locks: &mut Locks, now_ns: u64, is_end: bool) {
         self.read_log(books, locks, is_end);
-        let (pid, tallies) = (self.pid, self.tallies());
-        for index in 0..tallies.sites.len().min(tallies.header.sites_used.get() as usize) {
+        let pid = self.pid;
+        self.lock_sites.resize(self.sites_in_use(self.lock_sites.len(), books), None);
+        for index in 0..self.lock_sites.len() {
             let shared = &self.tallies().sites[index];
             let (sums, owed_from) = ([0, 1, 2].map(|sum| shared.sums[sum].get()), shared.owed_from().get());
             let is_used = sums != [0; 3] || owed_from != 0;
@@ -197,6 +221,8 @@ impl Tenant {
             if site.found.is_lock {
                 site.add(&[(LockMetric::Caused, caused_ns)], books);
             }
+            books.is_damaged |=
+                sums.iter().zip(site.sums).any(|(&new, old)| new < old) || is_far_ahead(owed_from);
             site.sums = sums;
 
             let until_ns = books.threads.records[site.row.thread as usize].end_ns.unwrap_or(now_ns);

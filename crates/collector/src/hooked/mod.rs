@@ -165,6 +165,7 @@ impl HookCollector {
         match Tenant::new(record, &request, &self.settings, &self.books, now) {
             Ok((mut tenant, memory)) => {
                 self.locks.iter().for_each(|locks| locks.prepare(tenant.tallies()));
+                tenant.seal();
                 tenant.stacks.read_mappings(&mut self.books, request.value as u32);
                 if tenant.stacks.modules().any(|module| self.books.modules.role(module).is_some()) {
                     tenant.tallies().header.is_managed.set(1);
@@ -255,12 +256,19 @@ impl HookCollector {
         self.gaps.note_losses(&process.name, tenant.tallies());
     }
 
+    pub fn slice_end(&self) -> u64 {
+        self.books.slice().end
+    }
+
     pub fn has_new_modules(&self) -> bool {
         self.books.tally.has_new_modules()
     }
 
     pub fn take_batch(&mut self) -> Batch {
-        let mut batch = self.books.take(&self.notices);
+        for (&record, tenant) in &self.tenants {
+            self.gaps.note_losses(&self.census.records.records[record as usize].name, tenant.tallies());
+        }
+        let mut batch = self.books.take([&self.notices[..], &self.gaps.notices()].concat());
         batch.update.processes = self.census.records.take_changes();
         batch.update.lock_waits.extend(self.locks.iter_mut().flat_map(Locks::take_waits));
         batch
@@ -282,7 +290,7 @@ impl HookCollector {
             .iter()
             .flat_map(|locks| &locks.resources.unreadable)
             .for_each(|name| self.gaps.note_stripped(name));
-        self.notices.extend(self.gaps.notices());
+        self.gaps.look_into_programs();
         Finished { batch: self.take_batch(), running: self.census.running(), error: None }
     }
 }

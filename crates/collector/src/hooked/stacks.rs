@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use vesper_kernel::Pid;
 use vesper_kernel::rights::Rights;
 use vesper_profile::Marker;
-use vesper_protocol::tallies::{INTERRUPTED, MANAGED, Node, ROOT, TRUNCATED};
+use vesper_protocol::tallies::{INTERRUPTED, MANAGED, MORE_PATHS, Node, ROOT, SITE, TRUNCATED};
 use vesper_sampler::{AddressMap, Modules, present};
 use vesper_unwind::Frame;
 
@@ -63,6 +63,7 @@ impl Stacks {
             missing.push((index, node));
             index = parent;
         }
+        books.is_damaged |= index > MORE_PATHS && known(&self.paths, index).is_none();
         let mut path = known(&self.paths, index).or_else(|| {
             let marker = match index {
                 ROOT if !missing.is_empty() => return None,
@@ -102,6 +103,7 @@ impl Stacks {
 
     pub fn frame(&mut self, books: &mut Books, node: &Node) -> Frame {
         let (key, load) = (node.key.get(), node.value.load(Relaxed));
+        books.is_damaged |= key & SITE != 0 || key & MANAGED != 0 && self.managed.is_none();
         if key & MANAGED != 0 {
             let frame = self.managed.as_ref().and_then(|managed| managed.frame(key & !MANAGED));
             return frame.unwrap_or(Modules::marker_frame(Marker::Anonymous));

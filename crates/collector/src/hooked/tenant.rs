@@ -7,14 +7,15 @@ use vesper_kernel::{Pid, proc};
 use vesper_profile::{Method, Thread};
 use vesper_protocol::area::Word;
 use vesper_protocol::doorbell::read_text;
-use vesper_protocol::tallies::{ADDRESS_DIVISOR, MOST_THREADS, STACKS, Site, Tallies};
+use vesper_protocol::tallies::{ADDRESS_DIVISOR, Header, MOST_THREADS, STACKS, Site, Tallies};
 
 use super::HookSettings;
 use super::books::{Books, Row};
 use super::heap::{self, Watch};
 use super::locks::{LockSite, Locks};
 use super::stacks::Stacks;
-use crate::harvest::AREA_NAME;
+use crate::damage::{self, WILD};
+use crate::harvest::{AREA_NAME, leaves_room_for_others};
 
 /// A process that records. All that is read from its memory is untrusted.
 pub struct Tenant {
@@ -27,6 +28,10 @@ pub struct Tenant {
     pub(super) sites: Vec<Option<KnownSite>>,
     /// The same under `--method contention`.
     pub(super) lock_sites: Vec<Option<LockSite>>,
+    /// How many of the log's waits have been read.
+    pub(super) waits_read: u64,
+    /// What the monitor has written for good.
+    fixed: [u64; 2],
     /// Whether its ids of threads are Vesper's.
     shares_ids: bool,
     joined_ns: u64,
@@ -58,6 +63,9 @@ impl Tenant {
         let allowed =
             proc::address_space_limit(request.pid).map_or(u64::MAX, |limit| limit / ADDRESS_DIVISOR);
         let mut room = allowed.min(settings.tree_limit as u64).max(1).next_multiple_of(1 << 20);
+        while room > 1 << 20 && !leaves_room_for_others(room as usize) {
+            room = (room / 2).next_multiple_of(1 << 20);
+        }
         // Vesper's own `ulimit -f` and `ulimit -v` bound it too.
         let (memory, descriptor) = loop {
             match SharedMemory::new(AREA_NAME, Tallies::size(room as usize)) {
@@ -77,6 +85,8 @@ impl Tenant {
             memory,
             sites,
             lock_sites,
+            waits_read: 0,
+            fixed: [0; 2],
             shares_ids,
             joined_ns: now_ns,
             threads,
@@ -93,29 +103,51 @@ impl Tenant {
         tallies_in(&self.memory)
     }
 
+    /// Call it before the process has the memory.
+    pub fn seal(&mut self) {
+        self.fixed = fixed(self.tallies().header);
+    }
+
+    fn has_sound_header(&self) -> bool {
+        let Tallies { header, sites, .. } = self.tallies();
+        let counts = [&header.threads_used, &header.nodes_used, &header.cohorts_used, &header.missed];
+        fixed(header) == self.fixed
+            && (1..=sites.len() as u64).contains(&header.room.get())
+            && counts.into_iter().all(|count| count.get() < WILD)
+    }
+
+    /// `known` is how many there were.
+    pub(super) fn sites_in_use(&self, known: usize, books: &mut Books) -> usize {
+        let Tallies { header, sites, .. } = self.tallies();
+        let is_blank = |site: &Site| site.node.get() == 0;
+        damage::in_use(sites, known, header.sites_used.get(), is_blank, &mut books.is_damaged)
+    }
+
     pub fn begin_slice(&self, number: u32) {
         self.tallies().header.slice.set(number.into());
     }
 
     /// Gives the present slice what the sites have gained.
     pub fn read_sites(&mut self, books: &mut Books, locks: Option<&mut Locks>, now_ns: u64, is_end: bool) {
+        books.is_damaged |= !self.has_sound_header();
         self.read_threads(books);
         self.follow_threads(books, now_ns);
         if let Some(locks) = locks {
             return self.read_waits(books, locks, now_ns, is_end);
         }
         let tallies = tallies_in(&self.memory);
-        let used = tallies.sites.len().min(tallies.header.sites_used.get() as usize);
-        self.sites.resize(self.sites.len().max(used), None);
+        self.sites.resize(self.sites_in_use(self.sites.len(), books), None);
         for (site, known) in tallies.sites.iter().zip(&mut self.sites) {
             let sums = site.sums.each_ref().map(Word::get);
             if known.is_none() && sums != [0; 4] {
+                books.is_damaged |= !is_sound(site, &tallies);
                 // A thread that is newer than the look at them waits for the next.
                 let thread = self.threads.get(site.thread.get() as usize).copied().flatten();
                 *known = thread.map(|thread| describe(site, thread, &tallies, &mut self.stacks, books));
             }
             let Some(known) = known.as_mut().filter(|known| known.sums != sums) else { continue };
             let gains: [u64; 4] = std::array::from_fn(|index| sums[index].saturating_sub(known.sums[index]));
+            books.is_damaged |= sums.iter().zip(known.sums).any(|(&new, old)| new < old);
             known.sums = sums;
             books.count_stacks(gains[STACKS], known.cut_in, gains[0]);
             books.add((books.slice_number(), None), known.row, heap::gained(known.class, gains));
@@ -175,6 +207,17 @@ impl Tenant {
             books.threads.edit(id).end_ns = Some(end_ns);
         }
     }
+}
+
+fn fixed(header: &Header) -> [u64; 2] {
+    [header.period.get(), header.log.long_wait.get()]
+}
+
+/// For one that has been used.
+pub(super) fn is_sound(site: &Site, tallies: &Tallies) -> bool {
+    site.thread.get() < MOST_THREADS as u64
+        && site.class.get() <= u32::MAX.into()
+        && (1..tallies.header.nodes_used.get().min(tallies.nodes.len() as u64)).contains(&site.node.get())
 }
 
 fn describe(

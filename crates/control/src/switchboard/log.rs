@@ -40,6 +40,11 @@ impl Log {
         Log { read: stamp, read_at: Moment::now(), unwritten: Vec::new() }
     }
 
+    /// The last stamp that has been read, and when.
+    pub fn position(&self) -> (u64, u64) {
+        (self.read, self.read_at.ns)
+    }
+
     /// Whether every change that has been begun has been read.
     pub fn is_current(&self, board: &Board) -> bool {
         self.unwritten.is_empty() && board.stamp.get() == self.read

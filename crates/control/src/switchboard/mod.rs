@@ -4,6 +4,7 @@ mod gates;
 mod history;
 mod log;
 mod members;
+mod repair;
 mod requests;
 mod state;
 
@@ -80,6 +81,13 @@ impl Switchboard {
         let mut state = self.state();
         state.bury(false);
         state.mind_gates();
+    }
+
+    /// Looks now for what a target has written over, as [`Switchboard::tend`] does now and then.
+    pub fn inspect(&self) {
+        let mut state = self.state();
+        state.catch_up();
+        state.repair_switches();
     }
 
     /// Learns of all changes up to now.
@@ -199,12 +207,21 @@ impl Switchboard {
                  probe, which one that sleeps throughout does not reach, and needs a free descriptor for it."
             )
         });
-        lost.into_iter().chain(awaited).chain(state.left_out.iter().cloned()).map(Notice::warning).collect()
+        let damaged = state.is_damaged.then(|| {
+ "A program wrote over Vesper's switches, so figures may be missing or wrong. Look for a stray pointer.".to_owned() });
+        damaged
+            .into_iter()
+            .chain(lost)
+            .chain(awaited)
+            .chain(state.left_out.iter().cloned())
+            .map(Notice::warning)
+            .collect()
     }
 
     /// Ends the session for its processes, whose probes fall silent. Drop the listener first, or one may join anew.
     pub fn close(&self) {
         let mut state = self.state();
+        state.is_over = true;
         state.board().is_over.set(1);
         state.board().epoch.increment();
         state.families.drain().for_each(|(_, family)| family.let_go());

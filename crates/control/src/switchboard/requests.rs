@@ -45,7 +45,7 @@ impl State {
         };
         if let Err(error) = &self.descriptor {
             self.left_out.insert(format!(
-                "Probes and the API did nothing, because Vesper could not make memory to share: {error}. Check ulimit -f."
+                "Probes and the API did nothing, because Vesper could not make memory to share: {error}. Check ulimit -f and -v."
             ));
             return None;
         }

@@ -30,7 +30,12 @@ pub struct State {
     memory: SharedMemory,
     /// The error is why no process can join, as under `ulimit -f`. Commands still move the switches.
     pub descriptor: io::Result<OwnedFd>,
-    log: Log,
+    pub log: Log,
+    /// The board's start, and its first switch.
+    pub origin: (u64, Switch),
+    pub is_over: bool,
+    /// A target has written over the board or a doorbell.
+    pub is_damaged: bool,
     pub history: History,
     pub members: Members,
     pub families: FxHashMap<SegmentId, Family>,
@@ -68,6 +73,9 @@ impl State {
         Ok(State {
             name: name.clone(),
             log: Log::after(1),
+            origin: (board.started.get(), first),
+            is_over: false,
+            is_damaged: false,
             memory,
             descriptor,
             history,
@@ -93,6 +101,7 @@ impl State {
     }
 
     pub fn catch_up(&mut self) {
+        self.repair_header();
         let State { log, memory, history, members, was_ever_on, was_ever_off, .. } = self;
         let gap = log.read(board(memory), |entry, stamp, time| {
             history.change(entry.key, time, |switch| switch.after(entry.change, stamp));
@@ -113,7 +122,8 @@ impl State {
         }
     }
 
-    fn read_board(&self) -> Vec<(Key, Switch)> {
+    fn read_board(&mut self) -> Vec<(Key, Switch)> {
+        self.repair_switches();
         self.board().keys().map(|key| (key, self.board().switch(key))).collect()
     }
 
@@ -193,13 +203,13 @@ impl State {
     }
 
     fn sweep(&mut self, now: u64) {
-        self.families.retain(|_, family| !family.is_gone());
         for (&pid, known) in self.members.known.iter().filter(|_| self.wants_probes) {
             if known.family.is_some() && !known.has_joined && self.is_on(Key::process(pid)) {
                 self.awaited.entry(pid).or_insert_with(|| proc::name(pid).unwrap_or_default());
             }
         }
         let switches = self.read_board();
+        self.families.retain(|_, family| !family.is_gone());
         let is_settled = self.log.is_current(self.board());
         for (key, switch) in switches {
             if key.tid() != 0 && !self.members.has_thread(key) {

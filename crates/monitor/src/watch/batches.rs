@@ -38,6 +38,7 @@ pub struct Batches {
     /// For the next batch.
     pub marks: Vec<Mark>,
     next_ns: u64,
+    next_reading_ns: Option<u64>,
     /// The time and the quality of the last batch, unless a name has been given since.
     last: Option<(u64, Option<Quality>)>,
     records_seen: u32,
@@ -46,8 +47,16 @@ pub struct Batches {
 
 impl Batches {
     pub fn new(messages: Sender<Message>) -> Batches {
-        let (marks, live_records) = Default::default();
-        Batches { messages, marks, next_ns: FIRST_FLUSH_NS, last: None, records_seen: 0, live_records }
+        let (marks, live_records, next_reading_ns) = Default::default();
+        Batches {
+            messages,
+            marks,
+            next_ns: FIRST_FLUSH_NS,
+            next_reading_ns,
+            last: None,
+            records_seen: 0,
+            live_records,
+        }
     }
 
     pub fn tell(&self, message: Message) {
@@ -109,7 +118,10 @@ impl Watch<'_> {
                 self.usage(false);
             }
         }
-        if is_due || self.source.has_new_modules() {
+        // What a reading has found may be a second old already, so it cannot wait.
+        let reading_ns = self.source.next_reading_ns();
+        let was_read = std::mem::replace(&mut self.batches.next_reading_ns, reading_ns) != reading_ns;
+        if is_due || was_read && now_ns > FLUSH_NS || self.source.has_new_modules() {
             self.flush();
         }
     }

@@ -35,7 +35,7 @@ impl<'a> Watch<'a> {
         let (origin_ns, mut fallbacks) = (clock::now_ns(), notices.clone());
         let source = match measure {
             Measure::Calls(settings) => {
-                Source::Probes(Box::new(Collector::new(settings, provider, board.clone(), origin_ns)))
+                Source::Probes(Box::new(Collector::new(settings, provider, board.clone(), origin_ns)?))
             }
             Measure::Hooks(settings) => {
                 Source::Hooks(Box::new(HookCollector::new(settings, board.clone(), origin_ns)))

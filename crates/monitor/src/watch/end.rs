@@ -28,6 +28,7 @@ impl Watch<'_> {
             self.batches.tell(Message::Stopped);
         }
         self.note_switches();
+        self.board.inspect();
         let (has_probes, mut notices) = (self.source.has_probes(), self.own_notices());
         let has_hooks = self.source.has_hooks();
         let flag = session_flag(&self.doors.name);

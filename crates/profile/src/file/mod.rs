@@ -5,12 +5,14 @@ mod chunk;
 #[cfg(test)]
 mod manual;
 mod reader;
+mod replacement;
 #[cfg(test)]
 mod tests;
 mod wire;
 mod writer;
 
 pub use reader::{Damage, Opened, ReadError, looks_like_profile, open, read};
+pub use replacement::Replacement;
 pub use writer::{Writer, save, write};
 
 /// The line ends and the high bit show a file that was sent as text.

@@ -7,7 +7,7 @@ use prost::Message;
 use super::allowance::{Allowance, noise};
 use super::chunk::{self, Chunk};
 use super::wire::StoredUpdate;
-use super::{FORMAT_VERSION, MAGIC};
+use super::{FORMAT_VERSION, MAGIC, Replacement};
 use crate::{Column, Profile, SingleCalls, Slice, Symbols, Update};
 
 const COMPRESSION_LEVEL: i32 = 3;
@@ -154,16 +154,9 @@ fn in_small_pieces(slices: &[Slice]) -> Cow<'_, [Slice]> {
     slices.iter().flat_map(|slice| firsts(slice).map(move |first| piece(slice, first))).collect()
 }
 
-/// Replaces an existing file with the profile, by an atomic rename. Its permissions and links to it are kept.
+/// Writes the profile as a [`Replacement`].
 pub fn save(profile: &Profile, path: &Path) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    let old = path.metadata()?;
-    if !old.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut new = tempfile::Builder::new().prefix(".vesper-").tempfile_in(path.parent().unwrap_or(&path))?;
-    new.as_file().set_permissions(old.permissions())?;
+    let mut new = Replacement::of(path)?;
     write(profile, &mut new)?;
-    new.persist(path)?;
-    Ok(())
+    new.commit()
 }

@@ -17,6 +17,7 @@ use crate::machine;
 /// The kernel restarts a call that returns this, unless a handler runs first; then it gives EINTR.
 const ERESTARTNOHAND: i64 = 514;
 const ERESTARTSYS: i64 = 512;
+const ERESTART_RESTARTBLOCK: i64 = 516;
 
 const IGNORED_BY_DEFAULT: SignalSet =
     SignalSet::of(&[libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH]);
@@ -173,9 +174,19 @@ pub fn restart_if_interrupted(tracee: Tracee, context: &Context) -> io::Result<(
 
 /// Whether the thread is about to enter again a call that a stop has broken off.
 pub fn will_restart(context: &Context) -> bool {
-    const ERESTART_RESTARTBLOCK: i64 = 516;
     was_interrupted(context)
         || context.syscall().is_some() && (ERESTARTSYS..=ERESTART_RESTARTBLOCK).contains(&-context.result())
+}
+
+/// As the thread would enter user mode, for when the kernel will not be there to restart its call.
+pub fn as_resumed(context: Context) -> Context {
+    match context.syscall().filter(|_| will_restart(&context)) {
+        Some(_) if context.result() == -ERESTART_RESTARTBLOCK => {
+            context.at_syscall_instruction().with_result(libc::SYS_restart_syscall)
+        }
+        Some(number) => context.at_syscall_instruction().with_result(number),
+        None => context,
+    }
 }
 
 fn was_interrupted(context: &Context) -> bool {

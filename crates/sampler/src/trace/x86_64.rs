@@ -9,6 +9,26 @@ pub const RED_ZONE: u64 = 128;
 
 const CODE_SEGMENT_64: u64 = 0x33;
 
+/// A system call, and then the code by which a thread puts itself back if its tracer has died. That takes
+/// [`Context::way_back`] off the stack, and changes no flag.
+#[rustfmt::skip]
+pub const CALL_AND_WAY_BACK: [u8; 48] = [
+    0x0f, 0x05,                   // syscall
+    0xb8, 14, 0, 0, 0,            // mov eax, SYS_rt_sigprocmask
+    0xbf, 2, 0, 0, 0,             // mov edi, SIG_SETMASK
+    0x48, 0x89, 0xe6,             // mov rsi, rsp
+    0xba, 0, 0, 0, 0,             // mov edx, 0
+    0x41, 0xba, 8, 0, 0, 0,       // mov r10d, 8
+    0x0f, 0x05,                   // syscall
+    0x5f, 0x5f, 0x5e, 0x5a,       // pop the mask, rdi, rsi, rdx
+    0x41, 0x5a, 0x41, 0x58,       // pop r10, r8
+    0x41, 0x59, 0x58, 0x59,       // pop r9, rax, rcx
+    0x41, 0x5b,                   // pop r11
+    0xc2, RED_ZONE as u8, 0,      // ret RED_ZONE
+    0xcc, 0xcc, 0xcc,
+];
+pub const WAY_BACK_WORDS: usize = 11;
+
 /// In the order of a perf sample.
 #[rustfmt::skip]
 const ORDER: [R; 17] = [
@@ -81,6 +101,16 @@ impl Context {
 
     pub fn with_ip(self, rip: u64) -> Context {
         Context(UserRegisters { rip, ..self.0 })
+    }
+
+    pub fn with_sp(self, rsp: u64) -> Context {
+        Context(UserRegisters { rsp, ..self.0 })
+    }
+
+    /// What [`CALL_AND_WAY_BACK`] needs just beneath the red zone.
+    pub fn way_back(&self, blocked_signals: u64) -> [u64; WAY_BACK_WORDS] {
+        let r = &self.0;
+        [blocked_signals, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rax, r.rcx, r.r11, r.rip]
     }
 
     /// For a thread in a system call, whose instruction pointer has moved on, perhaps out of its function.

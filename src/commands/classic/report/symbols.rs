@@ -10,7 +10,7 @@ use vesper_render::printable;
 use vesper_symbols::{ModuleReport, Verdict};
 
 use crate::commands::classic::{say, warn};
-use crate::commands::symbolize::outcome;
+use crate::commands::symbolize::{self, outcome};
 use crate::progress::Progress;
 
 /// Gives `opened` the best symbols to be found. The file changes only if the request packs or clears.
@@ -107,5 +107,5 @@ fn save(profile: &Profile, original: &Opened, file: &Path) -> anyhow::Result<()>
             file.display()
         );
     }
-    vesper_profile::save(profile, file).with_context(|| format!("cannot save {}", file.display()))
+    symbolize::save(profile, file).with_context(|| format!("cannot save {}", file.display()))
 }

@@ -12,6 +12,7 @@ use super::Books;
 use super::single_calls::Lengths;
 use super::threads::{OpenInterval, Threads};
 use super::times::{Measured, Pool, Sums, Uncharged, duration_ns};
+use crate::damage;
 use crate::ledger::Figures;
 use crate::modules::{Callee, Function, Keys};
 
@@ -73,7 +74,7 @@ impl Nodes {
     }
 
     pub fn is_damaged(&self) -> bool {
-        self.is_damaged
+        self.is_damaged || self.lengths.is_damaged
     }
 
     /// The path, the callee and the parent of a node that stands for calls.
@@ -84,8 +85,9 @@ impl Nodes {
     }
 
     pub fn read(&mut self, area: Area, books: &mut Books, keys: &Keys) {
-        let used = area.nodes.len().min(area.header.nodes_used.get() as usize);
-        self.known.resize_with(used.max(self.known.len()), Known::default);
+        let (stated, is_blank) = (area.header.nodes_used.get(), |node: &Node| node.key.get() == 0);
+        let used = damage::in_use(area.nodes, self.known.len(), stated, is_blank, &mut self.is_damaged);
+        self.known.resize_with(used, Known::default);
         for (index, node) in area.nodes[..self.known.len()].iter().enumerate() {
             if let Kind::Unready = self.known[index].kind {
                 self.identify(index, area, books, keys);
@@ -187,8 +189,9 @@ impl Nodes {
                 })
             }
         };
-        self.is_damaged |= matches!(kind, Kind::Damaged);
         let (parent, place) = (parent.unwrap_or(0) as u32, node.thread.get() as u32);
+        let kind = if (place as usize) < area.threads.len() { kind } else { Kind::Damaged };
+        self.is_damaged |= matches!(kind, Kind::Damaged);
         self.known[index] = Known {
             kind,
             parent,
@@ -284,7 +287,11 @@ impl Nodes {
             if !is_timed || known.sums.calls == 0 || !callee.is_whole_call {
                 continue;
             }
-            if are_new && max != Node::NO_MAX {
+            let is_wild =
+                |length: u64| length != Node::NO_MIN && length as i64 > books.ticks.most_plausible() as i64;
+            if is_wild(min) || is_wild(max) {
+                self.is_damaged = true;
+            } else if are_new && max != Node::NO_MAX {
                 let in_ns = |length| duration_ns(length, area.header, &books.ticks);
                 let min_ns = (min != Node::NO_MIN).then(|| in_ns(min));
                 books.ledger.add_extremes(Extremes { thread, path, min_ns, max_ns: in_ns(max) });

@@ -24,6 +24,7 @@ struct Known {
 #[derive(Default)]
 pub struct Lengths {
     known: FxHashMap<u32, Known>,
+    pub is_damaged: bool,
 }
 
 impl Lengths {
@@ -46,6 +47,10 @@ impl Lengths {
             else {
                 continue;
             };
+            if histogram.owner.get() >> 32 != u64::from(known.place) || histogram.owner.get() == 0 {
+                self.is_damaged = true;
+                continue;
+            }
             let mut gained = Vec::new();
             for (bucket, count) in (0..).zip(histogram.counts()).filter(|it| it.1 != 0) {
                 let at = known.counts.binary_search_by_key(&bucket, |it| it.0).unwrap_or_else(|at| {

@@ -52,7 +52,9 @@ impl Threads {
                 observer.note_preemption(tid, since_ns);
             }
             let is_observed = place.observation.get() == area::Thread::OBSERVED;
-            if observer.wants_events() && (is_observed || is_moving && self.inherited.contains(&number)) {
+            let is_wanted = is_observed || is_moving && self.inherited.contains(&number);
+            // The id is the target's word, and must not lead to another program's thread.
+            if observer.wants_events() && is_wanted && proc::has_thread(self.owner.pid, tid) {
                 let obstacle = observer.open_events(tid).err().filter(|_| proc::is_alive(tid));
                 *unsampled = unsampled.take().or(obstacle);
             }
