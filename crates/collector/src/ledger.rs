@@ -1,14 +1,13 @@
 //! Call paths, and their figures by thread and slice of time.
 
 use rustc_hash::FxHashMap;
-use vesper_profile::{
-    Column, Extremes, Location, LocationKind, PathNode, SingleCalls, Slice, Timing, Update,
-};
+use vesper_profile::{Column, Extremes, LocationKind, PathNode, SingleCalls, Slice, Timing, Update};
 use vesper_protocol::area::MOST_COUNTERS;
+use vesper_sampler::PathTable;
 
 use crate::Settings;
-use crate::collector::is_overdue;
 use crate::modules::Function;
+use crate::slicing::is_overdue;
 
 /// Of one path's last function alone. Times are nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,14 +52,11 @@ const USUAL_COLUMNS: usize = 4;
 
 pub struct Ledger {
     columns: Vec<usize>,
-    module_ids: FxHashMap<u32, u32>,
-    location_ids: FxHashMap<Function, u32>,
-    path_ids: FxHashMap<PathNode, u32>,
+    paths: PathTable,
     /// The start and the length of the present slice, and its rows by thread and path.
     slice: (u64, u64),
     rows: Vec<((u32, u32), Figures)>,
     extremes: FxHashMap<(u32, u32), Extremes>,
-    new_modules: Vec<(u32, u32)>,
     update: Update,
 }
 
@@ -74,40 +70,20 @@ impl Ledger {
                     (0..USUAL_COLUMNS).chain(USUAL_COLUMNS + MOST_COUNTERS..COLUMNS).collect()
                 }
             },
-            module_ids: FxHashMap::default(),
-            location_ids: FxHashMap::default(),
-            path_ids: FxHashMap::default(),
+            paths: PathTable::default(),
             slice: (0, first_slice_ns),
             rows: Vec::new(),
             extremes: FxHashMap::default(),
-            new_modules: Vec::new(),
             update: Update::default(),
         }
     }
 
     pub fn location(&mut self, function: Function) -> u32 {
-        let next = self.location_ids.len() as u32;
-        *self.location_ids.entry(function).or_insert_with(|| {
-            let next_module = self.module_ids.len() as u32;
-            let module = *self.module_ids.entry(function.module).or_insert_with(|| {
-                self.new_modules.push((function.module, next_module));
-                next_module
-            });
-            self.update.locations.push(Location {
-                module,
-                address: function.address,
-                kind: LocationKind::Function,
-            });
-            next
-        })
+        self.paths.location(function.module, function.address, LocationKind::Function)
     }
 
     pub fn path(&mut self, node: PathNode) -> u32 {
-        let next = self.path_ids.len() as u32;
-        *self.path_ids.entry(node).or_insert_with(|| {
-            self.update.paths.push(node);
-            next
-        })
+        self.paths.path(node)
     }
 
     pub fn add(&mut self, thread: u32, path: u32, figures: Figures) {
@@ -172,7 +148,7 @@ impl Ledger {
     }
 
     pub fn has_new_modules(&self) -> bool {
-        !self.new_modules.is_empty()
+        self.paths.has_new_modules()
     }
 
     /// What is new since the last call, and the key and id of each module that first appears in it.
@@ -180,6 +156,6 @@ impl Ledger {
         self.close_rows();
         self.update.extremes = self.extremes.drain().map(|(_, extremes)| extremes).collect();
         self.update.extremes.sort_unstable_by_key(|extremes| (extremes.thread, extremes.path));
-        (std::mem::take(&mut self.update), std::mem::take(&mut self.new_modules))
+        self.paths.take(std::mem::take(&mut self.update))
     }
 }

@@ -10,6 +10,8 @@
 //! | `harvest` | One process's shared memory: its threads, its nodes, their figures, and the estimates for untimed calls |
 //! | `ticks` | The time stamp counter's rate, and the times of the kernel's timer interrupts |
 //! | `ledger` | Call paths, and their figures by slice of time |
+//! | `slicing` | When figures are read |
+//! | `damage` | Signs that a target has written over its figures |
 //! | `span_ring` | The latest calls of all processes, for `--timeline` |
 //! | `hooked` | The [`HookCollector`], for processes that have hooks on the C library in place of probes |
 //! | `shortfalls`, `losses` | What the profile lacks, and why |
@@ -28,6 +30,7 @@ mod losses;
 mod modules;
 mod settings;
 mod shortfalls;
+mod slicing;
 mod span_ring;
 mod ticks;
 

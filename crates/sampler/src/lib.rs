@@ -9,7 +9,7 @@
 //!
 //! Each process that is added is the root of a `family`, which has events and a tracer of its own.
 //! The recorder keeps the processes and threads (`tasks`) and their executable mappings (`code`), unwinds,
-//! and sums call paths by time (`tally`, `grid`) where the `switches` are on. `generated` names and leaves
+//! and sums call paths by time (`tally`, `path_table`, `grid`) where the `switches` are on. `generated` names and leaves
 //! the frames of JIT compilers' code.
 //! [`machine`] finds out what is allowed here, and [`saved`] replays a `perf.data` file.
 
@@ -26,6 +26,7 @@ mod generated;
 mod grid;
 mod live_memory;
 pub mod machine;
+mod path_table;
 mod perf;
 mod recorder;
 mod sampler;
@@ -42,6 +43,7 @@ pub use code::{AddressMap, ModuleImage, Modules, find};
 pub use error::SampleError;
 pub use generated::dotnet::{AskedCode, Assemblies, present};
 pub use generated::named::{announced_functions, variables};
+pub use path_table::PathTable;
 pub use recorder::Batch;
 pub use sampler::{RootChange, Sampler, Target};
 pub use settings::{Event, Mechanism, Settings};

@@ -17,6 +17,8 @@ use crate::tasks::Tasks;
 
 /// A build of a thousand programs must not give a thousand warnings.
 const MAX_NOTICES: usize = 20;
+const MORE_NOTICES: &str =
+    "There were more warnings than these 20. Record fewer processes to see the others.";
 
 /// What the sampler has gathered since it was last asked.
 pub struct Batch {
@@ -106,8 +108,9 @@ impl Recorder {
     }
 
     pub fn notice(&mut self, notice: Notice) {
-        if !self.notices.contains(&notice) && self.notices.len() < MAX_NOTICES {
-            self.notices.push(notice);
+        if !self.notices.contains(&notice) && self.notices.len() <= MAX_NOTICES {
+            let is_past_limit = self.notices.len() == MAX_NOTICES;
+            self.notices.push(if is_past_limit { Notice::warning(MORE_NOTICES) } else { notice });
         }
     }
 

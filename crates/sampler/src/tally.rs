@@ -1,7 +1,8 @@
 use rustc_hash::FxHashMap;
-use vesper_profile::{Column, Location, LocationKind, PathNode, Slice, Update};
+use vesper_profile::{Column, LocationKind, PathNode, Slice, Update};
 use vesper_unwind::Frame;
 
+use crate::PathTable;
 use crate::grid::Grid;
 
 /// What one stack stands for.
@@ -25,16 +26,11 @@ impl Weight {
 #[derive(Default)]
 pub struct Tally {
     pub grid: Grid,
-    module_ids: FxHashMap<u32, u32>,
-    location_ids: FxHashMap<Frame, u32>,
-    path_ids: FxHashMap<PathNode, u32>,
+    paths: PathTable,
     /// By the slice's start, the thread and the path.
     weights: FxHashMap<(u64, u32, u32), Weight>,
     /// The last path, from its root. The next one mostly shares its outer frames.
     recent: Vec<(Frame, u32)>,
-    new_modules: Vec<(u32, u32)>,
-    new_locations: Vec<Location>,
-    new_paths: Vec<PathNode>,
 }
 
 impl Tally {
@@ -53,26 +49,9 @@ impl Tally {
     }
 
     pub fn child(&mut self, parent: Option<u32>, frame: Frame) -> u32 {
-        let node = PathNode { parent, location: self.location(frame) };
-        let next = self.path_ids.len() as u32;
-        *self.path_ids.entry(node).or_insert_with(|| {
-            self.new_paths.push(node);
-            next
-        })
-    }
-
-    fn location(&mut self, frame: Frame) -> u32 {
-        let next = self.location_ids.len() as u32;
-        *self.location_ids.entry(frame).or_insert_with(|| {
-            let next_module = self.module_ids.len() as u32;
-            let module = *self.module_ids.entry(frame.module).or_insert_with(|| {
-                self.new_modules.push((frame.module, next_module));
-                next_module
-            });
-            let kind = if frame.is_call { LocationKind::Call } else { LocationKind::Instruction };
-            self.new_locations.push(Location { module, address: frame.address, kind });
-            next
-        })
+        let kind = if frame.is_call { LocationKind::Call } else { LocationKind::Instruction };
+        let location = self.paths.location(frame.module, frame.address, kind);
+        self.paths.path(PathNode { parent, location })
     }
 
     pub fn add(&mut self, time_ns: u64, thread: u32, path: u32, weight: Weight) {
@@ -82,7 +61,7 @@ impl Tally {
     }
 
     pub fn has_new_modules(&self) -> bool {
-        !self.new_modules.is_empty()
+        self.paths.has_new_modules()
     }
 
     /// What is new since the last call, and the key and id of each module that first appears in it.
@@ -103,12 +82,7 @@ impl Tally {
                 ..Slice::default()
             }
         };
-        let update = Update {
-            locations: std::mem::take(&mut self.new_locations),
-            paths: std::mem::take(&mut self.new_paths),
-            slices: rows.chunk_by(|(a, _), (b, _)| a.0 == b.0).map(slice).collect(),
-            ..Update::default()
-        };
-        (update, std::mem::take(&mut self.new_modules))
+        let slices = rows.chunk_by(|(a, _), (b, _)| a.0 == b.0).map(slice).collect();
+        self.paths.take(Update { slices, ..Update::default() })
     }
 }

@@ -17,34 +17,17 @@ use crate::harvest::{Books, End, Harvest, Look};
 use crate::ledger::Ledger;
 use crate::modules::Keys;
 use crate::shortfalls::Shortfalls;
+use crate::slicing::{self, READING_DIVISOR, slice_length};
 use crate::ticks::{self, Ticks};
 use crate::{CollectError, Settings};
 
 const MILLISECOND: u64 = 1_000_000;
 pub(crate) const LONGEST_SLEEP_NS: u64 = 20 * MILLISECOND;
 pub(crate) const SURVEY_NS: u64 = 100 * MILLISECOND;
-/// Reading the trees takes at most this part of the time, unless slices would then pass a second.
-pub(crate) const READING_DIVISOR: u64 = 20;
-pub(crate) const LONGEST_SLICE_NS: u64 = 1000 * MILLISECOND;
 
 /// The time between looks at what the threads are doing: while any moves, and at most.
 const BUSY_LOOK_NS: u64 = 700_000;
 const IDLE_LOOK_NS: u64 = 4 * MILLISECOND;
-
-/// Slices lengthen as a run goes on, so that a long profile follows its call paths more than its length.
-pub(crate) fn slice_length(time_ns: u64) -> u64 {
-    match time_ns / MILLISECOND {
-        0..2_000 => 100 * MILLISECOND,
-        2_000..10_000 => 500 * MILLISECOND,
-        _ => LONGEST_SLICE_NS,
-    }
-}
-
-/// Sums have no times, so a slice that is read late has to cover all the time up to its reading.
-pub(crate) fn is_overdue(slice_end_ns: u64, now_ns: u64) -> bool {
-    const LATENESS_DIVISOR: u64 = 4;
-    now_ns > slice_end_ns + slice_length(slice_end_ns) / LATENESS_DIVISOR
-}
 
 /// Collects from the processes that join. It lives on one thread, which reaps every child of this process.
 pub struct Collector {
@@ -177,7 +160,7 @@ impl Collector {
         self.books.ledger.stretch(now);
         self.harvests.values_mut().for_each(|harvest| harvest.reap(&mut self.books, Look::Cut(now)));
         self.books.last_cut = Some(self.books.ticks.at_monotonic(self.books.origin_ns + now));
-        self.books.ledger.cut(now, (now + 1).next_multiple_of(slice_length(now)));
+        self.books.ledger.cut(now, slicing::next_end(now, now));
         now
     }
 
@@ -192,10 +175,9 @@ impl Collector {
             }
         }
         if is_due {
-            let (after, length) = (self.now_ns(), slice_length(now));
-            let wait = ((after - now) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
+            let after = self.now_ns();
             self.books.ledger.stretch(after);
-            self.books.ledger.next_slice((after + wait + 1).next_multiple_of(length));
+            self.books.ledger.next_slice(slicing::next_end(now, after));
         }
     }
 

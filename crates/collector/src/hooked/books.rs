@@ -6,8 +6,8 @@ use vesper_profile::{
 };
 use vesper_sampler::{Assemblies, Batch, Modules, Table, Tally};
 
-use crate::collector::is_overdue;
 use crate::damage::{self, WILD};
+use crate::slicing::is_overdue;
 
 /// The method with the most metrics fills it.
 pub type Values = [u64; HeapMetric::ALL.len()];

@@ -38,7 +38,8 @@ use self::managed::Managed;
 use self::tenant::Tenant;
 use crate::Finished;
 use crate::census::Census;
-use crate::collector::{LONGEST_SLEEP_NS, LONGEST_SLICE_NS, READING_DIVISOR, SURVEY_NS, slice_length};
+use crate::collector::{LONGEST_SLEEP_NS, SURVEY_NS};
+use crate::slicing::{self, slice_length};
 
 #[derive(Clone)]
 pub struct HookSettings {
@@ -232,11 +233,10 @@ impl HookCollector {
             tenant.read_sites(&mut self.books, self.locks.as_mut(), before, false);
         }
         self.locks.iter_mut().for_each(|locks| locks.read_ns = before);
-        let (after, length) = (self.now_ns(), slice_length(before));
-        let wait = ((after - before) * READING_DIVISOR).min(LONGEST_SLICE_NS - length);
+        let after = self.now_ns();
         self.books.stretch(cut_ns.unwrap_or(after));
         let next_start_ns = cut_ns.unwrap_or(self.books.slice().end);
-        self.books.next_slice(next_start_ns..(after + wait + 1).next_multiple_of(length));
+        self.books.next_slice(next_start_ns..slicing::next_end(before, after));
     }
 
     fn close_ended(&mut self) {

@@ -21,6 +21,9 @@ use vesper_protocol::switch::{Change, Decision, Switch};
 use self::state::State;
 use crate::{Request, SessionName};
 
+const DAMAGED: &str =
+    "A program wrote over Vesper's switches, so figures may be missing or wrong. Look for a stray pointer.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
     Session,
@@ -207,8 +210,7 @@ impl Switchboard {
                  probe, which one that sleeps throughout does not reach, and needs a free descriptor for it."
             )
         });
-        let damaged = state.is_damaged.then(|| {
- "A program wrote over Vesper's switches, so figures may be missing or wrong. Look for a stray pointer.".to_owned() });
+        let damaged = state.is_damaged.then(|| DAMAGED.to_owned());
         damaged
             .into_iter()
             .chain(lost)

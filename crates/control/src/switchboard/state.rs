@@ -97,7 +97,8 @@ impl State {
     }
 
     pub fn note_left_out(&mut self, text: String) {
-        self.left_out.extend((self.left_out.len() < MOST_NOTICES).then_some(text));
+        let has_room = self.left_out.len() < MOST_NOTICES || self.left_out.contains(&text);
+        self.left_out.insert(if has_room { text } else { "Yet more processes were left out.".to_owned() });
     }
 
     pub fn catch_up(&mut self) {

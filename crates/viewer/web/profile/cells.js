@@ -42,7 +42,7 @@ const estimates = new WeakMap();
  * @param {Column} column
  * @param {number} row
  */
-export function figureText(table, column, row) {
+function figureText(table, column, row) {
   const [rows, value] = [table.estimated[column.field], table.data[column.field][row]];
   if (rows && !estimates.has(rows)) estimates.set(rows, new Set(rows));
   return (value && rows && estimates.get(rows)?.has(row) ? "~" : "") + formatted(column, value);

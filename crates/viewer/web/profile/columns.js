@@ -13,7 +13,7 @@ import { formatted } from "./format.js";
  * @param {Table} table
  * @returns {Column[]}
  */
-export function allColumns(table) {
+function allColumns(table) {
   const named = (/** @type {string} */ key, /** @type {string} */ title, format = "text") =>
     table.ids.length ? [{ key, field: key, title, format, shown: key !== "module" || !table.data.instruction }] : [];
   const plain = table.columns.filter((column) => !column.is_figure);
