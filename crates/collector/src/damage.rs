@@ -2,6 +2,8 @@
 
 /// No count, size or time of a real run comes near it.
 pub const WILD: u64 = 1 << 48;
+/// For the sums of a slice. Addresses that are never touched can be mapped by the terabyte, over and over.
+pub const WILD_SUM: u64 = 1 << 56;
 /// An entry is blank only while a thread is making it, or if that was killed meanwhile.
 const LONGEST_GAP: usize = 4096;
 

@@ -24,9 +24,9 @@ impl Family {
     pub fn attach(id: SegmentId, may_own: impl Fn(u32) -> bool) -> Option<Family> {
         let segment = Segment::attach(id).ok()?;
         segment.facts().ok().filter(|facts| facts.size == DOORBELL_SIZE && may_own(facts.creator))?;
-        let birth = Doorbell::new(segment.words())?.birth.get();
-        let family = Family { segment, last_use: (0, 0), birth };
-        (family.doorbell().magic.get() == DOORBELL_MAGIC).then_some(family)
+        // The mark is written last.
+        let birth = Doorbell::new(segment.words()).filter(|it| it.magic.get() == DOORBELL_MAGIC)?.birth.get();
+        Some(Family { segment, last_use: (0, 0), birth })
     }
 
     pub fn all(may_own: impl Fn(u32) -> bool) -> impl Iterator<Item = (SegmentId, Family)> {

@@ -61,6 +61,16 @@ pub fn is_stream_socket(tid: Pid, descriptor: i32) -> bool {
     matches!(&name[..length], b"TCP\0" | b"TCPv6\0" | b"UNIX-STREAM\0")
 }
 
+/// Whether some descriptor has `O_ASYNC`, which a lease sets too.
+pub fn any_raises_sigio(tid: Pid) -> bool {
+    let flags = |entry: std::fs::DirEntry| {
+        let facts = std::fs::read_to_string(entry.path()).ok()?;
+        i32::from_str_radix(facts.lines().find_map(|line| line.strip_prefix("flags:"))?.trim(), 8).ok()
+    };
+    let entries = std::fs::read_dir(proc::path(tid, "fdinfo")).into_iter().flatten().flatten();
+    entries.filter_map(flags).any(|flags| flags & libc::O_ASYNC != 0)
+}
+
 /// The regular file behind a link in `/proc/PID/fd`. The process can put anything there at any moment, even a file
 /// that it may not read.
 pub fn reopen(link: &Path, rights: &Rights) -> Option<File> {

@@ -53,6 +53,16 @@ fn garbage_all_over_leaves_a_profile_that_says_so() {
 }
 
 #[test]
+fn large_figures_that_are_true_are_no_scribble() {
+    let scratch = Scratch::new();
+    scratch.compile("cc", "hazards/terabytes.c", "terabytes", &[]);
+    scratch.record(&["--method", "memory", "./terabytes"]);
+    let functions = scratch.report("functions", &[]);
+    assert!(!is_flagged(&functions));
+    assert_eq!(functions.0["totals"]["mapped_bytes"], 600u64 << 40);
+}
+
+#[test]
 fn switches_that_are_wiped_are_put_back() {
     let scratch = with_victim();
     let mut vesper = start(&scratch, ":", "-o run.vsp", "3 0 0 vesper-switches everything zeros 1 stay");

@@ -1,4 +1,4 @@
-use crate::instrumenting::probed::{assert_calls, notices, record, record_unchanged};
+use crate::instrumenting::probed::{assert_calls, record, record_unchanged};
 use crate::support::{Scratch, have};
 
 #[test]
@@ -43,11 +43,14 @@ fn a_thread_forks_among_busy_ones_and_its_children_exec_with_no_environment() {
 }
 
 #[test]
-fn a_program_with_split_stacks_runs_without_probes() {
+fn a_program_with_split_stacks_is_refused() {
     if have(&["ld.gold"]) {
         let scratch = Scratch::new();
         scratch.compile("gcc", "instrumenting/counts.c", "counts", &["-fsplit-stack", "-fuse-ld=gold"]);
-        record_unchanged(&scratch, &[], &["./counts"]);
-        assert!(notices(&scratch).contains("built with -fsplit-stack"), "{}", notices(&scratch));
+        let refused = record(&scratch, &[], &["./counts"]);
+        assert!(
+            refused.code == Some(125) && refused.stderr.contains("built with -fsplit-stack"),
+            "{refused:?}"
+        );
     }
 }

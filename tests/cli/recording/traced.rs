@@ -8,6 +8,11 @@ fn a_full_queue_of_signals_does_not_end_a_thread_with_a_deep_stack() {
 }
 
 #[test]
+fn a_sigio_that_the_program_has_asked_for_still_ends_it() {
+    assert_eq!(built("traced", &[]).vesper(&["record", "./traced", "sigio"]).code, Some(128 + 29));
+}
+
+#[test]
 fn ignored_signals_put_off_no_time_out_and_cut_no_receive_short() {
     let scratch = built("traced", &[]);
     for options in [["--sampler", "timer"], ["--event", "syscalls"]] {
@@ -15,6 +20,7 @@ fn ignored_signals_put_off_no_time_out_and_cut_no_receive_short() {
         assert_eq!(output("timeouts"), "1 1 1 done\n", "{options:?}");
         // Datagrams must stay apart.
         assert_eq!(output("receive"), "abcdefgh ab done\n", "{options:?}");
+        assert_eq!(output("reset"), "1 1 done\n", "{options:?}");
     }
 }
 

@@ -57,7 +57,7 @@ FRAME void measure(const char *name, void (*place)(char *), char *stack, void (*
 
 static char apart[SIZE];
 
-FRAME void post_in_handler(void) { measure("post", in_handler, apart, posts); }
+FRAME void post_in_handler(void) { measure("post", in_handler, apart, posts); NO_TAIL_CALL; }
 
 // The guard page comes next.
 FRAME void *at_the_end(void *unused) {

@@ -1,6 +1,8 @@
 /* What ptrace(2) warns a tracer of. The argument picks the case. */
 #include "spin.h"
 #include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -92,6 +94,42 @@ static void receives(int kind) {
     waitpid(child, NULL, 0);
 }
 
+/* The peer resets the connection in the middle of a transfer that an ignored signal has woken. */
+static void is_reset(int sends) {
+    static char block[32 << 20];
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), own = socket(AF_INET, SOCK_STREAM, 0);
+    bind(listener, (void *)&address, sizeof address);
+    listen(listener, 1);
+    getsockname(listener, (void *)&address, &(socklen_t){sizeof address});
+    pid_t parent = getpid(), child = fork();
+    if (!child) {
+        int peer = accept(listener, NULL, NULL);
+        send(peer, "ab", 2, 0);
+        for (int round = 0; round < 20; round++) usleep(5000), kill(parent, SIGWINCH);
+        usleep(20000);
+        setsockopt(peer, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+        close(peer);
+        usleep(50000);
+        _exit(0);
+    }
+    connect(own, (void *)&address, sizeof address);
+    errno = 0;
+    while ((sends ? write(own, block, sizeof block) : recv(own, block, 8, MSG_WAITALL)) > 0) {}
+    printf("%d ", errno == ECONNRESET);
+    waitpid(child, NULL, 0);
+}
+
+static void *asks_for_sigio(void *unused) {
+    int ends[2];
+    pipe(ends);
+    fcntl(ends[0], F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, syscall(SYS_gettid)});
+    fcntl(ends[0], F_SETFL, O_ASYNC);
+    until_traced();
+    close(ends[1]);
+    return NULL;
+}
+
 int main(int count, char **given) {
     const char *mode = (words = given)[1];
     pthread_t thread;
@@ -99,6 +137,8 @@ int main(int count, char **given) {
         pthread_create(&thread, NULL, *mode == 'f' ? has_no_room_for_signals : execs, NULL);
         pthread_join(thread, NULL);
     }
+    if (!strcmp(mode, "sigio")) pthread_create(&thread, NULL, asks_for_sigio, NULL), pthread_join(thread, NULL);
+    if (!strcmp(mode, "reset")) is_reset(0), is_reset(1);
     if (!strcmp(mode, "calls"))
         for (int call = 0; call < 100; call++) asks();
     if (!strcmp(mode, "successor")) successor();

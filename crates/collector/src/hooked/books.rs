@@ -6,7 +6,7 @@ use vesper_profile::{
 };
 use vesper_sampler::{Assemblies, Batch, Modules, Table, Tally};
 
-use crate::damage::{self, WILD};
+use crate::damage::{self, WILD_SUM};
 use crate::slicing::is_overdue;
 
 /// The method with the most metrics fills it.
@@ -124,7 +124,7 @@ impl Books {
 
     fn push(&mut self, sheet: Sheet, row: Row, values: Values) {
         // So that a target that scribbles cannot make a total overflow.
-        if values.iter().any(|&value| value >= WILD) || self.sum > u64::MAX / 2 {
+        if values.iter().any(|&value| value >= WILD_SUM) || self.sum > u64::MAX / 2 {
             self.is_damaged = true;
         } else if values != Values::default() {
             self.sum += values.iter().sum::<u64>();

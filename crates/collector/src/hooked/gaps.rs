@@ -106,7 +106,7 @@ impl Gaps {
             };
             self.note(
                 name,
-                format!("it loaded a library with RTLD_DEEPBIND or dlmopen. That library's {lost}."),
+                format!("it asked for a library with RTLD_DEEPBIND or dlmopen. Such a library's {lost}."),
             );
         }
         if header.missed.get() > 0 {

@@ -5,6 +5,7 @@ use vesper_protocol::area::Word;
 
 use super::Next;
 
+const RTLD_NOLOAD: u32 = 4;
 const RTLD_DEEPBIND: u32 = 8;
 
 static DLOPEN: Next = Next::new(c"dlopen");
@@ -26,11 +27,11 @@ fn note(is_bypassing: bool, real: &Next) -> u64 {
 }
 
 extern "C" fn before_dlopen(file: u64, flags: u32) -> u64 {
-    note(file != 0 && flags & RTLD_DEEPBIND != 0, &DLOPEN)
+    note(file != 0 && flags & (RTLD_DEEPBIND | RTLD_NOLOAD) == RTLD_DEEPBIND, &DLOPEN)
 }
 
 extern "C" fn before_dlmopen(namespace: u64, _file: u64, flags: u32) -> u64 {
-    note(namespace != 0 || flags & RTLD_DEEPBIND != 0, &DLMOPEN)
+    note(flags & RTLD_NOLOAD == 0 && (namespace != 0 || flags & RTLD_DEEPBIND != 0), &DLMOPEN)
 }
 
 /// The real function is reached by a jump, since it takes the search path from its return address.

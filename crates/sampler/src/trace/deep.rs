@@ -8,12 +8,12 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use vesper_kernel::Pid;
 use vesper_kernel::perf::{Counter, Output, PerfEvent, Rate, Request, Scope};
 use vesper_kernel::proc::{self, Status};
 use vesper_kernel::ptrace::{Origin, Tracee};
 use vesper_kernel::tracing_thread::TracingThread;
 use vesper_kernel::wait::Trap;
+use vesper_kernel::{Pid, open_files};
 
 use super::base::{Base, Trial};
 use super::stop::{Answer, Pace, Stop};
@@ -197,11 +197,14 @@ impl Seizure {
             return Ok(false);
         }
         let status = Status::of(tracee.0)?;
-        let is_unexpected = !status.caught.contains(libc::SIGIO);
-        if is_unexpected || self.may_be_replaced(&status) {
+        let may_be_replaced = self.may_be_replaced(&status);
+        // The queue may have drained since.
+        let is_own = !status.caught.contains(libc::SIGIO)
+            && (may_be_replaced || !open_files::any_raises_sigio(tracee.0));
+        if is_own || may_be_replaced {
             self.event = None;
         }
-        Ok(is_unexpected)
+        Ok(is_own)
     }
 }
 

@@ -23,6 +23,16 @@ const IGNORED_BY_DEFAULT: SignalSet =
     SignalSet::of(&[libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH]);
 /// These come with a write that is short for a reason of its own.
 const RAISED_BY_WRITES: SignalSet = SignalSet::of(&[libc::SIGPIPE, libc::SIGXFSZ]);
+/// A socket gives each of these to one call only. Without it, a program would take a broken connection for one that
+/// has ended, or die of SIGPIPE.
+const TOLD_ONCE: [i32; 6] = [
+    libc::ECONNRESET,
+    libc::ECONNABORTED,
+    libc::ECONNREFUSED,
+    libc::ETIMEDOUT,
+    libc::EHOSTUNREACH,
+    libc::ENETUNREACH,
+];
 
 #[derive(Default)]
 pub struct Repairs {
@@ -102,7 +112,9 @@ impl Repairs {
             (Trap::Syscall, false) => _ = self.writes.insert(tracee.0, Write { entered: true, ..write }),
             (Trap::Syscall, true) => {
                 let result = Context(tracee.registers()?).result();
-                let context = write.original.with_result(write.original.result() + result.max(0));
+                let is_broken = TOLD_ONCE.iter().any(|&error| result == -i64::from(error));
+                let total = if is_broken { result } else { write.original.result() + result.max(0) };
+                let context = write.original.with_result(total);
                 tracee.set_registers(&context.0)?;
                 // If a signal with a handler cut this piece short, its stop comes before the next piece starts.
                 if result > 0 || [ERESTARTSYS, libc::EINTR.into()].contains(&-result) {
