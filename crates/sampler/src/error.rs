@@ -13,6 +13,8 @@ pub enum SampleError {
     UnknownEvent(String),
     #[error("the frequency must be from 1 to {most} samples a second")]
     Frequency { most: u64 },
+    #[error("page faults come in bursts, which a frequency can miscount many times over. Use --period")]
+    FrequencyOfFaults,
     #[error("this event's period is in {unit}, and must be from {least} to {most}")]
     Period { least: u64, most: u64, unit: &'static str },
     #[error("only the cpu and wall events have a choice of sampler; leave out --sampler for {0}")]

@@ -88,7 +88,6 @@ impl Settings {
         mechanism: Option<Mechanism>,
     ) -> Result<Settings, SampleError> {
         let rate = rate.unwrap_or(match event {
-            // Faults come in bursts, which a varying period would charge to whatever follows them.
             Event::PageFaults => Rate::Period(DEFAULT_PAGE_FAULT_PERIOD),
             Event::Syscalls => Rate::Period(1),
             _ => Rate::Frequency(DEFAULT_FREQUENCY),
@@ -96,6 +95,8 @@ impl Settings {
         let (least_period, unit) =
             if event.is_clock() { (Self::SHORTEST_PERIOD_NS, "nanoseconds") } else { (1, "events") };
         let rate = match rate {
+            // In a burst the kernel varies the period by thousands, and may report one that has not yet passed.
+            Rate::Frequency(_) if event == Event::PageFaults => return Err(SampleError::FrequencyOfFaults),
             Rate::Frequency(hertz) if !(1..=MAX_FREQUENCY).contains(&hertz) => {
                 return Err(SampleError::Frequency { most: MAX_FREQUENCY });
             }

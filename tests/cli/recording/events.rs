@@ -20,9 +20,7 @@ fn system_calls_are_counted_exactly_or_by_period() {
 #[test]
 fn page_faults_are_charged_to_the_code_that_takes_them() {
     let scratch = built("events", &[]);
-    for (options, tolerance) in
-        [(&[][..], 50.0), (&["--period", "20"], 80.0), (&["--frequency", "1000"], 900.0)]
-    {
+    for (options, tolerance) in [(&[][..], 50.0), (&["--period", "20"], 80.0)] {
         scratch.record(&[options, &["--event", "page-faults", "./events", "page-faults"]].concat());
         for (function, faults) in [("few", 1000.0), ("many", 3000.0)] {
             let counted = events_under(&scratch, function);
@@ -31,6 +29,8 @@ fn page_faults_are_charged_to_the_code_that_takes_them() {
     }
     let summary = scratch.record(&["--event", "page-faults", "./events", "kernel-faults"]).stderr;
     assert_says(&summary, "page faults are not in the samples");
+    let refused = scratch.vesper(&["record", "--event", "page-faults", "--frequency", "1000", "true"]);
+    assert_says(&refused.stderr, "Use --period");
 }
 
 #[test]
