@@ -2,7 +2,10 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
+use vesper_monitor::standard_stream_at;
 use vesper_profile::Replacement;
+
+use super::saving::check_writable;
 
 /// A file that the user has named for output. An older one there stays until [`Destination::finish`].
 pub struct Destination {
@@ -12,12 +15,14 @@ pub struct Destination {
 
 impl Destination {
     pub fn open(path: &Path) -> io::Result<Destination> {
+        if let Some(file) = already_open(path)? {
+            return Ok(Destination::new(file, None));
+        }
         let replacement = match path.metadata() {
-            // An empty one has nothing to lose, and may be open elsewhere, as /dev/stdout is.
+            // An empty one has nothing to lose, and may be open elsewhere.
             Ok(old) if !old.is_file() || old.len() == 0 => None,
             Ok(_) => {
-                // A rename would get past a file that was made read-only.
-                File::options().append(true).open(path)?;
+                check_writable(path)?;
                 match Replacement::of(path) {
                     Err(error) if is_closed_folder(&error) => None,
                     made => Some(made?),
@@ -26,7 +31,11 @@ impl Destination {
             Err(_) => Replacement::of(path).ok(),
         };
         let file = replacement.as_ref().map_or_else(|| File::create(path), |new| new.file().try_clone())?;
-        Ok(Destination { writer: BufWriter::with_capacity(1 << 16, file), replacement })
+        Ok(Destination::new(file, replacement))
+    }
+
+    fn new(file: File, replacement: Option<Replacement>) -> Destination {
+        Destination { writer: BufWriter::with_capacity(1 << 16, file), replacement }
     }
 
     pub fn file(&self) -> &File {
@@ -36,6 +45,16 @@ impl Destination {
     pub fn finish(mut self) -> io::Result<()> {
         self.flush()?;
         self.replacement.map_or(Ok(()), Replacement::commit_or_copy)
+    }
+}
+
+/// A file that the shell has opened, such as a log, goes on where it is.
+fn already_open(path: &Path) -> io::Result<Option<File>> {
+    match standard_stream_at(path, &[&io::stdout(), &io::stderr()]) {
+        None if path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd") => {
+            File::options().append(true).open(path).map(Some)
+        }
+        stream => Ok(stream),
     }
 }
 

@@ -8,7 +8,8 @@ use vesper_interchange::import::{Options, import};
 use vesper_render::printable;
 
 use super::report::print_summary;
-use super::symbolize::{fetch_debug_files, save, spare_other_data};
+use super::saving::{self, save, spare_other_data};
+use super::symbolize::fetch_debug_files;
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Arguments {
     /// A perf.data file, a pprof file or folded stacks; - is standard input
     file: PathBuf,
     /// Where to save the profile [default: the file's name with .vsp, in this folder]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = saving::path_parser())]
     output: Option<PathBuf>,
     /// Which event of a perf.data file [default: the first that has samples]
     #[arg(long, value_name = "NAME")]

@@ -15,6 +15,7 @@ mod names;
 pub mod record;
 pub mod report;
 pub mod run;
+mod saving;
 pub mod sdk;
 pub mod selection;
 pub mod session;

@@ -36,7 +36,7 @@ pub fn print_summary(profile: &Profile, saved: &Path) {
             is_newest: newest::is_newest(saved),
             filters: Vec::new(),
         },
-        saved: Some(Saved { bytes: saved.metadata().ok().map(|metadata| metadata.len()) }),
+        saved: Some(Saved { bytes: saved.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()) }),
         ..Options::default()
     };
     let text = analysis.select(&Filter::default(), None).and_then(|selection| {

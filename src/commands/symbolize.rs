@@ -1,13 +1,14 @@
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use vesper_debuginfod::Downloads;
-use vesper_profile::{Module, Opened, Profile, Replacement, SymbolSource};
+use vesper_profile::{Module, Opened, Profile, SymbolSource};
 use vesper_render::printable;
 use vesper_symbols::{ModuleReport, Verdict};
 
+use super::saving::{self, save, spare_other_data};
 use crate::messages::{eprintln, println};
 use crate::progress::Progress;
 
@@ -19,7 +20,7 @@ pub struct Arguments {
     #[arg(long = "symbol-path", value_name = "DIR")]
     symbol_paths: Vec<PathBuf>,
     /// Save the result as this file
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = saving::path_parser())]
     output: Option<PathBuf>,
 }
 
@@ -102,19 +103,6 @@ pub fn fetch_debug_files(profile: &mut Profile, progress: &Progress) -> Option<P
     profile.quality.notices.retain(|notice| !Downloads::gave(notice));
     profile.quality.notices.extend(downloads.notices());
     downloads.cache().filter(|_| !downloads.fetched().is_empty())
-}
-
-pub fn spare_other_data(output: &Path) -> anyhow::Result<()> {
-    if output.metadata().is_ok_and(|old| old.len() > 0) && !vesper_profile::looks_like_profile(output) {
-        bail!("{} is not a profile, so it is not overwritten. Name another file with -o.", output.display());
-    }
-    Ok(())
-}
-
-pub fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
-    let mut new = Replacement::of(path)?;
-    vesper_profile::write(profile, &mut new)?;
-    new.sync_and_commit()
 }
 
 pub fn outcome(report: &ModuleReport, module: &Module) -> String {

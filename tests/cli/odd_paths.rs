@@ -26,7 +26,9 @@ impl OddFolder {
     /// Gives both streams.
     #[track_caller]
     fn shell(&self, script: &str) -> String {
-        let script = format!("exec 2>&1; set -e; cd \"$N\"; export HOME=$PWD PATH=$PWD:$PATH\n{script}");
+        let script = format!(
+            "exec 2>&1; set -e; cd \"$N\"; export TMPDIR=${{PWD%/*}} HOME=$PWD PATH=$PWD:$PATH\n{script}"
+        );
         finish(self.0.command("bash").args(["-c", &script]).env("N", OsStr::from_bytes(ODD))).success().stdout
     }
 
@@ -69,6 +71,15 @@ fn the_commands_that_are_offered_can_be_pasted() {
     assert!(folder.paste(&said, "Undo: ", "").contains("Restored"));
     let said = folder.shell("vesper classic --install links");
     assert!(folder.paste(&said, "Next: ", "; VSInstr '/?'").contains("/OutputPath"));
+}
+
+#[test]
+fn dotnet_is_recorded_from_such_a_home() {
+    let folder = OddFolder::new("");
+    if crate::memory::dotnet::with_objects(&folder.0).is_some() {
+        folder.shell("cd ..; vesper record --method memory -o a.vsp dotnet objects.dll 1");
+        folder.expect("vesper report ../a.vsp --view functions --limit 0", "Shop.Objects.Make()");
+    }
 }
 
 #[test]

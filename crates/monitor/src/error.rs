@@ -20,6 +20,8 @@ pub enum RecordError {
     WouldOverwrite(PathBuf),
     #[error("another session or recording is writing {}. Stop that first, or name another file with -o", .0.display())]
     OutputInUse(PathBuf),
+    #[error("the program's or Vesper's own output goes to {} too, and would spoil the profile. Name another file or pipe with -o", .0.display())]
+    OutputIsStream(PathBuf),
     #[error(
         "/proc is not mounted, or is that of another PID namespace, so processes cannot be told apart. Mount this \
          namespace's own, as `unshare --mount-proc` does"

@@ -45,6 +45,7 @@ mod watch;
 pub use error::RecordError;
 pub use marks::SHORTEST_AUTO_MARK;
 pub use monitor::live_within_limits;
+pub use output::standard_stream_at;
 pub use record::{Progress, Recorded, Request, Subject, record};
 pub use repeat::repeat;
 pub use rotation::{Rotation, SHORTEST_PART};

@@ -1,10 +1,11 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek};
-use std::os::unix::fs::MetadataExt;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use vesper_kernel::proc::{self, Status};
-use vesper_profile::Profile;
+use vesper_profile::{Profile, Replacement};
 
 use crate::{RecordError, Series, Subject};
 
@@ -28,7 +29,14 @@ impl Output {
             Subject::Command(words) => words.first().map(|word| word.to_string_lossy().into_owned()),
             &Subject::Process(id) => proc::name(Status::of(id).ok()?.pid),
         };
+        let streams: &[&dyn AsFd] = match subject {
+            Subject::Command(_) => &[&io::stderr(), &io::stdout()],
+            Subject::Process(_) => &[&io::stderr()],
+        };
         match path {
+            Some(path) if standard_stream_at(path, streams).is_some() => {
+                Err(RecordError::OutputIsStream(path.to_owned()))
+            }
             Some(path) => Output::named(path),
             None => Output::numbered(
                 &series.unwrap_or_else(|| Series::here(&program.or_else(name).unwrap_or_default())),
@@ -45,7 +53,13 @@ impl Output {
         if old.as_ref().is_some_and(is_other_data) {
             return Err(RecordError::WouldOverwrite(path.to_owned()));
         }
-        let file = claim(path).map_err(failed)?.ok_or_else(|| RecordError::OutputInUse(path.to_owned()))?;
+        let claimed =
+            || claim(path).map_err(failed)?.ok_or_else(|| RecordError::OutputInUse(path.to_owned()));
+        let mut file = claimed()?;
+        if file.metadata().is_ok_and(|it| it.is_file() && it.nlink() > 1) {
+            part_from_links(path).map_err(failed)?;
+            file = claimed()?;
+        }
         Ok(Output { path: path.to_owned(), file, is_new: old.is_none() })
     }
 
@@ -111,6 +125,20 @@ impl Output {
     fn is_regular(&self) -> bool {
         self.file.metadata().is_ok_and(|metadata| metadata.is_file())
     }
+}
+
+/// A copy of the descriptor that is open on that very file or pipe. A terminal or `/dev/null` can be shared.
+pub fn standard_stream_at(path: &Path, streams: &[&dyn AsFd]) -> Option<File> {
+    let there = path.metadata().ok().filter(|there| !there.file_type().is_char_device())?;
+    let mut files = streams.iter().flat_map(|stream| stream.as_fd().try_clone_to_owned()).map(File::from);
+    files.find(|file| file.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (there.dev(), there.ino())))
+}
+
+/// Puts a copy in its place, since its other names, as in a snapshot, must keep what they have.
+fn part_from_links(path: &Path) -> io::Result<()> {
+    let mut copy = Replacement::of(path)?;
+    io::copy(&mut File::open(path)?, &mut copy)?;
+    copy.commit()
 }
 
 /// `None` if another recording has the file.

@@ -81,7 +81,7 @@ pub(crate) fn damage(report: &Report, cut: &CutShort) -> String {
     let extent = match report.profile.run.duration_ns {
         _ if cut.damage == Damage::TrailingBytes => format!("The whole run was read ({samples})"),
         _ if cut.count_read == 0 => format!("No {noun}s could be read"),
-        whole if whole > cut.read_ns => {
+        whole if whole > cut.read_ns && duration(whole) != duration(cut.read_ns) => {
             format!("Only the first {} of {} was read ({samples})", duration(cut.read_ns), duration(whole))
         }
         _ => format!("The first {} of the run was read ({samples})", duration(cut.read_ns)),

@@ -35,6 +35,7 @@ pub struct Invocation {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Saved {
+    /// `None` for a pipe or a device.
     pub bytes: Option<u64>,
 }
 

@@ -16,6 +16,7 @@ use vesper_profile::{Metric, Notice, Opened};
 
 use super::{read, say, warn};
 use crate::commands::destination::Destination;
+use crate::commands::saving::holds_profile;
 
 pub fn run(arguments: &[OsString]) -> anyhow::Result<()> {
     let Some(line) = read(&SYNTAX, arguments)? else { return Ok(()) };
@@ -160,6 +161,9 @@ fn create(
     let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     if identity(path).is_some_and(|output| Some(output) == identity(&request.file)) {
         bail!("{} is the profile that is being read. Name another place with /Output", path.display());
+    }
+    if holds_profile(path) && path.extension().is_none_or(|ending| ending != "vsps") {
+        bail!("{} holds a profile. Name another place with /Output", path.display());
     }
     let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
         let mut file = Destination::open(path)?;

@@ -7,6 +7,7 @@ use vesper_monitor::{Request, Series, Subject};
 use vesper_project::Keys;
 
 use crate::commands::measuring::{Measuring, MeasuringArguments, parse_duration};
+use crate::commands::saving;
 
 #[derive(clap::Args)]
 #[command(
@@ -30,7 +31,7 @@ pub struct Arguments {
     pub one_run: Option<PathBuf>,
 
     /// Where to save the profile [default: PROGRAM-N.vsp]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = saving::path_parser())]
     output: Option<PathBuf>,
 
     /// For `vesper run`: the folder and the name from which the profile's name is made

@@ -11,6 +11,7 @@ use anyhow::{Context, bail};
 use vesper_render::Terminal;
 
 use crate::commands::destination::Destination;
+use crate::commands::saving::holds_profile;
 
 /// For a pipe or a file.
 const USUAL_WIDTH: usize = 120;
@@ -60,8 +61,7 @@ impl Output {
                         path.display()
                     );
                 }
-                let has_data = path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
-                if has_data && vesper_profile::looks_like_profile(path) {
+                if holds_profile(path) {
                     bail!(
                         "writing to {} would overwrite the profile in it. Name another file.",
                         path.display()

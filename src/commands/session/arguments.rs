@@ -9,6 +9,7 @@ use vesper_monitor::{Rotation, SHORTEST_PART};
 use vesper_sampler::{Event, Rate};
 
 use crate::commands::measuring::{Measuring, MeasuringArguments, parse_duration};
+use crate::commands::saving;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -95,7 +96,7 @@ fn which() -> impl TypedValueParser<Value = Which> {
 #[derive(clap::Args)]
 pub struct Start {
     /// Where to save the profile [default: SESSION-N.vsp]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = saving::path_parser())]
     output: Option<PathBuf>,
 
     /// Let this user's processes join; needs root, and can be repeated

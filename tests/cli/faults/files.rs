@@ -48,6 +48,30 @@ fn a_command_that_cannot_finish_a_file_changes_none() {
 }
 
 #[test]
+fn an_output_spares_logs_other_names_and_what_is_read_only() {
+    let scratch = Scratch::new();
+    let shell =
+        |script: &str| finish(scratch.command("sh").args(["-ec", &script.replace("VESPER", "./.vesper")]));
+    shell("VESPER record -o a.vsp echo; cp a.vsp kept; ln a.vsp link; VESPER record -o a.vsp true; cmp kept link")
+        .success();
+    for (path, redirection) in [("/dev/stdout", ">"), ("/dev/stderr", "2>"), ("/dev/fd/3", "3>")] {
+        let script = format!("echo mine >log; VESPER report a.vsp -o {path} {redirection}>log; cat log");
+        let log = shell(&script).success().stdout;
+        assert!(log.starts_with("mine\n") && log.contains("true"), "{path}: {log}");
+    }
+    let log = shell("{ echo first; VESPER report a.vsp -o /dev/stdout; echo last; } >log; cat log").stdout;
+    assert!(log.starts_with("first\n") && log.ends_with("\nlast\n"), "{log}");
+
+    assert_fails(&shell("chmod 444 link; echo 'a 1' >stacks; VESPER import stacks -o link"), 2, "denied");
+    assert_fails(&shell("VESPER symbolize a.vsp -o link"), 2, "denied");
+    let classic = "ln -s kept a_FunctionSummary.csv; VESPER classic VSPerfReport a.vsp /Summary:Function";
+    assert_fails(&shell(classic), 2, "holds a profile");
+    shell("cmp kept link").success();
+    assert_fails(&shell("VESPER record -o /dev/stdout echo"), 125, "would spoil the profile");
+    assert_fails(&shell("VESPER import stacks -o -"), 2, "standard output");
+}
+
+#[test]
 fn a_recording_catches_up_when_there_is_room_again() {
     let scratch = with_victim();
     let mut vesper = start(&scratch, "ulimit -Sf 1", "-o run.vsp", "9 0");

@@ -87,6 +87,7 @@ pub fn cached_runtime() -> Result<PathBuf, InstrumentError> {
 }
 
 fn libraries_in(root: &Path) -> io::Result<PathBuf> {
+    root.to_str().ok_or_else(|| io::Error::other(".NET cannot load from a path that is not UTF-8"))?;
     let folder =
         trusted_folder::make(&root.join(format!("lib/{:016x}", digest((RUNTIME, AUDITOR, HEAP_HOOKS)))))?;
     crate::prepare_auditor(&install(&folder, AUDITOR_NAME, AUDITOR)?)?;

@@ -40,7 +40,7 @@ pub enum ImportError {
     Comparison,
     #[error("line {number} {problem}")]
     Line { number: usize, problem: String },
-    #[error("it holds no stacks")]
+    #[error("it holds no stacks with a count of 1 or more")]
     NoStacks,
     #[error("--event chooses among the events of a perf.data file, and this is not one")]
     NoEvents,

@@ -15,11 +15,11 @@ impl Replacement {
     /// An old file's permissions and symbolic links are kept, and under root its owner.
     pub fn of(path: &Path) -> io::Result<Replacement> {
         let is_there = path.symlink_metadata().is_ok();
-        let path = if is_there { path.canonicalize()? } else { std::path::absolute(path)? };
         let old = is_there.then(|| path.metadata()).transpose()?;
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
         }
+        let path = if is_there { path.canonicalize()? } else { std::path::absolute(path)? };
         let draft = tempfile::Builder::new()
             .prefix(".vesper-")
             .permissions(Permissions::from_mode(if is_there { 0o600 } else { 0o666 }))

@@ -10,7 +10,8 @@ use vesper_render::printable;
 use vesper_symbols::{ModuleReport, Verdict};
 
 use crate::commands::classic::{say, warn};
-use crate::commands::symbolize::{self, outcome};
+use crate::commands::saving;
+use crate::commands::symbolize::outcome;
 use crate::progress::Progress;
 
 /// Gives `opened` the best symbols to be found. The file changes only if the request packs or clears.
@@ -107,5 +108,5 @@ fn save(profile: &Profile, original: &Opened, file: &Path) -> anyhow::Result<()>
             file.display()
         );
     }
-    symbolize::save(profile, file).with_context(|| format!("cannot save {}", file.display()))
+    saving::save(profile, file).with_context(|| format!("cannot save {}", file.display()))
 }

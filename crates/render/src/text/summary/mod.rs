@@ -201,7 +201,8 @@ impl Text<'_> {
                 Line::of(BOLD, "Saved").padded_to(LABEL_WIDTH).and(PLAIN, &invocation.file.to_string_lossy());
             self.page.uncut_line(saved.and(PLAIN, &size));
         }
-        let Some(next) = &summary.next else { return };
+        let can_be_read = self.options.saved.is_none_or(|saved| saved.bytes.is_some());
+        let Some(next) = summary.next.as_ref().filter(|_| can_be_read) else { return };
         self.command("Next", &command::words(next, invocation));
     }
 
