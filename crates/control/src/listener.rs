@@ -14,7 +14,7 @@ use rustix::net::{
 };
 use rustix::rand::{GetRandomFlags, getrandom};
 use vesper_kernel::peer::Peer;
-use vesper_kernel::{Pid, users};
+use vesper_kernel::{Pid, descriptors, users};
 use vesper_protocol::Plain;
 use vesper_protocol::message::{self, Answer, Kind, LONGEST_REQUEST, TOKEN_LENGTH};
 
@@ -80,7 +80,8 @@ impl Listener {
     /// It does not block.
     pub fn requests(&mut self) -> Vec<Request> {
         let mut connections = std::mem::take(&mut self.silent);
-        let accepted = std::iter::from_fn(|| net::accept_with(&self.socket, FLAGS).ok());
+        let accept = || Ok(net::accept_with(&self.socket, FLAGS)?);
+        let accepted = std::iter::from_fn(|| descriptors::with_reserve(accept).ok());
         let room = MOST_SILENT - connections.len();
         let with_peer =
             |connection| Some((Peer::of(&connection).ok().filter(|peer| peer.pid != 0)?, connection));

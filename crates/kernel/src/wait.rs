@@ -63,6 +63,11 @@ pub fn block() -> io::Result<(Pid, Change)> {
     }
 }
 
+/// Of this process. It takes no descriptor, so it is right even where there is none to be had.
+pub fn is_child(pid: Pid) -> bool {
+    waitid(libc::P_PID, pid, ANY_CHANGE | libc::WNOHANG | libc::WNOWAIT).is_ok()
+}
+
 /// Looks before it reaps, since a process's clocks go with it.
 fn next(flags: i32) -> io::Result<Option<(Pid, Change)>> {
     let Some((pid, code, _)) = waitid(libc::P_ALL, 0, ANY_CHANGE | libc::WNOWAIT | flags)? else {

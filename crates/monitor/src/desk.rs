@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use vesper_control::SessionName;
 use vesper_kernel::peer::Peer;
-use vesper_kernel::{Pid, users};
+use vesper_kernel::{Pid, descriptors, users};
 
 use crate::session::SessionError;
 use crate::session::wire::{self, Answer, Command, Envelope, LONGEST_COMMAND};
@@ -76,7 +76,8 @@ impl Desk {
     }
 
     fn accept(&mut self) {
-        for (mut stream, _) in std::iter::from_fn(|| self.socket.accept().ok()).take(ACCEPTED_EACH_TURN) {
+        let accept = || descriptors::with_reserve(|| self.socket.accept()).ok();
+        for (mut stream, _) in std::iter::from_fn(accept).take(ACCEPTED_EACH_TURN) {
             match stream.set_nonblocking(true).and_then(|()| Peer::of(&stream)) {
                 Ok(Peer { pid, uid }) if uid == self.owner || uid == 0 => {
                     self.speaking.push(Caller { pid, stream, bytes: Vec::new(), since: Instant::now() });

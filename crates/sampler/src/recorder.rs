@@ -306,11 +306,7 @@ impl Recorder {
         let (mut update, new_modules) = self.tally.take(with_events);
         let mut modules = Vec::new();
         for (key, id) in new_modules {
-            if let Some(problem) = self.modules.problem(key) {
-                let path = self.modules.module(key).path().display();
-                let text = format!("{path} has no names and no stacks: {problem}.");
-                self.notice(Notice { module: Some(id), ..Notice::warning(text) });
-            }
+            self.modules.warning(key, id).into_iter().for_each(|notice| self.notice(notice));
             modules.push(self.modules.hand_over(key, id));
         }
         update.modules = modules.iter().map(|described| described.module.clone()).collect();

@@ -11,7 +11,6 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use vesper_kernel::clock::CpuTime;
 use vesper_kernel::perf::Record;
 use vesper_kernel::pidfd::PidFd;
-use vesper_kernel::proc::Status;
 use vesper_kernel::rights::Rights;
 use vesper_kernel::wait::{self, Change, Ending};
 use vesper_kernel::{Pid, proc};
@@ -94,7 +93,7 @@ impl Census {
         let obstacle = self.witness.follow(root).err();
         let live = self.forked(root, 0, now);
         live.watch = if obstacle.is_none() { Watch::Witness } else { Watch::Polling };
-        live.is_child = Status::of(root).is_ok_and(|status| status.parent == std::process::id());
+        live.is_child = wait::is_child(root);
         self.obstacle = self.obstacle.take().or(obstacle);
     }
 

@@ -34,6 +34,8 @@ pub struct Books {
     pub heap: Heap,
     /// Some target has written over its tallies.
     pub is_damaged: bool,
+    /// Of the modules that could not be read.
+    unreadable: Vec<Notice>,
     /// Of all values.
     sum: u64,
     stacks_taken: u64,
@@ -57,6 +59,7 @@ impl Books {
             threads,
             heap,
             is_damaged: false,
+            unreadable: Vec::new(),
             sum: 0,
             stacks_taken,
             cut_stacks,
@@ -137,6 +140,8 @@ impl Books {
             notices.insert(0, Notice::warning(damage::warning("A program")));
         }
         let (mut update, new_modules) = self.tally.take(false);
+        self.unreadable.extend(new_modules.iter().filter_map(|&(key, id)| self.modules.warning(key, id)));
+        notices.extend_from_slice(&self.unreadable);
         let modules: Vec<_> =
             new_modules.into_iter().map(|(key, id)| self.modules.hand_over(key, id)).collect();
         update.modules = modules.iter().map(|image| image.module.clone()).collect();

@@ -9,7 +9,7 @@ use crate::interner::Interner;
 
 const DEEPEST: usize = 1 << 20;
 const MOST_PATHS: usize = 20_000_000;
-const MOST_FUNCTIONS: usize = 2_000_000;
+const MOST_FUNCTIONS: usize = 1_000_000;
 const LONGEST_NAME: usize = 1 << 20;
 /// A pprof file can use one long string for any number of functions, files and threads.
 const MOST_TEXT: usize = 256 << 20;
@@ -70,7 +70,7 @@ impl Builder {
             return Err(ImportError::Limit("1 MiB for a name"));
         }
         if self.functions.values.len() > MOST_FUNCTIONS {
-            return Err(ImportError::Limit("2 million functions"));
+            return Err(ImportError::Limit("1 million functions"));
         }
         self.count_text(name.len() + file.len())?;
         let module = match Marker::ALL.iter().any(|marker| marker.name() == name) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc::Sender;
 
-use vesper_kernel::users;
+use vesper_kernel::{descriptors, users};
 use vesper_profile::{Mark, Notice, Quality, Run, Update, Usage};
 use vesper_sampler::Batch;
 
@@ -18,6 +18,8 @@ const FIRST_FLUSH_NS: u64 = 50_000_000;
 /// A session can wait for days, and its file should not grow by much meanwhile.
 const IDLE_FLUSH_NS: u64 = 60_000_000_000;
 const MOST_REFUSED_USERS: usize = 5;
+const FEW_DESCRIPTORS: &str =
+    "Vesper ran short of open files, so names, stacks or processes may be missing. Raise `ulimit -n`.";
 
 pub enum Message {
     Started(Vec<Notice>),
@@ -142,6 +144,9 @@ impl Watch<'_> {
     }
 
     pub(super) fn own_notices(&mut self) -> Vec<Notice> {
+        if descriptors::have_run_short() && self.notices.iter().all(|notice| notice.text != FEW_DESCRIPTORS) {
+            self.notices.push(Notice::warning(FEW_DESCRIPTORS));
+        }
         for user in self.doors.targets.refused_users() {
             if self.refused_users.len() < MOST_REFUSED_USERS {
                 self.refused_users.entry(user).or_insert_with(|| users::name_of(user));

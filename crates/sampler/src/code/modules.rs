@@ -10,7 +10,7 @@ use vesper_image::{FileOffset, Image, ImageError};
 use vesper_kernel::proc::{self, Mapping};
 use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, descriptors, memory};
-use vesper_profile::{GeneratedFunction, GeneratedFunctions, Marker, Module, ModuleKind};
+use vesper_profile::{GeneratedFunction, GeneratedFunctions, Marker, Module, ModuleKind, Notice};
 use vesper_unwind::Frame;
 
 use super::{ModuleImage, Region, find};
@@ -125,9 +125,12 @@ impl Modules {
         &self.entries[key as usize].described.module
     }
 
-    /// Why the module has no image.
-    pub fn problem(&self, key: u32) -> Option<&str> {
-        self.entries[key as usize].problem.as_deref()
+    /// For a module that has no image, and has appeared in a stack with this id.
+    pub fn warning(&self, key: u32, id: u32) -> Option<Notice> {
+        let (path, problem) =
+            (self.module(key).path().display(), self.entries[key as usize].problem.as_ref()?);
+        let text = format!("{path} has no names and no stacks: {problem}.");
+        Some(Notice { module: Some(id), ..Notice::warning(text) })
     }
 
     /// For a module that has just appeared in a stack.
