@@ -170,7 +170,7 @@ pub struct Tallies<'a> {
 
 impl<'a> Tallies<'a> {
     const DEATHS_OFFSET: usize = size_of::<Header>() + size_of::<[Thread; MOST_THREADS]>();
-    const TABLES_OFFSET: usize = Tallies::DEATHS_OFFSET + size_of::<[Deaths; MOST_TYPES]>();
+    pub const TABLES_OFFSET: usize = Tallies::DEATHS_OFFSET + size_of::<[Deaths; MOST_TYPES]>();
 
     /// With its share of nodes and cohorts.
     pub const BYTES_PER_SITE: usize = 4 * size_of::<Site>();

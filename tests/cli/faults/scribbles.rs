@@ -1,3 +1,7 @@
+use std::mem::offset_of;
+
+use vesper_protocol::{area, tallies};
+
 use super::*;
 use crate::support::finish;
 use crate::support::running::status;
@@ -15,10 +19,6 @@ fn options(method: &str) -> String {
 
 #[test]
 fn a_wrong_size_of_a_table_is_told_at_once_and_takes_no_memory() {
-    use std::mem::offset_of;
-
-    use vesper_protocol::{area, tallies};
-
     let scratch = with_victim();
     let (nodes, sites) = (offset_of!(area::Header, nodes_used), offset_of!(tallies::Header, sites_used));
     let all = IN_TARGET.map(|method| {
@@ -39,7 +39,10 @@ fn a_wrong_size_of_a_table_is_told_at_once_and_takes_no_memory() {
 #[test]
 fn garbage_all_over_leaves_a_profile_that_says_so() {
     let scratch = with_victim();
+    let root = tallies::Tallies::TABLES_OFFSET + tallies::ROOT as usize * size_of::<tallies::Node>();
+    let first_link = format!("vesper-calls {} full", (root + offset_of!(tallies::Node, children)) / 8);
     for (method, scribble) in [
+        ("contention", &*first_link),
         ("memory", "vesper-calls everything mixed"),
         ("contention", "vesper-calls everything mixed"),
         ("contention", "vesper-calls first zeros"),

@@ -1,5 +1,6 @@
 use std::io;
 use std::os::fd::OwnedFd;
+use std::sync::atomic::Ordering::Relaxed;
 
 use vesper_control::Request;
 use vesper_kernel::shared::SharedMemory;
@@ -7,7 +8,7 @@ use vesper_kernel::{Pid, proc};
 use vesper_profile::{Method, Thread};
 use vesper_protocol::area::Word;
 use vesper_protocol::doorbell::read_text;
-use vesper_protocol::tallies::{ADDRESS_DIVISOR, Header, MOST_THREADS, STACKS, Site, Tallies};
+use vesper_protocol::tallies::{ADDRESS_DIVISOR, Header, MOST_THREADS, Node, STACKS, Site, Tallies};
 
 use super::HookSettings;
 use super::books::{Books, Row};
@@ -116,6 +117,15 @@ impl Tenant {
             && counts.into_iter().all(|count| count.get() < WILD)
     }
 
+    /// Only the target follows them. Past a bad one, its stacks go to `[more call paths]` though there is room.
+    fn check_links(&self, books: &mut Books) {
+        let Tallies { header, nodes, .. } = self.tallies();
+        let is_blank = |node: &Node| node.key.get() == 0;
+        let used = damage::in_use(nodes, 0, header.nodes_used.get(), is_blank, &mut books.is_damaged);
+        let mut links = nodes[..used].iter().flat_map(|node| node.siblings.iter().chain([&node.children]));
+        books.is_damaged |= links.any(|link| link.load(Relaxed) as usize >= nodes.len());
+    }
+
     /// `known` is how many there were.
     pub(super) fn sites_in_use(&self, known: usize, books: &mut Books) -> usize {
         let Tallies { header, sites, .. } = self.tallies();
@@ -195,6 +205,7 @@ impl Tenant {
         // Its ids may be another program's by now.
         self.shares_ids &= runs_on;
         self.read_sites(books, locks, end_ns, true);
+        self.check_links(books);
         if books.method == Method::Memory {
             self.note_size(books, end_ns);
             self.note_end(books);
