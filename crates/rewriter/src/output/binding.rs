@@ -126,6 +126,8 @@ impl<'b, 'a> Binding<'b, 'a> {
         places.names = append(out, &[old.symbols.names, &names]);
         places.versions = old.versions.map(|versions| append(out, &[versions, &any_version]));
         places.relocations = append(out, &[object::bytes_of_slice(&relocations)]);
+        // When it binds all at once, the loader of glibc 2.17 takes the PLT's relocations from here, whatever `DT_JMPREL` says.
+        append(out, &[object::bytes_of_slice(old.plt_relocations)]);
 
         let mut entries = old.entries.clone();
         let changes = [

@@ -59,3 +59,16 @@ fn binutils_find_no_fault_and_endbr64_stays_first() {
         listing.split("<twice>:\n").skip(1).filter_map(|code| code.lines().next()).collect();
     assert!(entries.len() == 2 && entries.iter().all(|first| first.ends_with("endbr64")), "{entries:?}");
 }
+
+#[test]
+fn a_loader_that_reads_on_past_the_relocations_finds_those_of_the_plt() {
+    use object::{Object, ObjectSection};
+
+    let workshop = Workshop::new();
+    workshop.instrument(&workshop.build("gcc -Wl,-z,now", &["calls.c"], "original"), "instrumented");
+    let bytes = workshop.read("instrumented");
+    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes).unwrap();
+    let (start, size) = file.section_by_name(".rela.dyn").unwrap().file_range().unwrap();
+    let of_plt = file.section_by_name(".rela.plt").unwrap().data().unwrap();
+    assert!(!of_plt.is_empty() && bytes[(start + size) as usize..].starts_with(of_plt));
+}
