@@ -93,7 +93,7 @@ fn stripped_builds_are_compared_as_wholes_and_say_so() {
 fn samples_at_different_rates_resolve_a_real_change_and_no_other() {
     let scratch = Scratch::new();
     for (name, slower, rate) in [("old", "-DSLOWER=0", "2000"), ("new", "-DSLOWER=400", "1000")] {
-        scratch.compile("gcc", "comparing/shop.c", name, &["-DSTEPS=80000", slower]);
+        scratch.compile("gcc", "comparing/shop.c", name, &["-DSTEPS=80000", "-DFORMAT_MS=50", slower]);
         scratch.record(&["--frequency", rate, "-o", &format!("{name}.vsp"), "--", &format!("./{name}")]);
     }
     let functions = diff(&scratch, &[]);

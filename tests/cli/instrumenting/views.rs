@@ -46,7 +46,9 @@ fn the_summary_ranks_functions_and_says_which_figures_to_doubt() {
         calls_of(summary["most_called"].as_array().unwrap())[..2],
         [("tiny", 1_000_000), ("price", 21)]
     );
-    assert_eq!(summary["longest"][0]["function"], "main");
+    // A thread that waits throughout can outlast it, once the probes' cost is taken off.
+    let longest = summary["longest"].as_array().unwrap();
+    assert!(longest.iter().take(3).any(|row| row["function"] == "main"), "{text}");
     assert!(!summary["most_work"].to_string().contains("pthread_cond_wait"), "{text}");
 }
 

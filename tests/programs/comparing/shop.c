@@ -21,7 +21,19 @@ static volatile unsigned long sink;
 
 __attribute__((noipa)) void lookup(void) { WORK(STEPS * (100L + SLOWER) / 100); }
 
+#ifdef FORMAT_MS
+#include <time.h>
+
+// In one stretch of CPU time, so that neither chance nor the speed of a shared core changes its samples.
+__attribute__((noipa)) void format(void) {
+  static clock_t end;
+  if (!end) end = clock() + FORMAT_MS * (CLOCKS_PER_SEC / 1000);
+  while (end > 0 && clock() < end) { WORK(STEPS); }
+  end = -1;
+}
+#else
 __attribute__((noipa)) void format(void) { WORK(STEPS); }
+#endif
 
 __attribute__((noipa)) void import(void) {
   for (int order = 0; order < 600 + 10 * MORE; order++) lookup();
