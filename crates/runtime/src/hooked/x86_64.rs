@@ -81,14 +81,5 @@ pub fn own_addresses() -> Range<u64> {
 
 /// Every sanitizer with an allocator of its own exports this function.
 pub fn has_sanitizer() -> bool {
-    let address: u64;
-    // SAFETY: the loader has filled that word, with zero if there is no such function.
-    unsafe {
-        asm!(
-            ".weak __sanitizer_get_allocated_size",
-            "mov {}, [rip + __sanitizer_get_allocated_size@GOTPCREL]",
-            out(reg) address, options(readonly, nostack),
-        );
-    }
-    address != 0
+    crate::x86_64::is_linked!("__sanitizer_get_allocated_size")
 }

@@ -197,18 +197,26 @@ pub fn locals_offset() -> u64 {
     offset
 }
 
+/// Whether the loader has found the first of these functions. The runtime loads without any of them.
+macro_rules! is_linked {
+    ($first:literal $(, $others:literal)*) => {{
+        let address: u64;
+        // SAFETY: the loader has filled that word, with zero if there is no such function.
+        unsafe {
+            core::arch::asm!(
+                concat!(".weak ", $first $(, ", ", $others)*),
+                concat!("mov {}, [rip + ", $first, "@GOTPCREL]"),
+                out(reg) address, options(readonly, nostack),
+            );
+        }
+        address != 0
+    }};
+}
+pub(crate) use is_linked;
+
 /// Before glibc 2.34 they are in `libpthread`, which a program with one thread does not load.
 pub fn has_thread_keys() -> bool {
-    let address: u64;
-    // SAFETY: the loader has filled that word, with zero if there is no such function.
-    unsafe {
-        asm!(
-            ".weak pthread_key_create, pthread_setspecific",
-            "mov {}, [rip + pthread_key_create@GOTPCREL]",
-            out(reg) address, options(readonly, nostack),
-        );
-    }
-    address != 0
+    is_linked!("pthread_key_create", "pthread_setspecific")
 }
 
 /// Gives the site's module the other kind of probes, for a session that measures otherwise than the last.
