@@ -23,7 +23,7 @@ test("a build shows its programs, its idle cores, and each process on a timeline
   const share = rows.at(-1).wall_ns / rows[0].wall_ns;
   assert.ok(Math.abs(last.width / all.width - share) < 0.02 && last.x > all.x, JSON.stringify({ all, last, share }));
 
-  await programs.getByText("make").click();
+  await programs.getByText("make", { exact: true }).click();
   await equalSoon(() => namesOf(page, "Build"), ["make -j2"]);
   await page.getByRole("region", { name: "Idle cores" }).getByRole("button", { name: "sleep 0.4" }).click();
   await equalSoon(async () => (await namesOf(page, "Build")).at(-1), "sleep 0.4");

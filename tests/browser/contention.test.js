@@ -11,7 +11,7 @@ test("a profile of contention has each thread's waits, and a wait leads to its l
   scratch.compile("contention/known.c", "known");
   scratch.vesper("record", "--method", "contention", "-o", "locks.vsp", "--", "./known");
   const page = await openPage(t, await scratch.view("locks.vsp"));
-  await page.getByRole("region", { name: "Holding while others waited" }).getByRole("link", { name: "holds_prices" }).waitFor();
+  await page.getByRole("region", { name: "Holding while others waited" }).getByRole("link", { name: "holds_prices", exact: true }).waitFor();
   const timeline = page.getByRole("region", { name: "Timeline" });
   assert.equal(await timeline.locator(".waits .blocked").count(), 6);
   await timeline.getByRole("img", { name: /for prices, by waits_prices$/ }).click();

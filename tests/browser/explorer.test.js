@@ -46,7 +46,7 @@ test("a newcomer gets from the wizard to a source line", async (t) => {
   assert.equal(saved(), '[[target]]\nname = "till"\ncommand = ["./till", "<img src=x>", "$(date)"]\nmethod = "sample"\n');
   assert.match(await card.getByRole("log").textContent(), /argument \[<img src=x>\]\nargument \[\$\(date\)\]/);
   await card.getByRole("link", { name: "Open profile" }).click();
-  await page.getByRole("link", { name: "count_coins" }).first().click();
+  await page.getByRole("link", { name: "count_coins", exact: true }).first().click();
   await page.getByRole("row", { name: /sum \+= coin; \/\* costly/ }).waitFor();
 });
 

@@ -11,7 +11,7 @@ test("a profile that is still being written shows as live, and grows", async (t)
     const page = await openPage(t, `${await scratch.view("live.vsp")}&view=functions`);
     await page.locator(".panel[aria-busy=false]").waitFor();
     await once(spawn(scratch.path(".vesper"), ["session", "launch", "--", "./phases"], { ...scratch.options, stdio: "ignore" }), "exit");
-    await page.getByRole("grid").getByText("lookup").waitFor();
+    await page.getByRole("grid").getByText("lookup", { exact: true }).waitFor();
     await page.getByText("Live", { exact: true }).waitFor();
   } finally {
     scratch.vesper("session", "stop");

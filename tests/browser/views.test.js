@@ -13,7 +13,7 @@ test("the summary leads to the hot line, and Back returns", async (t) => {
   assert.deepEqual(await path.allTextContents(), reported("sampled.vsp", "summary").hot_path.map((row) => row.function));
   assert.match(await page.getByRole("region", { name: "About the data" }).innerText(), /\d samples.*none lost/);
 
-  await page.getByRole("link", { name: "hash" }).first().click();
+  await page.getByRole("link", { name: "hash", exact: true }).first().click();
   const [hottest] = reported("sampled.vsp", "lines", "--function", "hash").rows;
   const [line] = (await rowsOf(page, "Source")).filter((row) => row.isSelected);
   assert.deepEqual([number(line.Line), number(line["Own samples"])], [hottest.line, hottest.exclusive_samples]);
@@ -161,7 +161,7 @@ test("the keyboard reaches the views, and a selected function stays selected", a
   await page.keyboard.press("Enter");
   await page.waitForURL(/zoom=/);
   await page.keyboard.press("8");
-  await page.getByRole("heading", { name: "lookup" }).waitFor();
+  await page.getByRole("heading", { name: "lookup", exact: true }).waitFor();
 });
 
 test("a flame graph's box is as wide as its share, and zooms", async (t) => {
