@@ -17,7 +17,7 @@ pub fn path_parser() -> impl TypedValueParser<Value = PathBuf> {
 }
 
 pub fn spare_other_data(output: &Path) -> anyhow::Result<()> {
-    if output.metadata().is_ok_and(|old| old.len() > 0) && !vesper_profile::looks_like_profile(output) {
+    if vesper_profile::holds_other_data(output) {
         bail!("{} is not a profile, so it is not overwritten. Name another file with -o.", output.display());
     }
     Ok(())

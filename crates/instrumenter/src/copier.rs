@@ -3,11 +3,12 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use vesper_kernel::inode::Inode;
 use vesper_rewriter::{Choice, Plan, Refusal, Survey};
 
 use crate::cache::{Cache, Content};
 use crate::digest::{content_digest, digest};
-use crate::original::{Inode, Original};
+use crate::original::Original;
 use crate::selection::Rules;
 use crate::{InstrumentError, Selection};
 

@@ -1,8 +1,9 @@
 //! Whether a `--module` names a file.
 
+use vesper_kernel::inode::Inode;
 use vesper_spec::wildcard_matches;
 
-use crate::original::{Inode, Original};
+use crate::original::Original;
 
 /// The names that a library goes by.
 pub(crate) struct ModuleNames<'a> {

@@ -9,12 +9,9 @@ use std::sync::Arc;
 
 use vesper_assembly::Assembly;
 use vesper_image::{Image, ImageError};
+use vesper_kernel::inode::Inode;
 use vesper_kernel::rights::Rights;
 use vesper_symbols::FunctionNames;
-
-/// A file, under any of its names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Inode(u64, u64);
 
 /// One state of a file. No write leaves the time of change as it was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,16 +20,6 @@ pub(crate) struct Stamp {
     size: u64,
     modified: (i64, i64),
     changed: (i64, i64),
-}
-
-impl Inode {
-    pub fn of(metadata: &Metadata) -> Inode {
-        Inode(metadata.dev(), metadata.ino())
-    }
-
-    pub fn at(path: impl AsRef<Path>) -> Option<Inode> {
-        fs::metadata(path).ok().map(|metadata| Inode::of(&metadata))
-    }
 }
 
 impl Stamp {

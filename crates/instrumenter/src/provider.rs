@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use vesper_kernel::inode::Inode;
 use vesper_kernel::rights::Rights;
 use vesper_profile::Notice;
 use vesper_rewriter::{Account, Refusal};
@@ -13,7 +14,7 @@ use crate::copier::Copier;
 use crate::dotnet::{self, Chooser};
 use crate::error::listed;
 use crate::module_name::ModuleNames;
-use crate::original::{Inode, Original, Stamp};
+use crate::original::{Original, Stamp};
 use crate::{InstrumentError, Launched, Role, Selection, command, libraries};
 
 /// What a process is to run in place of a file.

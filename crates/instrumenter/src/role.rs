@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use vesper_kernel::inode::Inode;
 use vesper_profile::Process;
 use vesper_profile::tool::{self, Tool};
 use vesper_spec::wildcard_matches;
-
-use crate::original::Inode;
 
 /// A program that a process has just begun to run.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@
 //! - [`launch`], [`signal`] and [`witness`]: starting a program, and passing signals on to it.
 //! - [`daemon`] and [`users`]: a monitor in the background, and whose it is.
 //! - [`bell`], [`endings`] and [`promptness`]: waking one of Vesper's threads, and having it run at once.
-//! - [`rights`]: opening files as a target would.
+//! - [`rights`] and [`inode`]: opening files as a target would, and telling one from another.
 
 #![allow(unsafe_code)]
 
@@ -22,6 +22,7 @@ pub mod clock;
 pub mod daemon;
 pub mod descriptors;
 pub mod endings;
+pub mod inode;
 pub mod launch;
 pub mod memory;
 pub mod open_files;

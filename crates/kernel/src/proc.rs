@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
+use crate::inode::Inode;
 use crate::signal::SignalSet;
 use crate::{Pid, accounts, clock};
 
@@ -28,6 +29,11 @@ pub fn is_own() -> bool {
 
 pub fn processes() -> Vec<Pid> {
     ids_in("/proc".into())
+}
+
+/// Whether it runs the same file as this process.
+pub fn is_vesper(pid: Pid) -> bool {
+    Inode::at(path(pid, "exe")) == Inode::at(path(std::process::id(), "exe"))
 }
 
 pub fn threads(pid: Pid) -> Vec<Pid> {

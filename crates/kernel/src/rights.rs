@@ -52,13 +52,6 @@ impl Rights {
         Rights::of(tid).or_else(owner).unwrap_or_default()
     }
 
-    /// Becomes the thread's, unless that is gone.
-    pub fn refresh(&mut self, tid: Pid) {
-        if let Some(rights) = Rights::of(tid) {
-            *self = rights;
-        }
-    }
-
     fn new(user: u32, group: u32, groups: Vec<u32>) -> Rights {
         Rights((user != 0).then_some(Identity { user, group, groups }))
     }

@@ -4,6 +4,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use vesper_kernel::inode::Inode;
 use vesper_kernel::proc::{self, Status};
 use vesper_profile::{Profile, Replacement};
 
@@ -47,10 +48,8 @@ impl Output {
     /// An older profile there stays whole until [`Output::begin`].
     pub fn named(path: &Path) -> Result<Output, RecordError> {
         let failed = |cause| RecordError::Output { path: path.to_owned(), cause };
-        let old = fs::metadata(path).ok();
-        let is_other_data =
-            |old: &fs::Metadata| old.is_file() && old.len() > 0 && !vesper_profile::looks_like_profile(path);
-        if old.as_ref().is_some_and(is_other_data) {
+        let is_new = !path.exists();
+        if vesper_profile::holds_other_data(path) {
             return Err(RecordError::WouldOverwrite(path.to_owned()));
         }
         let claimed =
@@ -60,7 +59,7 @@ impl Output {
             part_from_links(path).map_err(failed)?;
             file = claimed()?;
         }
-        Ok(Output { path: path.to_owned(), file, is_new: old.is_none() })
+        Ok(Output { path: path.to_owned(), file, is_new })
     }
 
     /// Numbered after the highest that is there.
@@ -131,7 +130,7 @@ impl Output {
 pub fn standard_stream_at(path: &Path, streams: &[&dyn AsFd]) -> Option<File> {
     let there = path.metadata().ok().filter(|there| !there.file_type().is_char_device())?;
     let mut files = streams.iter().flat_map(|stream| stream.as_fd().try_clone_to_owned()).map(File::from);
-    files.find(|file| file.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (there.dev(), there.ino())))
+    files.find(|file| Inode::of_open(file) == Some(Inode::of(&there)))
 }
 
 /// Puts a copy in its place, since its other names, as in a snapshot, must keep what they have.
@@ -166,9 +165,7 @@ fn lock(file: &File) -> bool {
 
 /// A path such as /dev/stdout comes to lead to a device, which is no sign that the file is gone.
 fn is_at(file: &File, path: &Path) -> bool {
-    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
-    path.metadata()
-        .is_ok_and(|there| !there.is_file() || file.metadata().ok().map(identity) == Some(identity(there)))
+    path.metadata().is_ok_and(|there| !there.is_file() || Inode::of_open(file) == Some(Inode::of(&there)))
 }
 
 /// Saves a profile whose own file could not be written, so that the run is not lost.

@@ -1,7 +1,6 @@
 //! Finding the processes that a command names.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use vesper_kernel::proc::{self, Status};
 use vesper_kernel::{Pid, users};
@@ -24,7 +23,11 @@ pub fn find(which: &Which, caller: Pid) -> Result<Vec<Pid>, SessionError> {
     let entries = fs::read_dir("/proc")?.flatten();
     let mut pids: Vec<Pid> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     pids.retain(|&pid| {
-        matches(which, pid) && pid != caller && !is_vesper(pid) && is_ours(pid) && proc::has_live_thread(pid)
+        matches(which, pid)
+            && pid != caller
+            && !proc::is_vesper(pid)
+            && is_ours(pid)
+            && proc::has_live_thread(pid)
     });
     pids.sort_unstable();
     if pids.is_empty() { Err(missing()) } else { Ok(pids) }
@@ -52,9 +55,4 @@ pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
 fn program(pid: Pid) -> Option<String> {
     let path = fs::read_link(proc::path(pid, "exe")).ok()?;
     Some(path.file_name()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
-}
-
-fn is_vesper(pid: Pid) -> bool {
-    let file = |pid| fs::metadata(proc::path(pid, "exe")).ok().map(|file| (file.dev(), file.ino()));
-    file(pid) == file(std::process::id())
 }

@@ -41,8 +41,8 @@ mod wait;
 pub use code::{Location, LocationKind, Marker, Module, ModuleKind, PathNode, SymbolSource, hex};
 pub use dotnet::is_dotnet_system;
 pub use file::{
-    Damage, FORMAT_VERSION, Opened, ReadError, Replacement, Writer, looks_like_profile, open, read, save,
-    write,
+    Damage, FORMAT_VERSION, Opened, ReadError, Replacement, Writer, holds_other_data, looks_like_profile,
+    open, read, save, write,
 };
 pub use generated::{GeneratedFunction, GeneratedFunctions};
 pub use heap::{Class, ClassKind, Deaths, Generation, Heap, HeapMetric, HeapSize};

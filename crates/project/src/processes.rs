@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde::Serialize;
@@ -27,11 +26,9 @@ pub struct Process {
 
 /// The user's own, or anyone's for root, but never Vesper. The newest first.
 pub fn list() -> Vec<Process> {
-    let file = |pid| fs::metadata(proc::path(pid, "exe")).ok().map(|file| (file.dev(), file.ino()));
-    let (user, vesper) = (users::current(), file(std::process::id()));
+    let user = users::current();
     let describe = |pid| {
         let status = Status::of(pid).ok().filter(|status| user == 0 || status.uid == user)?;
-        file(pid).filter(|file| Some(*file) != vesper)?;
         let (arguments, short) = (proc::arguments(pid), proc::name(pid)?);
         let program = file_name(&fs::read_link(proc::path(pid, "exe")).ok()?.to_string_lossy());
         let assembly = arguments.iter().skip(1).find(|word| program == "dotnet" && word.ends_with(".dll"));
@@ -43,7 +40,8 @@ pub fn list() -> Vec<Process> {
         let command = words::join(&arguments);
         Some(Process { pid, name, command, parent: status.parent, other_names: [short, program] })
     };
-    let mut processes: Vec<_> = proc::processes().into_iter().filter_map(describe).collect();
+    let mut processes: Vec<_> =
+        proc::processes().into_iter().filter(|&pid| !proc::is_vesper(pid)).filter_map(describe).collect();
     processes.sort_by_cached_key(|it| Reverse((proc::start_ns(it.pid).map(|start| start.start), it.pid)));
     processes
 }

@@ -183,8 +183,8 @@ impl Recorder {
     pub fn reload_mappings(&mut self, pid: Pid, tid: Pid) {
         let Some(mappings) = proc::maps(tid).ok().filter(|mappings| !mappings.is_empty()) else { return };
         let mut map = AddressMap::default();
-        let mut rights = self.tasks.process(pid).map(|process| process.rights.clone()).unwrap_or_default();
-        rights.refresh(tid);
+        let mut rights =
+            self.tasks.process(pid).map(|process| process.rights.clone()).unwrap_or_default().latest(tid);
         for mapping in mappings.iter().filter(|mapping| mapping.executable) {
             map.insert(self.modules.region(tid, mapping, &mut rights));
         }

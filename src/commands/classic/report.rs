@@ -6,12 +6,12 @@ mod symbols;
 use std::ffi::OsString;
 use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use vesper_analysis::{Analysis, CallFigure, Doubt, Report, Row, Source, View};
 use vesper_classic::report::{self, Format, Kind, Request, SYNTAX};
+use vesper_kernel::inode::Inode;
 use vesper_profile::{Metric, Notice, Opened};
 
 use super::{read, say, warn};
@@ -158,8 +158,7 @@ fn create(
     request: &Request,
     write: impl FnOnce(&mut Destination) -> io::Result<()>,
 ) -> anyhow::Result<()> {
-    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    if identity(path).is_some_and(|output| Some(output) == identity(&request.file)) {
+    if Inode::at(path).is_some_and(|output| Some(output) == Inode::at(&request.file)) {
         bail!("{} is the profile that is being read. Name another place with /Output", path.display());
     }
     if holds_profile(path) && path.extension().is_none_or(|ending| ending != "vsps") {

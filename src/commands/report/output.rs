@@ -2,12 +2,12 @@
 
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, bail};
+use vesper_kernel::inode::Inode;
 use vesper_render::Terminal;
 
 use crate::commands::destination::Destination;
@@ -51,10 +51,7 @@ impl Output {
                 (terminal(&io::stdout()), "the report".to_owned(), Sink::Standard(stream))
             }
             Some(path) => {
-                let identity =
-                    |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-                if identity(path)
-                    .is_some_and(|output| inputs.iter().any(|it| Some(output) == identity(it.as_ref())))
+                if Inode::at(path).is_some_and(|output| inputs.iter().any(|it| Some(output) == Inode::at(it)))
                 {
                     bail!(
                         "writing to {} would overwrite the profile or other input. Name another file.",

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use vesper_assembly::Assembly;
+use vesper_kernel::inode::Inode;
 use vesper_rewriter::Account;
 
 use super::destination::draft_beside;
@@ -15,7 +16,7 @@ use crate::Selection;
 use crate::checklist::Checklist;
 use crate::dotnet::{selection_path, selection_text};
 use crate::install::fill;
-use crate::original::{Inode, Original};
+use crate::original::Original;
 use crate::selection::Rules;
 
 pub(super) struct Managed {

@@ -4,12 +4,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use vesper_kernel::inode::Inode;
 use vesper_rewriter::{Account, Refusal};
 
 use super::claim::Claim;
 use super::{DiskError, LOST_ATTRIBUTES, attributes, backup_of};
 use crate::install::fill;
-use crate::original::{Inode, Original};
+use crate::original::Original;
 
 /// Where an instrumented file goes.
 pub(super) enum Destination {

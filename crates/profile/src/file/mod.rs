@@ -11,7 +11,7 @@ mod tests;
 mod wire;
 mod writer;
 
-pub use reader::{Damage, Opened, ReadError, looks_like_profile, open, read};
+pub use reader::{Damage, Opened, ReadError, holds_other_data, looks_like_profile, open, read};
 pub use replacement::Replacement;
 pub use writer::{Writer, save, write};
 

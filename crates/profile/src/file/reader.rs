@@ -63,6 +63,11 @@ pub fn looks_like_profile(path: &Path) -> bool {
     !matches!(header, Err(ReadError::Io(_) | ReadError::NotAProfile))
 }
 
+/// Whether saving a profile there would lose something else.
+pub fn holds_other_data(path: &Path) -> bool {
+    path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) && !looks_like_profile(path)
+}
+
 /// Reads a profile as far as it is whole.
 pub fn read(mut input: impl Read) -> Result<Opened, ReadError> {
     check_header(&mut input)?;

@@ -27,7 +27,7 @@ impl AddressMap {
     /// `rights` are the last that it was known to have.
     pub fn of_process(pid: Pid, modules: &mut Modules, rights: &mut Rights) -> AddressMap {
         let (tid, mut map) = (proc::live_thread(pid), AddressMap::default());
-        rights.refresh(tid);
+        *rights = rights.latest(tid);
         for mapping in proc::maps(tid).unwrap_or_default().iter().filter(|mapping| mapping.executable) {
             map.insert(modules.region(tid, mapping, rights));
         }

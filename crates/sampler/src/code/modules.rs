@@ -167,7 +167,7 @@ impl Modules {
         if let Some(opened) = self.by_inode.get(&identity).filter(unchanged) {
             return opened.key;
         }
-        rights.refresh(tid);
+        *rights = rights.latest(tid);
         let file = find::mapped_file_as(rights, tid, mapping, self.started_unix);
         if file.as_ref().is_some_and(|file| is_assembly(&find::start_of(file))) {
             let key = Modules::marker(Marker::Anonymous);

@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use rustc_hash::FxHashMap;
 use vesper_image::{Image, ImageError, is_sanitizer_library};
+use vesper_kernel::inode::Inode;
 use vesper_kernel::ptrace::Tracee;
 use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, memory, proc};
@@ -96,7 +97,6 @@ fn names_program(Tracee(pid): Tracee, address: u64) -> bool {
     let bytes = memory::read_to_vec(pid, address, libc::PATH_MAX as usize);
     let name = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
     let (base, name) = name.strip_prefix(b"/").map_or(("cwd", name), |name| ("root", name));
-    let identity = |path| fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
     let named = proc::path(pid, base).join(OsStr::from_bytes(name));
-    Rights::of_target(pid).lend(|| identity(named)) == identity(proc::path(pid, "exe"))
+    Rights::of_target(pid).lend(|| Inode::at(named)) == Inode::at(proc::path(pid, "exe"))
 }
