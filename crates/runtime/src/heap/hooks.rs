@@ -1,7 +1,7 @@
 //! Every argument of an allocator's function is a word, and none has more than three. So all are passed on alike.
 
 use super::{allocated, blocks, freed, is_hooked, sampling, take};
-use crate::hooked::{Next, locals};
+use crate::hooked::{Caller, Next, locals, told_its_caller};
 
 pub type Arguments = (u64, u64, u64);
 
@@ -14,22 +14,24 @@ fn call(next: &Next, (a, b, c): Arguments) -> u64 {
 /// Where nothing is recorded, the real function is reached by a jump.
 #[inline(always)]
 pub fn allocate(next: &Next, (a, b, c): Arguments, size: u64) -> u64 {
-    #[inline(never)]
-    extern "C" fn recorded(a: u64, b: u64, c: u64, next: &Next, size: u64) -> u64 {
-        watch(size, || call(next, (a, b, c)), |address| address)
+    extern "C" fn recorded(a: u64, b: u64, c: u64, next: &Next, size: u64, caller: Caller) -> u64 {
+        watch(size, caller, || call(next, (a, b, c)), |address| address)
     }
-    if sampling::passes(size) || !is_hooked() { call(next, (a, b, c)) } else { recorded(a, b, c, next, size) }
+    if sampling::passes(size) || !is_hooked() {
+        return call(next, (a, b, c));
+    }
+    told_its_caller!(recorded(a, b, c, next, size))
 }
 
 /// One function of an allocator may call another, whose hook has then seen to it.
 #[inline(always)]
-fn watch(size: u64, work: impl FnOnce() -> u64, address_of: impl FnOnce(u64) -> u64) -> u64 {
+fn watch(size: u64, caller: Caller, work: impl FnOnce() -> u64, address_of: impl FnOnce(u64) -> u64) -> u64 {
     let progress = || (locals().turns.get(), locals().allowance.get());
     let before = progress();
     let result = work();
     let address = address_of(result);
     if address != 0 && progress() == before {
-        allocated(address, size);
+        allocated(address, size, caller);
     }
     result
 }
@@ -37,8 +39,7 @@ fn watch(size: u64, work: impl FnOnce() -> u64, address_of: impl FnOnce(u64) -> 
 /// It counts as a free and an allocation, also where the block stays in place.
 #[inline(always)]
 pub fn reallocate(next: &Next, (old, b, c): Arguments, size: u64) -> u64 {
-    #[inline(never)]
-    extern "C" fn recorded(old: u64, b: u64, c: u64, next: &Next, size: u64) -> u64 {
+    extern "C" fn recorded(old: u64, b: u64, c: u64, next: &Next, size: u64, caller: Caller) -> u64 {
         let block = take(old);
         let work = || {
             let address = call(next, (old, b, c));
@@ -51,12 +52,12 @@ pub fn reallocate(next: &Next, (old, b, c): Arguments, size: u64) -> u64 {
             }
             address
         };
-        watch(size, work, |address| address)
+        watch(size, caller, work, |address| address)
     }
     if !blocks::may_hold(old) && sampling::passes(size) || !is_hooked() {
         return call(next, (old, b, c));
     }
-    recorded(old, b, c, next, size)
+    told_its_caller!(recorded(old, b, c, next, size))
 }
 
 #[inline(always)]
@@ -70,16 +71,20 @@ pub fn release(next: &Next, (address, b, c): Arguments) -> u64 {
 }
 
 /// `posix_memalign`.
-fn allocate_into(next: &Next, arguments: Arguments, size: u64) -> u64 {
-    if sampling::passes(size) || !is_hooked() {
-        return call(next, arguments);
+#[inline(always)]
+fn allocate_into(next: &Next, (place, b, c): Arguments, size: u64) -> u64 {
+    extern "C" fn recorded(place: u64, b: u64, c: u64, next: &Next, size: u64, caller: Caller) -> u64 {
+        let address_of = |status: u64| match status as u32 {
+            // SAFETY: the function has just written there.
+            0 => unsafe { *(place as *const u64) },
+            _ => 0,
+        };
+        watch(size, caller, || call(next, (place, b, c)), address_of)
     }
-    let address_of = |status: u64| match status as u32 {
-        // SAFETY: the function has just written there.
-        0 => unsafe { *(arguments.0 as *const u64) },
-        _ => 0,
-    };
-    watch(size, || call(next, arguments), address_of)
+    if sampling::passes(size) || !is_hooked() {
+        return call(next, (place, b, c));
+    }
+    told_its_caller!(recorded(place, b, c, next, size))
 }
 
 macro_rules! hooks {

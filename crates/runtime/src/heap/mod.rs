@@ -23,7 +23,7 @@ use vesper_protocol::tallies::{Pool, Tallies, size_class};
 use self::blocks::Block;
 use self::sampling::Sampler;
 use crate::clr::memory::{self, Nursery};
-use crate::hooked::{self, Visit, locals};
+use crate::hooked::{self, Caller, Visit, locals};
 
 static IS_HOOKED: Word = Word::new(0);
 
@@ -73,7 +73,7 @@ fn is_hooked() -> bool {
 }
 
 #[inline(never)]
-fn allocated(address: u64, size: u64) -> Option<()> {
+fn allocated(address: u64, size: u64, caller: Caller) -> Option<()> {
     locals().turns.add(1);
     let mut visit = Visit::begin()?;
     let weight = visit.heap().sampler.weigh(size);
@@ -90,7 +90,8 @@ fn allocated(address: u64, size: u64) -> Option<()> {
     if let Some(old) = place.take() {
         cohorts::release(tallies, Pool::Heap, old.cohort, old.bytes, false);
     }
-    let (site, bytes) = (visit.site(size_class(size)), size.saturating_mul(weight).min(Block::MOST_BYTES));
+    let site = visit.site_of(caller.position(), size_class(size));
+    let bytes = size.saturating_mul(weight).min(Block::MOST_BYTES);
     place.put(Block { cohort: cohorts::charge(tallies, Pool::Heap, site, weight, bytes), bytes });
     visit.heap().latest = (address, locals().allowance.get());
     Some(())

@@ -84,7 +84,7 @@ vesper_aside:
     .cfi_restore_state
 
 8:  movq rdi, xmm0
-    lea rsi, [rip + 8b]
+    lea rsi, [rip + 8b + 1]         # As a return address, it goes by the byte before it
     mov rdx, rbp
     mov rcx, rbp
     movq rax, xmm1

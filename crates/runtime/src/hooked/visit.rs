@@ -92,9 +92,18 @@ impl Visit {
     /// Runs `work` on a stack that has room to unwind on, and tells it where to unwind from.
     #[inline(always)]
     pub fn with_room<T>(&mut self, work: impl FnOnce(&mut Visit, Position) -> Option<T>) -> Option<T> {
-        let at = x86_64::here();
+        self.with_room_from(x86_64::here(), work)
+    }
+
+    /// From a spare stack the unwinding starts further in than `at`, so that the hook's own page becomes known.
+    #[inline(always)]
+    fn with_room_from<T>(
+        &mut self,
+        at: Position,
+        work: impl FnOnce(&mut Visit, Position) -> Option<T>,
+    ) -> Option<T> {
         // .NET's threads have large stacks, and it stops them by signals.
-        if self.state.room.holds(at.sp) || clr::is_present() {
+        if self.state.room.holds(x86_64::here().sp) || clr::is_present() {
             return work(self, at);
         }
         room::aside(|at| {
@@ -118,7 +127,13 @@ impl Visit {
 
     #[inline(always)]
     pub fn site(&mut self, class: u32) -> u32 {
-        self.with_room(|visit, at| Some(visit.site_from(at, class))).unwrap_or(OVERFLOW)
+        self.site_of(x86_64::here(), class)
+    }
+
+    /// `caller` is on the stack that this runs on.
+    #[inline(always)]
+    pub fn site_of(&mut self, caller: Position, class: u32) -> u32 {
+        self.with_room_from(caller, |visit, at| Some(visit.site_from(at, class))).unwrap_or(OVERFLOW)
     }
 
     #[inline(always)]

@@ -64,6 +64,40 @@ pub fn here() -> Position {
     Position { ip, sp, fp }
 }
 
+/// Who called a hook. As an argument it takes a vector register and the next of the others.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Caller {
+    return_address: *const u64,
+    fp: f64,
+}
+
+impl Caller {
+    #[inline(always)]
+    pub fn position(self) -> Position {
+        // SAFETY: only `told_its_caller` makes one, for a call that is still open.
+        let ip = unsafe { *self.return_address };
+        Position { ip, sp: self.return_address.wrapping_add(1) as u64, fp: self.fp.to_bits() }
+    }
+}
+
+/// Calls `$work`, a C function of five words and a [`Caller`], with those words. An unwinding that starts at the
+/// caller is spared the hook's own frames, which are two of the four or five that are new in most stacks.
+macro_rules! told_its_caller {
+    ($work:ident($($argument:expr),*)) => {{
+        const _: extern "C" fn(u64, u64, u64, &Next, u64, Caller) -> u64 = $work;
+        #[unsafe(naked)]
+        extern "C" fn enter(_: u64, _: u64, _: u64, _: &Next, _: u64) -> u64 {
+            core::arch::naked_asm!(
+                ".cfi_startproc; mov r9, rsp; movq xmm0, rbp; jmp {}; .cfi_endproc",
+                sym $work,
+            )
+        }
+        enter($($argument),*)
+    }};
+}
+pub(crate) use told_its_caller;
+
 /// It takes in all of the runtime's code.
 #[inline(always)]
 pub fn own_addresses() -> Range<u64> {

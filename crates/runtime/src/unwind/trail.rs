@@ -59,8 +59,7 @@ impl Trail {
         self.readable[0].get()..self.readable[1].get()
     }
 
-    /// The node of the innermost frame, where `at.ip` is the address of an instruction. `child` gives the node of
-    /// an address beneath another node.
+    /// The node of the innermost frame. `child` gives the node of an address beneath another node.
     #[inline]
     pub fn follow(&mut self, at: Position, mut child: impl FnMut(u32, u64) -> u32) -> u32 {
         let generation = modules::generation();
@@ -111,7 +110,7 @@ impl Trail {
         // The walk may join any frame whose callers all hold.
         let mut candidates = self.kept.min(frames[..self.checkable].iter().take_while(holds).count() + 1);
         let (mut place, mut fp_slot, mut signals, mut is_callee_in_c_library) = (frames.len(), 0, 0, false);
-        let mut next = Address::interrupted_at(ip);
+        let mut next = Address::returned_to(ip);
         while let Some(address) = next {
             while candidates > 0 && frames[candidates - 1].sp < sp {
                 candidates -= 1;
