@@ -21,6 +21,13 @@ impl CodeAddress {
         address.0
     }
 
+    /// The same place in a copy of the code.
+    pub fn moved_by(mut self, distance: u64) -> CodeAddress {
+        let (CodeAddress::InstructionPointer(address) | CodeAddress::ReturnAddress(address)) = &mut self;
+        address.0 = address.0.wrapping_add(distance);
+        self
+    }
+
     /// A byte of the instruction in progress. A call can be the last instruction of its function, so the
     /// return address itself may belong to the next one.
     pub fn lookup(self) -> MappedAddress {

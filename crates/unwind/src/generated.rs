@@ -36,7 +36,12 @@ impl Exit {
 
     /// For a whole function whose compiler keeps a frame pointer wherever it builds a frame.
     pub fn by_frame_pointer(function: CodeSlice, address: CodeAddress) -> Exit {
-        Exit::new(Some(x86_64::row_by_frame_pointer(function, address.next())), true, function, address)
+        Exit::new(
+            x86_64::row_by_frame_pointer(function, address.next(), address.is_call()),
+            true,
+            function,
+            address,
+        )
     }
 
     /// For an unwinder that knows only the stack and frame pointers: the one that the caller's stack pointer lies

@@ -6,14 +6,16 @@ use std::path::Path;
 use super::*;
 use crate::support::have;
 
-/// Each script prints its process id, and spends its time in `leaf`, under `outer`.
+/// Each script spends its time in `leaf`, under `outer`. Also gives what it printed: its process id.
 fn record_script(options: &[&str], script: &str) -> (Scratch, String) {
     let scratch = Scratch::new();
     fs::copy(Scratch::source(&format!("recording/{script}")), scratch.path(script)).unwrap();
     let pid = scratch.record(&[options, &[script]].concat()).stdout;
-    Verdict::of(&scratch.report("call-tree", &[]), "leaf", &["outer"])
-        .assert_mostly_whole(&options.join(" "));
+    let verdict = Verdict::of(&scratch.report("call-tree", &[]), "leaf", &["outer"]);
     let functions = scratch.report("functions", &[]);
+    // With no tables, the way out of a frame is worked out from the code, and a rare one can be mistaken.
+    let wrong = functions.row("leaf")["inclusive_samples"].as_u64().unwrap() - verdict.whole - verdict.cut;
+    assert!(verdict.whole >= (2 * verdict.cut).max(50).max(50 * wrong), "{options:?}: {verdict:?}");
     assert_eq!(functions.rows().iter().filter(|row| row["function"] == "leaf").count(), 1);
     assert!(functions.row("leaf")["file"].as_str().unwrap().ends_with(script));
     (scratch, pid.trim().to_owned())
@@ -33,6 +35,21 @@ fn node_and_python_are_named_with_no_flag_and_leave_no_file() {
 }
 
 #[test]
+fn short_javascript_calls_keep_their_callers_and_built_in_code_has_one_name() {
+    if have(&["node"]) {
+        let (scratch, _) = record_script(&["--", "node", "--no-turbo-inlining"], "short_calls.js");
+        scratch.record(&["--", "node", "--no-opt", "short_calls.js"]);
+        let functions = scratch.report("functions", &[]);
+        let names = functions.rows().iter().map(|row| row["function"].as_str().unwrap());
+        // The first is the perf map's spelling, and the second that of the ELF symbols.
+        let share = |prefix| {
+            names.clone().filter(|it| it.starts_with(prefix)).map(|it| functions.share(it)).sum::<f64>()
+        };
+        assert!(share("Builtin:") > 30.0 && share("Builtins_") < 10.0, "{:#}", functions.0);
+    }
+}
+
+#[test]
 fn a_jitdump_that_the_user_asked_for_is_kept() {
     if have(&["node"]) {
         let (scratch, pid) = record_script(&["--", "node", "--perf-prof"], "busy.js");
@@ -41,11 +58,14 @@ fn a_jitdump_that_the_user_asked_for_is_kept() {
 }
 
 #[test]
-fn a_jitdump_names_code_and_a_frameless_function_hides_no_caller() {
+fn a_jitdump_names_code_and_a_function_without_its_frame_hides_no_caller() {
     let scratch = built("jitdump", &[]);
     for sampler in SAMPLERS {
         scratch.record(&["--sampler", sampler, "--", "./jitdump"]);
-        Verdict::of(&scratch.report("call-tree", &[]), "leaf", &["main", "outer"]).assert_whole(sampler);
+        let tree = scratch.report("call-tree", &[]);
+        for function in ["leaf", "leaving"] {
+            Verdict::of(&tree, function, &["main", "outer"]).assert_whole(sampler);
+        }
     }
     // A record that is past the limit ends the reading.
     scratch.record(&["--", "./jitdump", "huge"]);

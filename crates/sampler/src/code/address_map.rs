@@ -54,6 +54,16 @@ impl AddressMap {
         self.regions.get(index).filter(|region| region.range.start <= address)
     }
 
+    /// The same code in every mapping of its file.
+    pub fn copies(&self, address: u64) -> impl Iterator<Item = u64> {
+        let own =
+            self.find(address).and_then(|region| Some((region.module, address.wrapping_sub(region.bias?))));
+        self.regions.iter().filter_map(move |region| {
+            let (_, stated) = own.filter(|&(module, _)| module == region.module)?;
+            Some(stated.wrapping_add(region.bias?)).filter(|copy| region.range.contains(copy))
+        })
+    }
+
     /// Whether the address is in code that no ELF file describes.
     pub fn is_generated(&self, address: u64) -> bool {
         self.find(address).is_some_and(|region| region.bias.is_none())

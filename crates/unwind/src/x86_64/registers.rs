@@ -23,6 +23,12 @@ impl Register {
 
     pub(crate) const CALLEE_SAVED: [Register; 6] =
         [Self::RBX, Self::FP, Self::R12, Self::R13, Self::R14, Self::R15];
+
+    pub(super) fn of(register: iced_x86::Register) -> Option<Register> {
+        use iced_x86::Register::*;
+        let order = [RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15];
+        order.iter().position(|&it| it == register).map(|number| Register(number as u16))
+    }
 }
 
 const COUNT: usize = 17;

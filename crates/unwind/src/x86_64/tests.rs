@@ -64,6 +64,45 @@ fn a_call_that_never_returns_does_not_borrow_the_next_function() {
     assert_eq!(cfa(&two_functions, 1, false), None);
 }
 
+/// The base of the caller's stack pointer, and the rule for the return address.
+fn way_out(hex: &str, address: u64, after_call: bool) -> Option<(Register, RegisterRule)> {
+    let row = row_by_frame_pointer(CodeSlice { start: 0, bytes: &code(hex).0 }, address, after_call)?;
+    let CfaRule::Register { register, offset } = row.cfa else { return None };
+    match row.registers.last()?.1.clone() {
+        RegisterRule::Offset(more) => Some((Register(register), RegisterRule::Offset(offset + more))),
+        rule => Some((Register(register), rule)),
+    }
+}
+
+const IN_FRAME: Option<(Register, RegisterRule)> = Some((Register::FP, RegisterRule::Offset(8)));
+const ON_TOP: Option<(Register, RegisterRule)> = Some((Register::SP, RegisterRule::Offset(0)));
+const IN_R10: Option<(Register, RegisterRule)> = Some((Register::SP, RegisterRule::Register(10)));
+
+#[test]
+fn generated_code_has_no_frame_on_its_way_to_a_return() {
+    // push rbp; mov rbp, rsp; 4: nop; leave; 6: cmp rcx, 2; jg 15; ret 16
+    // 15: pop r10; 17: lea rsp, [rsp + rcx * 8]; 21: push r10; 23: ret; 24: mov rsp, rbx; ret
+    let function = "55 4889e5 90 c9 4883f902 7f03 c21000 415a 488d24cc 4152 c3 4889dc c3";
+    let at = |address| way_out(function, address, false);
+    assert_eq!([0, 6, 10, 12, 15, 23].map(at), [ON_TOP; 6]);
+    assert_eq!(at(1), Some((Register::SP, RegisterRule::Offset(8))));
+    assert_eq!([4, 5, 17, 21, 24].map(at), [IN_FRAME, IN_FRAME, IN_R10, IN_R10, None]);
+}
+
+#[test]
+fn nor_on_its_way_to_a_tail_call() {
+    // push rbp; mov rbp, rsp; 4: mov rsp, rbp; 7: pop rbp; 8: pop r10; 10: push rax; 11: push r10; 13: jmp rcx
+    let at = |address| way_out("55 4889e5 488be5 5d 415a 50 4152 ffe1", address, false);
+    assert_eq!([4, 7, 8, 10, 11, 13].map(at), [IN_FRAME, IN_FRAME, ON_TOP, IN_R10, IN_R10, ON_TOP]);
+}
+
+#[test]
+fn a_frame_that_a_call_builds_is_not_trusted_before_that_returns() {
+    // call; 5: nop; leave; ret
+    let at = |after_call| way_out("e800010000 90 c9 c3", 5, after_call);
+    assert_eq!([true, false].map(at), [None, IN_FRAME]);
+}
+
 #[test]
 fn the_frame_height_counts_pushes_and_stack_arguments() {
     // push rbp; mov rbp, rsp; push rbx; sub rsp, 24; call; 14: push 1; push 2; call; 23: leave; ret

@@ -108,9 +108,18 @@ impl NamedCode {
             }
             self.catch_up(context.time_ns);
         }
-        let lookup = address.lookup().0;
-        let (&start, function) =
-            self.functions.range_mut(..=lookup).next_back().filter(|(_, it)| lookup < it.end)?;
+        let start_at = |lookup: u64| {
+            let (&start, _) =
+                self.functions.range(..=lookup).next_back().filter(|(_, it)| lookup < it.end)?;
+            Some((start, lookup))
+        };
+        // V8 maps its built-in code a second time, and names only the first.
+        let own = address.lookup().0;
+        let in_copy =
+            || (is_in_elf && self.source.is_some()).then(|| context.map.copies(own).find_map(start_at))?;
+        let (start, lookup) = start_at(own).or_else(in_copy)?;
+        let (address, function) =
+            (address.moved_by(lookup.wrapping_sub(own)), self.functions.get_mut(&start)?);
         let Function { end, name, code, frame, exits } = function;
         let frame = *frame.get_or_insert_with(|| context.modules.generated_frame(spelling::function(name)));
         let exit = exits.entry(address).or_insert_with(|| {
