@@ -12,7 +12,7 @@ pub fn charge(tallies: &Tallies, pool: Pool, site_index: u32, weight: u64, bytes
     let overflow = if pool == Pool::Heap { OVERFLOW } else { MAPPINGS_OVERFLOW };
     let site_index = if site_index == OVERFLOW { overflow } else { site_index };
     let Some(site) = tallies.sites.get(site_index as usize) else { return overflow };
-    let _lock = Lock::take(&heap.lock);
+    let _lock = Lock::against_threads(&heap.lock);
     site.sums[ALLOCATIONS].add(weight);
     site.sums[BYTES].add(bytes);
     site.sums[STACKS].add(1);
@@ -37,7 +37,7 @@ pub fn charge(tallies: &Tallies, pool: Pool, site_index: u32, weight: u64, bytes
 #[inline]
 pub fn release(tallies: &Tallies, pool: Pool, index: u32, bytes: u64, is_short_lived: bool) {
     let Some(cohort) = tallies.cohorts.get(index as usize) else { return };
-    let _lock = Lock::take(&tallies.header.heap.lock);
+    let _lock = Lock::against_threads(&tallies.header.heap.lock);
     if let Some(site) = tallies.sites.get(cohort.site.get() as usize).filter(|_| is_short_lived) {
         site.sums[SHORT_LIVED].add(cohort.weight.get());
     }
@@ -50,7 +50,7 @@ pub fn release(tallies: &Tallies, pool: Pool, index: u32, bytes: u64, is_short_l
 /// Objects that a garbage collector has freed, with `bytes` in all.
 pub fn release_many(tallies: &Tallies, index: u32, objects: u64, bytes: u64) {
     let Some(cohort) = tallies.cohorts.get(index as usize) else { return };
-    let _lock = Lock::take(&tallies.header.heap.lock);
+    let _lock = Lock::against_threads(&tallies.header.heap.lock);
     change(tallies, Pool::Heap, cohort, -(objects as i64), -(bytes as i64));
     if cohort.blocks.get() == 0 && index > MAPPINGS_OVERFLOW {
         close(tallies, cohort, index.into());
@@ -60,7 +60,7 @@ pub fn release_many(tallies: &Tallies, index: u32, objects: u64, bytes: u64) {
 /// A part of a mapping is gone, which has left `pieces` of it: one or two.
 pub fn trim(tallies: &Tallies, index: u32, bytes: u64, pieces: i64) {
     let Some(cohort) = tallies.cohorts.get(index as usize) else { return };
-    let _lock = Lock::take(&tallies.header.heap.lock);
+    let _lock = Lock::against_threads(&tallies.header.heap.lock);
     change(tallies, Pool::Mappings, cohort, pieces - 1, -(bytes as i64));
 }
 

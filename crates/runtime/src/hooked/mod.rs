@@ -31,7 +31,7 @@ use vesper_protocol::tallies::Tallies;
 
 pub use self::growing::{Growing, List};
 pub use self::loads::of as load_of;
-pub use self::lock::Lock;
+pub use self::lock::{IS_ALONE, Lock};
 pub use self::next::{Next, find_anywhere};
 pub use self::paths::intern;
 pub use self::visit::Visit;
@@ -70,6 +70,7 @@ pub unsafe fn prepare(environment: *const *const c_char) -> bool {
         }
     }
     exports::first();
+    lock::prepare();
     prepare_stacks();
     true
 }
