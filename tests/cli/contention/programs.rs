@@ -92,3 +92,21 @@ fn dotnets_locks_agree_with_its_own_count() {
     assert_eq!(resources.0["totals"]["contentions"], own_figure(&run, "contentions"));
     assert_eq!(resources.0["quality"]["truncated_contentions"], 0);
 }
+
+#[test]
+fn a_dotnet_wait_ends_when_it_is_interrupted_or_runs_out_of_time() {
+    let Some(dotnet) = Dotnet::find() else { return };
+    let scratch = Scratch::new();
+    dotnet.compile(&scratch, "locks", &["contention/locks.cs"], &[]);
+    let run = record(&scratch, &[dotnet.root.join("dotnet").to_str().unwrap(), "locks.dll", "give up"]);
+    let resources = scratch.report("resources", &[]);
+    for method in ["Shop.Sell", "Shop.TryStock"] {
+        assert_waited(
+            &resources,
+            [&format!("lock in {method}"), "lock", &format!("{method}()")],
+            &run,
+            method,
+        );
+    }
+    assert!(!run.stderr.contains("still waiting"), "{}", run.stderr);
+}

@@ -9,7 +9,7 @@ use crate::{module, x86_64};
 
 pub const MODULE_LOADS: u32 = 0x4;
 pub const JIT_COMPILATION: u32 = 0x20;
-const EXCEPTIONS: u32 = 0x40;
+pub const EXCEPTIONS: u32 = 0x40;
 const SUSPENDS: u32 = 0x1_0000;
 const CACHE_SEARCHES: u32 = 0x2_0000;
 pub const EVENTS: u32 = MODULE_LOADS | JIT_COMPILATION | EXCEPTIONS | SUSPENDS | CACHE_SEARCHES;

@@ -27,6 +27,7 @@ use vesper_protocol::area::{Area, Word};
 pub use self::code::{GRAIN_BITS, LEAF_BITS, LEAVES, PROBED_CODE};
 pub use self::com::class_factory;
 pub use self::events::{enter, leave};
+pub use self::locks::end_fruitless_wait;
 pub use self::stack::open_calls;
 
 /// Each thread's own words.

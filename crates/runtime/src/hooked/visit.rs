@@ -60,6 +60,11 @@ impl Visit {
         }
     }
 
+    /// `None` also for a thread that has made no visit yet, which so stays out of the profile.
+    pub fn again() -> Option<Visit> {
+        (locals().state.get() != 0 && locals().is_busy.get() == 0).then(Visit::begin)?
+    }
+
     #[inline]
     pub fn is_on(&self) -> bool {
         self.state.is_on

@@ -11,7 +11,8 @@ use vesper_protocol::area::Word;
 use vesper_protocol::locks::Kind;
 
 use super::{IS_HOOKED, Wait, errno, errno_place, is_hooked, releasing, releasing_from, table};
-use crate::hooked::{Next, Visit, call_aside, find_anywhere};
+use crate::clr;
+use crate::hooked::{IS_ALONE, Next, Visit, call_aside};
 use crate::unwind::Position;
 
 type Arguments = (u64, u64, u64, u64);
@@ -55,10 +56,7 @@ impl Shortcuts {
             &pthread_rwlock_unlock,
             &SEMAPHORE_POST,
         ];
-        let found = functions
-            .map(|next| next.address.get())
-            .into_iter()
-            .chain([find_anywhere(c"__libc_single_threaded")]);
+        let found = functions.map(|next| next.address.get()).into_iter().chain([IS_ALONE.get()]);
         for (place, address) in
             self.functions.iter().chain([&self.is_alone]).zip(found).filter(|&(_, address)| address != 0)
         {
@@ -204,6 +202,19 @@ extern "C" fn vesper_hook_sem_post() {
 
 #[inline(always)]
 fn condition(next: &Next, arguments: Arguments) -> c_int {
+    const ETIMEDOUT: c_int = 110;
+    if !clr::is_present() {
+        return native_condition(next, arguments);
+    }
+    let status = native_condition(next, arguments);
+    if status == ETIMEDOUT {
+        clr::end_fruitless_wait();
+    }
+    status
+}
+
+#[inline(always)]
+fn native_condition(next: &Next, arguments: Arguments) -> c_int {
     if !is_hooked() {
         return call(next, arguments);
     }

@@ -50,6 +50,9 @@ impl Wait {
     #[inline(never)]
     fn open_from(visit: &mut Visit, at: Position, kind: Kind, address: u64, holder: u32) -> Option<Wait> {
         let tallies = Some(visit.tallies).filter(|tallies| tallies.is_for_locks())?;
+        // A stack with new managed frames can take long. Any other wait starts after its stack, since an unlock in
+        // the meantime would leave that time to be charged to the next holder.
+        let early_start = (kind == Kind::ManagedLock).then(ticks);
         let (node, entry) = (visit.node(at), (address != 0).then(|| table::entry(address)).flatten());
         let resource = match entry {
             Some(entry) => entry.resource(tallies, kind, node),
@@ -62,7 +65,8 @@ impl Wait {
         };
         let (place, is_shown) =
             (tallies.sites.get(site as usize)?, site > MAPPINGS_OVERFLOW && !visit.shares_sites());
-        let (start, lock) = (ticks() | UNCOUNTED, entry.filter(|_| is_lock || kind == Kind::Futex));
+        let (start, lock) =
+            (early_start.unwrap_or_else(ticks) | UNCOUNTED, entry.filter(|_| is_lock || kind == Kind::Futex));
         lock.inspect(|lock| lock.add_waiter(start));
         if is_shown {
             place.holder().set(holder.into());
