@@ -31,6 +31,9 @@ pub struct Account {
     /// The address of each function that `excluded` counts.
     #[prost(uint64, repeated, tag = "22")]
     pub excluded_at: Vec<u64>,
+    /// The place in `probed` of each function that can end by jumping to another.
+    #[prost(uint32, repeated, tag = "23")]
+    pub tail_callers: Vec<u32>,
 }
 
 /// A function of another module, with probes around the calls to it.

@@ -37,6 +37,8 @@ pub enum Obstacle {
     PrivateConvention,
     #[error("it shares its unwind table with another function")]
     SharedCode,
+    #[error("it is hardened against speculation, and so checks the addresses that its calls return to")]
+    HardenedLoads,
     #[error("it leaves no room on the stack to follow its indirect jumps")]
     NoScratch,
 }

@@ -49,11 +49,16 @@ impl Keys {
         };
         let imports = self.imports.iter().map(import).collect();
         let mut account = Account { first_key: self.first, imports, seed: plan.seed, ..Account::default() };
-        for (function, choice) in survey.functions.iter().zip(plan.choices) {
+        for (index, (function, choice)) in survey.functions.iter().zip(plan.choices).enumerate() {
             match (choice, function.obstacle) {
                 (Choice::Small, _) => account.small_at.push(function.address),
                 (Choice::Excluded, _) => account.excluded_at.push(function.address),
-                (Choice::Probe, None) => account.probed.push(function.address),
+                (Choice::Probe, None) => {
+                    account
+                        .tail_callers
+                        .extend(survey.has_tail_call(index).then_some(account.probed.len() as u32));
+                    account.probed.push(function.address);
+                }
                 (Choice::Probe, Some(obstacle)) => {
                     account
                         .unprobed

@@ -67,7 +67,9 @@ impl Spent {
     /// Gives a part to the current call.
     pub fn charge(&self, recording: &Recording, part: u64, guess: Guess) {
         let node = recording.current();
-        let share = |all: u64| (all as f64 * (part as f64 / self.whole.max(part).max(1) as f64)) as u64;
+        // Floating point would set the program's flags, or set off its traps.
+        let whole = u128::from(self.whole.max(part).max(1));
+        let share = |all: u64| (u128::from(all) * u128::from(part) / whole) as u64;
         let (least, most) = (part.saturating_sub(self.whole - self.off_core), self.off_core.min(part));
         let off_core = match guess {
             Guess::Waiting => most,

@@ -1,4 +1,4 @@
-use crate::instrumenting::probed::{assert_calls, record, record_unchanged};
+use crate::instrumenting::probed::{assert_calls, assert_paths, record, record_unchanged};
 use crate::support::{Scratch, have};
 
 #[test]
@@ -53,4 +53,31 @@ fn a_program_with_split_stacks_is_refused() {
             "{refused:?}"
         );
     }
+}
+
+#[test]
+fn the_runtime_raises_no_floating_point_exception() {
+    let scratch = Scratch::new();
+    scratch.compile("gcc", "hazards/unusual.c", "unusual", &["-lm"]);
+    for method in ["instrument", "memory", "contention"] {
+        assert_eq!(scratch.record(&["--method", method, "./unusual"]).stdout, "flags 0\neven 1\nstatus 0\n");
+    }
+}
+
+#[test]
+fn hardened_loads_run_unprobed_and_blocks_in_sections_are_no_functions() {
+    if !have(&["clang"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    for placement in [&[][..], &["-no-pie", "-fno-pie"]] {
+        let flags = [placement, &["-lm", "-mspeculative-load-hardening"]].concat();
+        scratch.compile("clang", "hazards/unusual.c", "unusual", &flags);
+        let run = record_unchanged(&scratch, &["--include-small"], &["./unusual"]).success();
+        assert!(run.stderr.contains("speculation"), "{}", run.stderr);
+    }
+    scratch.compile("clang", "hazards/unusual.c", "unusual", &["-lm", "-fbasic-block-sections=all"]);
+    record_unchanged(&scratch, &["--include-small"], &["./unusual"]).success();
+    assert_paths(&scratch, &[("main even", 501)]);
+    assert_paths(&scratch, &[("main odd", 500)]);
 }

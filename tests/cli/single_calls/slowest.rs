@@ -178,3 +178,13 @@ fn managed_calls_are_kept_alike() {
     assert!(figure(&functions, handle, "elapsed_p50_ns") < 10 * MS);
     assert_eq!(super::timeline::entries(&scratch, handle).len(), 200);
 }
+
+#[test]
+fn a_function_that_can_end_in_a_tail_call_is_said_to_lose_that_time() {
+    let scratch = Scratch::new();
+    scratch.compile("gcc", "single_calls/tail.c", "tail", &[]);
+    for (function, is_warned) in [("handle", true), ("serve", false), ("reply", false)] {
+        record(&scratch, &["--include-small", "--slowest", function], &["./tail"]).success();
+        assert_eq!(notices(&scratch).contains(&format!("{function} can end in a tail call")), is_warned);
+    }
+}

@@ -1,5 +1,7 @@
 //! The functions that `--slowest` names.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use vesper_profile::Notice;
 use vesper_protocol::dotnet::FIRST_METHOD;
@@ -14,12 +16,14 @@ pub struct Watchlist {
     specs: Vec<(Spec, bool)>,
     /// By module, the matches, counted from its first key.
     matches: FxHashMap<u32, Vec<u32>>,
+    /// The matches that can end in a tail call.
+    tail_callers: BTreeSet<String>,
 }
 
 impl Watchlist {
     pub fn new(specs: &[Spec]) -> Watchlist {
         let specs = specs.iter().flat_map(Spec::alternatives).map(|spec| (spec, false)).collect();
-        Watchlist { specs, matches: FxHashMap::default() }
+        Watchlist { specs, matches: FxHashMap::default(), tail_callers: BTreeSet::new() }
     }
 
     pub(super) fn matches(&mut self, modules: &Modules, module: u32) -> &[u32] {
@@ -32,6 +36,10 @@ impl Watchlist {
                 for (_, has_matched) in self.specs.iter_mut().filter(|(spec, _)| spec.matches(&name)) {
                     *has_matched = true;
                     found.push(index);
+                    if modules.account(module).is_some_and(|it| it.tail_callers.binary_search(&index).is_ok())
+                    {
+                        self.tail_callers.insert(name.clone());
+                    }
                 }
             }
             found
@@ -50,7 +58,14 @@ impl Watchlist {
                  a small one needs --include-small, and an async method or an iterator does not run as one call."
             ))
         };
-        unmatched.map(describe).collect()
+        let cut_short = self.tail_callers.first().map(|name| {
+            let others = if self.tail_callers.len() > 1 { ", like others that --slowest names," } else { "" };
+            Notice::warning(format!(
+                "{name}{others} can end in a tail call. Its times stop at that jump, so a call that is slow after it \
+                 is not kept. Name the last callee with --slowest too, or build with -fno-optimize-sibling-calls."
+            ))
+        });
+        unmatched.map(describe).chain(cut_short).collect()
     }
 }
 

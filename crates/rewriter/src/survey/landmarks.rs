@@ -109,7 +109,9 @@ fn gaps(file: &Elf, parts: &Parts, plts: &[Range<u64>]) -> Vec<Range<u64>> {
 fn function_symbols(file: &Elf, dynamic: &Dynamic, plts: &[Range<u64>]) -> Vec<Named> {
     let mut found = Vec::new();
     for table in file.symbol_table().map(|(table, _)| table).into_iter().chain([dynamic.symbols]) {
-        for symbol in table.functions() {
+        // Clang gives its parts no type.
+        let untyped = table.defined().filter(|symbol| symbol.st_type() == elf::STT_NOTYPE);
+        for symbol in table.functions().chain(untyped.filter(|symbol| names_cold_part(table.name(symbol)))) {
             let (address, name) = (symbol.st_value.get(LE), table.name(symbol));
             if file.is_code(address)
                 && !plts.iter().any(|plt| plt.contains(&address))

@@ -60,6 +60,20 @@ impl Survey<'_> {
         })
     }
 
+    pub(crate) fn has_tail_call(&self, function: usize) -> bool {
+        self.parts_of(function).any(|part| {
+            part.body.steps.iter().any(|step| match step.action {
+                Action::Jump { callee: Callee::Code, .. } => {
+                    matches!(self.route(function, part, step), Route::Tail(_))
+                }
+                Action::Jump { callee: Callee::Case { .. }, .. } => false,
+                Action::Jump { callee: Callee::Computed(_), .. } if part.has_labels => false,
+                Action::Jump { .. } => part.frame_at(step) == Frame::BARE,
+                _ => false,
+            })
+        })
+    }
+
     /// For each function, whether a call to it may come back with a frame still open, or with an inserted call
     /// still to be made.
     pub(crate) fn may_leave_frames_open(&self, is_probed: &[bool], inserted: &[Vec<Inserted>]) -> Vec<bool> {

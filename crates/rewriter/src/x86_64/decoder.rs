@@ -115,6 +115,10 @@ impl BodyDecoder<'_, '_> {
                 self.references.splits_stack = true;
                 return Err(Obstacle::Immovable);
             }
+            // So clang's hardening passes its state on. After a call from a copy, that would poison the stack pointer.
+            Code::Or_rm64_r64 if instruction.op0_register() == Register::RSP => {
+                return Err(Obstacle::HardenedLoads);
+            }
             _ => match instruction.flow_control() {
                 FlowControl::ConditionalBranch if instruction.is_jcc_short_or_near() => {
                     let condition = Condition::Flags(instruction.condition_code() as u8 - 1);
