@@ -137,7 +137,7 @@ fn share_pool(
     let probes = scaled(&probes, probes.iter().sum::<f64>().min(running * (1.0 - LEAST_KEPT)));
     let all_work = running - probes.iter().sum::<f64>();
 
-    // Where a thread lost its core says nothing, so that time goes by the work.
+    // Where a thread lost its core says nothing, so that time goes by how long each ran, in the kernel too.
     let (preempted, own_waits) = (waiting * preempted_share, waiting * (1.0 - preempted_share));
     let stuck = each(&|_, it| it.looks.stuck as f64);
     // With no samples, a long call that runs looks stuck too.
@@ -159,7 +159,7 @@ fn share_pool(
     // Short waits and the kernel show as more looks than the work explains. Squaring keeps noise from drawing any.
     let surplus = each(&|at, _| (seen[at] - work[at] - probes[at]).max(0.0).powi(2) + work[at]);
     let short_waits = scaled(&surplus, own_waits - stuck.iter().sum::<f64>());
-    let preempted = scaled(&work, preempted);
+    let preempted = scaled(&each(&|at, _| work[at].max(seen[at] - probes[at])), preempted);
     let application = scaled(&work, pool.application as f64 - (running - all_work));
     let mut parts = Vec::from_iter((0..members.len()).map(|at| Figures {
         // Never zero, which would not show as an estimate.
