@@ -113,6 +113,10 @@ impl ManagedCode {
         method.body.range().contains(&lookup).then_some(())?;
         if !method.is_still_there(&mut self.memory, context.pid, self.samples) {
             self.methods.remove(&start);
+            context.notices.push(Notice::warning(
+                ".NET freed code that had been sampled, of a dynamic method or an unloaded assembly. Samples from its \
+                 last few milliseconds may have the name of the code that took its place.",
+            ));
             return None;
         }
         let is_call = address.is_call();
