@@ -52,6 +52,11 @@ impl Function<'_> {
         self.module.is_some_and(|module| module.kind() == ModuleKind::Assembly)
     }
 
+    /// A JIT compiler has named it, and given no lines within it.
+    pub fn is_generated(&self) -> bool {
+        self.module.is_some_and(|module| module.kind() == ModuleKind::Generated)
+    }
+
     /// It is known only as `module+0xSTART`.
     pub fn is_nameless(&self) -> bool {
         self.nameless

@@ -61,8 +61,11 @@ pub(crate) fn claim(functions: &mut [Function]) {
     let paths: FxHashSet<&Path> = modules.values().map(|module| module.path()).collect();
     // The SDK puts a copy of its launcher beside each program, under the program's name.
     let is_launcher = |module: &Module| paths.contains(&*module.path().with_added_extension("dll"));
-    let foreign =
-        modules.values().filter(|module| is_system(module) || module.is_package || is_launcher(module));
+    let is_script = |function: &Function| function.is_generated() && function.file.is_some_and(is_own_script);
+    let has_scripts = functions.iter().any(is_script);
+    let foreign = modules.values().filter(|module| {
+        is_system(module) || module.is_package || is_launcher(module) || has_scripts && is_interpreter(module)
+    });
     let foreign: FxHashSet<u32> = foreign.map(|module| module.id).collect();
     for function in functions {
         let Some(module) = function.module.filter(|module| !foreign.contains(&module.id)) else { continue };
@@ -70,7 +73,7 @@ pub(crate) fn claim(functions: &mut [Function]) {
         let is_rust_entry = function.name == "main" && rust_programs.contains(&module.id);
         let is_foreign = match module.kind() {
             ModuleKind::Assembly => is_library_method(&function.name, module),
-            ModuleKind::Generated => !function.file.is_some_and(is_own_script),
+            ModuleKind::Generated => !is_script(function),
             _ => is_rust_entry || is_library(&function.name, function.file),
         };
         if !is_foreign {
@@ -87,6 +90,13 @@ fn is_system(module: &Module) -> bool {
         || module.path.starts_with(b"/lib")
         || module.path.starts_with(b"/usr/lib")
         || module.name().starts_with("ld-linux")
+}
+
+/// Such as `node`, `python3.13` or `libpython3.13.so.1.0`, wherever it is installed.
+fn is_interpreter(module: &Module) -> bool {
+    let name = module.name();
+    let stem = name.trim_start_matches("lib").split(|it: char| !it.is_ascii_alphabetic()).next();
+    matches!(stem, Some("node" | "nodejs" | "python")) && !name.contains('_')
 }
 
 /// Node.js and Python give their own modules a name in place of a path.

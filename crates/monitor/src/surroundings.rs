@@ -83,6 +83,6 @@ impl Surroundings {
 pub fn python_notice() -> Notice {
     Notice::fallback(
         "To name Python functions, Vesper set PYTHONPERFSUPPORT=1. From Python 3.12 each call then takes native \
-         stack, so a very deep recursion can crash; set PYTHONPERFSUPPORT=0 to prevent it.",
+         stack, so a recursion that is thousands deep can fail or crash; set PYTHONPERFSUPPORT=0 to prevent it.",
     )
 }

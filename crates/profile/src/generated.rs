@@ -6,6 +6,8 @@ pub struct GeneratedFunction {
     pub name: String,
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// It only keeps apart functions that share a name and a line.
+    pub column: Option<u32>,
 }
 
 /// Such a module's functions, by address. Its clones share them, since it grows while it is being named.

@@ -56,7 +56,8 @@ pub(crate) fn moment(ns: u64) -> String {
 pub(crate) fn bytes(value: u64) -> String {
     match value {
         0..1_000 => format!("{value} B"),
-        1_000..999_500 => format!("{:.0} KB", value as f64 / 1e3),
+        1_000..9_950 => format!("{:.1} KB", value as f64 / 1e3),
+        9_950..999_500 => format!("{:.0} KB", value as f64 / 1e3),
         999_500..999_950_000 => format!("{:.1} MB", value as f64 / 1e6),
         _ => format!("{:.1} GB", value as f64 / 1e9),
     }

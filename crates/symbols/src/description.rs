@@ -29,7 +29,10 @@ pub(crate) struct Position {
 }
 
 impl Description {
-    pub fn generated(GeneratedFunction { name, file, line }: GeneratedFunction, start: u64) -> Description {
+    pub fn generated(
+        GeneratedFunction { name, file, line, .. }: GeneratedFunction,
+        start: u64,
+    ) -> Description {
         let mut description = Description::name_only(&name, Some(start));
         description.frames[0].declared = Position { file: file.map(Arc::from), line };
         description

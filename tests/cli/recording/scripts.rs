@@ -18,6 +18,12 @@ fn record_script(options: &[&str], script: &str) -> (Scratch, String) {
     assert!(verdict.whole >= (2 * verdict.cut).max(50).max(50 * wrong), "{options:?}: {verdict:?}");
     assert_eq!(functions.rows().iter().filter(|row| row["function"] == "leaf").count(), 1);
     assert!(functions.row("leaf")["file"].as_str().unwrap().ends_with(script));
+    let summary = scratch.report("summary", &[]).0;
+    assert!(
+        summary["own_code"][0]["file"].as_str().is_some_and(|file| file.ends_with(script)),
+        "{summary:#}"
+    );
+    assert!(summary["next"].as_str().unwrap().contains("caller-callee"), "{summary:#}");
     (scratch, pid.trim().to_owned())
 }
 
@@ -46,6 +52,15 @@ fn short_javascript_calls_keep_their_callers_and_built_in_code_has_one_name() {
             names.clone().filter(|it| it.starts_with(prefix)).map(|it| functions.share(it)).sum::<f64>()
         };
         assert!(share("Builtin:") > 30.0 && share("Builtins_") < 10.0, "{:#}", functions.0);
+    }
+}
+
+#[test]
+fn a_workers_log_is_removed_from_whichever_folder_is_current() {
+    if have(&["node"]) {
+        let scratch = Scratch::new();
+        fs::copy(Scratch::source("recording/worker.js"), scratch.path("worker.mjs")).unwrap();
+        assert_eq!(scratch.record(&["--", "node", "worker.mjs"]).stdout, "[]\n");
     }
 }
 

@@ -115,6 +115,11 @@ pub(super) fn sentence(report: &Report, caveat: &Caveat) -> String {
             "Your code in {module} has no lines, as its Portable PDB was not found. Build it with \
              `<DebugType>portable</DebugType>`, or run `vesper symbolize FILE --symbol-path DIR`."
         ),
+        Caveat::Anonymous { weight } if profile.run.imported_from.is_some() => format!(
+            "{} is in code that no file backs, such as a JIT compiler's, and has no names. An import reads no perf \
+             map; `vesper record` names the functions of a script.",
+            whole_percent(*weight, report.totals[report.lead.metric])
+        ),
         Caveat::Anonymous { weight } => format!(
             "{} is in code that no file backs, such as a JIT compiler's, and has no names. For the functions \
              of a script, have its runtime write a perf map: set NODE_OPTIONS=--perf-basic-prof for Node.js, or \

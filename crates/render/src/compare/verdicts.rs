@@ -50,6 +50,10 @@ pub(crate) fn account(verdict: &Verdict) -> String {
         Limit::Increase(Increase::Percent(percent)) => format!("+{percent}%"),
         Limit::Increase(Increase::Amount(amount)) => format!("+{}", scale.value(amount as f64)),
     };
+    let over = finding.change.new.map(|new| (new, new - finding.allowed));
+    let hidden = over.filter(|&(new, over)| over > 0.0 && scale.value(new) == scale.value(finding.allowed));
+    let excess =
+        hidden.map(|(_, over)| format!(", which is {} less", scale.distance(over))).unwrap_or_default();
     let noise = scale.value(finding.noise);
     let doubt = match finding.standing {
         _ if finding.noise == 0.0 => String::new(),
@@ -68,7 +72,7 @@ pub(crate) fn account(verdict: &Verdict) -> String {
             )
         }
     };
-    format!("{figures}; the budget is {limit}.{doubt}")
+    format!("{figures}; the budget is {limit}{excess}.{doubt}")
 }
 
 /// For a broken budget: a label, the call path, and its figures.

@@ -174,6 +174,10 @@ impl Text<'_> {
             self.footnote(&format!(
                 "No source is shown for {file}: it is not under this folder. Name a folder that holds it with --source-path."
             ));
+        } else if !shown.is_empty() && shown.iter().all(|line| line.row.function.is_generated()) {
+            self.footnote(
+                "A JIT compiler's code has no figures by line. `--view caller-callee` shows what it calls.",
+            );
         } else if !shown.is_empty() && shown.iter().all(|line| line.line.is_none()) {
             self.footnote(
                 "This code has no line information. Build it with -g (for Cargo, `debug = true` in the profile), or \

@@ -133,6 +133,8 @@ fn of_copy(tid: Pid, descriptors: [u64; 2]) -> Wait {
         [one, other] if one == other => one,
         [Wait::File, _] | [_, Wait::File] if proc::is_uninterruptible(tid) => Wait::File,
         [Wait::File, other] | [other, Wait::File] => other,
+        // A device that takes part in a copy is mostly /dev/null.
+        [Wait::Other, other] | [other, Wait::Other] => other,
         _ => Wait::Events,
     }
 }

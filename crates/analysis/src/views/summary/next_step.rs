@@ -38,7 +38,11 @@ impl Selection<'_> {
         let (view, function) = match own_code.first().map(|own| own.row.function) {
             _ if self.total() == 0 => return None,
             _ if self.profile.run.is_contention() => ("resources", None),
-            Some(function) if function.file.is_some() && !self.is_instrumented() => ("lines", Some(function)),
+            Some(function)
+                if function.file.is_some() && !function.is_generated() && !self.is_instrumented() =>
+            {
+                ("lines", Some(function))
+            }
             Some(function) => ("caller-callee", Some(function)),
             None if programs.iter().filter(|program| program.weight > 0).count() > MAX_PROCESS_FLAGS => {
                 ("processes", None)

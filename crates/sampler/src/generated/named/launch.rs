@@ -17,6 +17,8 @@ use crate::code::find;
 const ASKED: &str = "VESPER_PERF_MAP";
 const NODE_MAP: &str = "--perf-basic-prof";
 const NODE_FLAGS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
+/// In the map, it shows that a further worker has started.
+pub const NEW_ISOLATE: &[u8] = b"Builtin:JSEntry";
 const FIRST_LINE: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +122,9 @@ impl Litter {
     /// The process keeps them open, so they may go as soon as Vesper has the map open too.
     pub fn remove(&self) {
         self.rights.lend(|| {
-            let logs = self.folder.iter().flat_map(|folder| self.logs_in(folder));
+            // A worker starts its log in the working folder of the moment.
+            let folders = self.folder.iter().flat_map(|first| [first.clone(), proc::path(self.pid, "cwd")]);
+            let logs = folders.flat_map(|folder| self.logs_in(&folder));
             logs.chain([self.perf_map.clone()]).for_each(|file| _ = fs::remove_file(file));
         });
     }

@@ -1,5 +1,6 @@
 //! Taking apart the names that Node.js and Python give, so that a function's tiers are one.
 
+use percent_encoding::percent_decode_str;
 use vesper_profile::GeneratedFunction;
 
 const JAVASCRIPT_KINDS: [&str; 6] =
@@ -14,7 +15,11 @@ pub fn function(name: &[u8]) -> GeneratedFunction {
 /// `py::Shop.check:/src/shop.py`
 fn python(text: &str) -> Option<GeneratedFunction> {
     let (name, file) = text.strip_prefix("py::")?.split_once(':')?;
-    Some(GeneratedFunction { name: name.to_owned(), file: Some(file.to_owned()), line: None })
+    Some(GeneratedFunction {
+        name: name.to_owned(),
+        file: Some(file.to_owned()),
+        ..GeneratedFunction::default()
+    })
 }
 
 /// `JS:*check /src/shop.js:12:3`, where the star is the tier. Both a name and a path can hold spaces.
@@ -26,12 +31,15 @@ fn javascript(text: &str) -> Option<GeneratedFunction> {
     let numbered = |text: &str| {
         text.rsplit_once(':').and_then(|(rest, number)| Some((rest.len(), number.parse().ok()?)))
     };
-    let line = numbered(place).and_then(|(end, _column)| numbered(&place[..end]));
-    let file = place[..line.map_or(place.len(), |(end, _)| end)].trim_start().trim_start_matches("file://");
+    let position = numbered(place).and_then(|(end, column)| Some((numbered(&place[..end])?, column)));
+    let file = place[..position.map_or(place.len(), |((end, _), _)| end)].trim_start();
+    let file =
+        file.strip_prefix("file://").map_or(file.into(), |path| percent_decode_str(path).decode_utf8_lossy());
     Some(GeneratedFunction {
         name: if name.is_empty() { "(anonymous)" } else { name }.to_owned(),
-        file: Some(file.to_owned()).filter(|file| !file.is_empty()),
-        line: line.map(|(_, line)| line),
+        file: Some(file.into_owned()).filter(|file| !file.is_empty()),
+        line: position.map(|((_, line), _)| line),
+        column: position.map(|(_, column)| column),
     })
 }
 
@@ -43,13 +51,19 @@ mod tests {
     fn names_lose_their_tier_and_give_their_place() {
         for (given, name, file, line) in [
             ("JS:*get size /my src/a.js:12:3", "get size", Some("/my src/a.js"), Some(12)),
-            ("JS:~ file:///a.mjs:1:1", "(anonymous)", Some("/a.mjs"), Some(1)),
+            ("JS:~ file:///a%20b.mjs:1:1", "(anonymous)", Some("/a b.mjs"), Some(1)),
             ("LazyCompile:^emit node:events:5:4", "emit", Some("node:events"), Some(5)),
             ("py::Shop.check:/src/shop.py", "Shop.check", Some("/src/shop.py"), None),
             ("Builtin:ArrayMap", "Builtin:ArrayMap", None, None),
         ] {
-            let expected = GeneratedFunction { name: name.into(), file: file.map(Into::into), line };
-            assert_eq!(function(given.as_bytes()), expected);
+            let found = function(given.as_bytes());
+            assert_eq!((&*found.name, found.file.as_deref(), found.line), (name, file, line));
         }
+    }
+
+    #[test]
+    fn tiers_are_one_function_and_neighbours_on_a_line_are_two() {
+        assert_eq!(function(b"JS:* /a.js:1:9"), function(b"JS:~ /a.js:1:9"));
+        assert_ne!(function(b"JS:* /a.js:1:9"), function(b"JS:* /a.js:1:30"));
     }
 }
