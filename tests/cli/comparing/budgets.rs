@@ -39,6 +39,18 @@ fn a_broken_budget_is_printed_with_the_path_that_grew() {
 }
 
 #[test]
+fn an_excess_that_rounding_hides_is_spelt_out() {
+    let scratch = Scratch::new();
+    scratch.compile("cc", "interchange/orders.c", "orders", &[]);
+    scratch.record(&["--method", "memory", "-o", "heap.vsp", "./orders"]);
+    let budget = "[[budget]]\nfunction = 'price'\nmetric = 'inclusive_bytes'\nmax = 4990\n";
+    assert_says(
+        &check(&scratch, budget, "heap.vsp").stdout,
+        "5.0 KB; the budget is at most 5.0 KB, which is 10 B less.",
+    );
+}
+
+#[test]
 fn what_cannot_be_judged_is_an_error_and_never_a_pass() {
     let scratch = Scratch::new();
     count_shop(&scratch, "old", &[]);

@@ -47,7 +47,14 @@ fn a_disk_is_waited_for_as_a_file_or_as_a_page() {
     }
     let tree = scratch.report("call-tree", &[]);
     assert_waits(&tree, "syncing", "[waiting for a file]", 5);
-    assert!(ends(&tree, "paging").iter().any(|(end, _)| *end == "[waiting for a page]"));
+    // A quick disk answers in microseconds, and on a busy machine every look of a run can miss that.
+    let saw_a_page =
+        |tree: &Report| ends(tree, "paging").iter().any(|(end, _)| *end == "[waiting for a page]");
+    let again = |_| {
+        scratch.record(&["--event", "wall", "./faults", "paging"]);
+        saw_a_page(&scratch.report("call-tree", &[]))
+    };
+    assert!(saw_a_page(&tree) || (0..10).any(again));
 }
 
 #[test]

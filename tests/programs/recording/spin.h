@@ -17,7 +17,9 @@ static inline double clock_ms(clockid_t clock) {
 }
 
 #define cpu_ms() clock_ms(CLOCK_THREAD_CPUTIME_ID)
-#define FOR_CPU_MS(ms) for (double end = cpu_ms() + (ms); cpu_ms() < end;)
-/* Reading this clock lets a busy scheduler switch threads between ticks, which starves a CPU timer of
-   its chances to fire. So it is read seldom. */
+/* Reading that clock lets a busy scheduler switch threads between ticks, which starves a CPU timer of its chances
+   to fire. So it is read only once the wall clock says that the time may be up. */
+#define FOR_CPU_MS(ms)                                                     \
+    for (double end = cpu_ms() + (ms), left; (left = end - cpu_ms()) > 0;) \
+        for (double due = clock_ms(CLOCK_MONOTONIC) + left; clock_ms(CLOCK_MONOTONIC) < due;)
 #define SPIN(ms) FOR_CPU_MS(ms) for (int i = 300000 + 20000 * (ms); i > 0; i--) __asm__ volatile("")

@@ -214,6 +214,16 @@ mod tests {
         assert_eq!(shares, [[20, 20], [30, 30], [10, 10], [40, 0]]);
     }
 
+    #[test]
+    fn a_wait_for_a_core_goes_to_time_in_the_kernel_too() {
+        let caller = Sharer { key: 1, pool: pool(200 * MS, 50 * MS), ..Sharer::default() };
+        let sharers = [caller, untimed(2, 50 * MS, 0), untimed(3, 50 * MS, 0)];
+        let hits = [(Hit::Own(2), 50)].into_iter().collect();
+        let evidence = Evidence { hits, sampled_ns: 50 * MS, preempted_ns: 100 * MS, ..Evidence::default() };
+        let elapsed = share(&sharers, &evidence, 5.0).into_iter().map(|it| (it.elapsed + MS / 2) / MS);
+        assert_eq!(Vec::from_iter(elapsed), [0, 100, 100]);
+    }
+
     proptest! {
         #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 

@@ -15,6 +15,8 @@ use super::inject::Injection;
 use super::stop::{Answer, Stop};
 use crate::machine;
 
+/// Five of the longest ticks.
+const LATE_NS: u64 = 50_000_000;
 const TAG: u64 = u64::from_be_bytes(*b"vesper\0\x01");
 
 pub struct Timers {
@@ -103,6 +105,16 @@ impl Timers {
         })
     }
 
+    /// For a sample that is not at the end of a system call, where a long one would explain it.
+    pub fn doubt(&self, periods: u64) -> Option<Notice> {
+        ((periods - 1).saturating_mul(self.period_ns) > LATE_NS).then(|| {
+            Notice::warning(
+                "A timer fired over 50 ms late, and all that time went to one stack. That happens on a busy machine, \
+                 above all to a thread that keeps reading its CPU clock. Record again when a core is free.",
+            )
+        })
+    }
+
     /// Uses a pause or a sample to make and delete the process's timers.
     pub fn tend(&mut self, pid: Pid, stop: &mut Stop) -> io::Result<()> {
         let Some(process) = self.processes.get_mut(&pid) else { return Ok(()) };
@@ -163,4 +175,15 @@ fn start_timer(injection: &mut Injection, inner_tid: Pid, period_ns: u64, tag: u
     let (seconds, nanoseconds) = (period_ns / 1_000_000_000, period_ns % 1_000_000_000);
     let interval = injection.put(&[seconds, nanoseconds, seconds, nanoseconds])?;
     injection.call(libc::SYS_timer_settime, [timer, 0, interval, 0]).map(|()| timer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_timer_that_missed_many_ticks_is_in_doubt() {
+        let is_doubted = |period_ns, periods| Timers::new(period_ns).doubt(periods).is_some();
+        assert!(is_doubted(1_000_000, 60) && !is_doubted(1_000_000, 10) && !is_doubted(1_000_000_000, 1));
+    }
 }

@@ -174,6 +174,8 @@ impl Policy for Follower {
                         stop.take_paced_sample(*pid, &context, Weight::periods(periods), pace).in_kernel =
                             context.syscall().is_some();
                         stop.recorder.tasks.refresh_thread_name(tid);
+                        let doubt = timers.doubt(periods).filter(|_| context.syscall().is_none());
+                        doubt.into_iter().for_each(|notice| stop.recorder.notice(notice));
                     }
                 }
                 if matches!(stop.trap, Trap::Paused | Trap::Group(_)) || stop.answer == Answer::Swallow {
