@@ -3,6 +3,7 @@ use std::io::{self, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use vesper_kernel::inode::Inode;
 use vesper_kernel::proc::{self, Status};
@@ -16,6 +17,8 @@ pub struct Output {
     path: PathBuf,
     file: File,
     is_new: bool,
+    /// What [`Output::compact`] has put in that file's place. While it is open, no other file gets its inode.
+    compacted: Mutex<Option<File>>,
 }
 
 impl Output {
@@ -59,7 +62,7 @@ impl Output {
             part_from_links(path).map_err(failed)?;
             file = claimed()?;
         }
-        Ok(Output { path: path.to_owned(), file, is_new })
+        Ok(Output { path: path.to_owned(), file, is_new, compacted: Mutex::default() })
     }
 
     /// Numbered after the highest that is there.
@@ -69,7 +72,9 @@ impl Output {
             number += 1;
             let path = series.path(number);
             match File::create_new(&path) {
-                Ok(file) if lock(&file) => return Ok(Output { path, file, is_new: true }),
+                Ok(file) if lock(&file) => {
+                    return Ok(Output { path, file, is_new: true, compacted: Mutex::default() });
+                }
                 Ok(_) => {}
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(RecordError::Output { path, cause }),
@@ -96,9 +101,19 @@ impl Output {
 
     /// Replaces the appended updates with the same profile, packed as a whole.
     pub fn compact(&self, profile: &Profile) -> io::Result<()> {
-        let taken = || io::Error::other("it was removed, and another recording now has its name");
-        let _claim = if self.is_in_place() { None } else { Some(claim(&self.path)?.ok_or_else(taken)?) };
-        vesper_profile::save(profile, &self.path)
+        let mut compacted = self.compacted.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_own =
+            |file: &File| compacted.as_ref().is_some_and(|own| Inode::of_open(own) == Inode::of_open(file));
+        let is_free = |file: &File| is_own(file) || file.metadata().is_ok_and(|it| it.len() == 0);
+        let taken = || io::Error::other("it was moved or removed, and another file now has its name");
+        let _claim = if self.is_in_place() {
+            None
+        } else {
+            Some(claim(&self.path)?.filter(is_free).ok_or_else(taken)?)
+        };
+        vesper_profile::save(profile, &self.path)?;
+        *compacted = self.path.is_file().then(|| File::open(&self.path).ok()).flatten();
+        Ok(())
     }
 
     /// Writes a whole profile, also to a pipe or in a folder that takes no new file.

@@ -72,6 +72,20 @@ fn a_profile_survives_a_target_that_cleans_the_folder() {
 }
 
 #[test]
+fn a_file_that_takes_the_profiles_name_meanwhile_is_kept_and_so_is_the_profile() {
+    let scratch = Scratch::new();
+    for options in [&[][..], &["--repeat", "2"]] {
+        let script = ["-o", "out.vsp", "sh", "-c", "rm out.vsp; echo precious >out.vsp"];
+        let mut command = scratch.vesper_command(&[&["record"], options, &script].concat());
+        let outcome = crate::support::finish(command.env("TMPDIR", scratch.path("")));
+        assert_says(&outcome.stderr, "another file now has its name");
+        assert_eq!(fs::read_to_string(scratch.path("out.vsp")).unwrap(), "precious\n");
+        fs::remove_file(scratch.path("out.vsp")).unwrap();
+        assert_says(&scratch.vesper(&["report"]).success().stdout, "sh");
+    }
+}
+
+#[test]
 fn a_full_disk_spares_the_target_and_the_profile() {
     let scratch = Scratch::new();
     let mut command =
