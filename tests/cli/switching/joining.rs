@@ -202,6 +202,7 @@ fn the_first_probe_gains_every_stretch_and_a_mark_among_them_is_owned_up_to() {
     assert!(elapsed > A_WHILE * 19 / 10 && elapsed < before.elapsed(), "{elapsed:?}");
     assert!(figure(&functions, "read", "application_inclusive_ns") < 20_000_000);
     assert!(notices(&scratch).contains("until after a mark"), "{}", notices(&scratch));
+    assert_eq!(scratch.report("processes", &[]).rows()[0]["start_ns"], 0);
 }
 
 #[test]

@@ -64,6 +64,9 @@ impl Collector {
         if self.harvests.contains_key(&record) {
             self.close(record, now);
             record = self.census.began_again(request.pid, now).unwrap_or(record);
+        } else if self.census.is_late(request.pid) && self.books.switches.was_waiting(request.pid) {
+            // It has been idle until now, and its open calls gain that time.
+            self.census.records.edit(record).start_ns = 0;
         }
         let keys =
             parent.and_then(|id| self.harvests.get(&id).map(|it| &it.keys).or(self.keys_of_ended.get(&id)));

@@ -64,7 +64,10 @@ impl State {
             }
             let family = Family::ids_in(pid).find(|id| self.families.contains_key(id));
             if family.is_some() && self.enrol(pid).is_ok() {
-                self.members.known.entry(pid).and_modify(|known| known.family = family);
+                self.members
+                    .known
+                    .entry(pid)
+                    .and_modify(|known| (known.family, known.was_waiting) = (family, true));
                 candidates.extend(proc::children(pid));
             }
         }

@@ -13,6 +13,8 @@ pub struct Known {
     /// Whether it has other ids for its threads than the monitor has.
     is_nested: bool,
     pub family: Option<SegmentId>,
+    /// It was found by its doorbell, and so had the runtime before the session reached it.
+    pub was_waiting: bool,
     pub has_joined: bool,
     pub uses_api: bool,
     /// The suspends that it has made and not resumed, by switch.
@@ -30,6 +32,7 @@ impl Members {
             handle: PidFd::open(pid).ok().filter(|handle| descriptors::may_keep(handle)),
             is_nested: Status::of(pid).is_ok_and(|status| status.inner_tid != pid),
             family: None,
+            was_waiting: false,
             has_joined: false,
             uses_api: false,
             suspends: FxHashMap::default(),

@@ -182,6 +182,10 @@ impl Switchboard {
         members
     }
 
+    pub fn was_waiting(&self, pid: Pid) -> bool {
+        self.state().members.known.get(&pid).is_some_and(|known| known.was_waiting)
+    }
+
     pub fn was_ever_on(&self) -> bool {
         self.state().was_ever_on
     }
