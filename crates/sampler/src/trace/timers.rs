@@ -17,6 +17,7 @@ use crate::machine;
 
 /// Five of the longest ticks.
 const LATE_NS: u64 = 50_000_000;
+const CLOCK_READINGS: [i64; 3] = [libc::SYS_clock_gettime, libc::SYS_getrusage, libc::SYS_times];
 const TAG: u64 = u64::from_be_bytes(*b"vesper\0\x01");
 
 pub struct Timers {
@@ -105,9 +106,10 @@ impl Timers {
         })
     }
 
-    /// For a sample that is not at the end of a system call, where a long one would explain it.
-    pub fn doubt(&self, periods: u64) -> Option<Notice> {
-        ((periods - 1).saturating_mul(self.period_ns) > LATE_NS).then(|| {
+    /// A timer also waits for the end of a system call, which is then the right place for the time.
+    pub fn doubt(&self, periods: u64, syscall: Option<i64>) -> Option<Notice> {
+        let is_brief = syscall.is_none_or(|number| CLOCK_READINGS.contains(&number));
+        (is_brief && (periods - 1).saturating_mul(self.period_ns) > LATE_NS).then(|| {
             Notice::warning(
                 "A timer fired over 50 ms late, and all that time went to one stack. That happens on a busy machine, \
                  above all to a thread that keeps reading its CPU clock. Record again when a core is free.",
@@ -183,7 +185,9 @@ mod tests {
 
     #[test]
     fn only_a_timer_that_missed_many_ticks_is_in_doubt() {
-        let is_doubted = |period_ns, periods| Timers::new(period_ns).doubt(periods).is_some();
+        let is_doubted = |period_ns, periods| Timers::new(period_ns).doubt(periods, None).is_some();
         assert!(is_doubted(1_000_000, 60) && !is_doubted(1_000_000, 10) && !is_doubted(1_000_000_000, 1));
+        let after = |call| Timers::new(1_000_000).doubt(60, Some(call)).is_some();
+        assert!(after(libc::SYS_clock_gettime) && !after(libc::SYS_read));
     }
 }

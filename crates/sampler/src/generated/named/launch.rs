@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use vesper_kernel::rights::Rights;
 use vesper_kernel::{Pid, proc};
@@ -17,8 +18,9 @@ use crate::code::find;
 const ASKED: &str = "VESPER_PERF_MAP";
 const NODE_MAP: &str = "--perf-basic-prof";
 const NODE_FLAGS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
-/// In the map, it shows that a further worker has started.
-pub const NEW_ISOLATE: &[u8] = b"Builtin:JSEntry";
+/// Between two searches for workers' logs: so long, and so many times the last one's length.
+const LEAST_REST: Duration = Duration::from_millis(5);
+const REST_FACTOR: u32 = 50;
 const FIRST_LINE: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,6 +96,8 @@ pub struct Litter {
     /// Where Node.js starts a log as well.
     folder: Option<PathBuf>,
     rights: Rights,
+    has_new_code: bool,
+    rests_until: Option<Instant>,
 }
 
 impl Litter {
@@ -112,20 +116,40 @@ impl Litter {
             (fs::read(proc::path(pid, "environ")).ok()?, format!("{ASKED}={}", runtime.name()));
         environment.split(|&byte| byte == 0).find(|variable| *variable == mark.as_bytes())?;
         let folder = fs::read_link(proc::path(pid, "cwd")).ok().filter(|_| runtime == Runtime::Node);
-        Some(Litter { pid, perf_map: perf_map_path(pid), folder, rights: Rights::of(pid)? })
+        Some(Litter::new(pid, folder, Rights::of(pid)?))
+    }
+
+    fn new(pid: Pid, folder: Option<PathBuf>, rights: Rights) -> Litter {
+        Litter { pid, perf_map: perf_map_path(pid), folder, rights, has_new_code: false, rests_until: None }
     }
 
     pub fn of_child(&self, pid: Pid) -> Litter {
-        Litter { pid, perf_map: perf_map_path(pid), folder: self.folder.clone(), rights: self.rights.clone() }
+        Litter::new(pid, self.folder.clone(), self.rights.clone())
     }
 
     /// The process keeps them open, so they may go as soon as Vesper has the map open too.
     pub fn remove(&self) {
+        self.rights.lend(|| _ = fs::remove_file(&self.perf_map));
+        self.remove_logs();
+    }
+
+    /// New code in the map may be a new worker's, which has started a log of its own.
+    pub fn tidy(&mut self, has_new_code: bool) {
+        self.has_new_code |= has_new_code && self.folder.is_some();
+        if self.has_new_code && self.rests_until.is_none_or(|until| until <= Instant::now()) {
+            let began = Instant::now();
+            self.remove_logs();
+            self.has_new_code = false;
+            self.rests_until = Some(began + LEAST_REST.max(began.elapsed() * REST_FACTOR));
+        }
+    }
+
+    /// A worker's is in the working folder of the moment.
+    fn remove_logs(&self) {
+        let Some(first) = &self.folder else { return };
         self.rights.lend(|| {
-            // A worker starts its log in the working folder of the moment.
-            let folders = self.folder.iter().flat_map(|first| [first.clone(), proc::path(self.pid, "cwd")]);
-            let logs = folders.flat_map(|folder| self.logs_in(&folder));
-            logs.chain([self.perf_map.clone()]).for_each(|file| _ = fs::remove_file(file));
+            let logs = [first, &proc::path(self.pid, "cwd")].map(|folder| self.logs_in(folder));
+            logs.iter().flatten().for_each(|file| _ = fs::remove_file(file));
         });
     }
 

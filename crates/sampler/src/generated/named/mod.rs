@@ -21,8 +21,8 @@ use vesper_profile::GeneratedFunction;
 use vesper_unwind::{CodeAddress, CodeSlice, Exit, Frame, Generated};
 
 use self::formats::{Announcement, Format};
+use self::launch::Litter;
 pub use self::launch::variables;
-use self::launch::{Litter, NEW_ISOLATE};
 use super::Context;
 use crate::code::find;
 
@@ -141,11 +141,7 @@ impl NamedCode {
             let _ = file.take((LONGEST_ENTRY - unused.len()) as u64).read_to_end(unused);
             let (is_full, used) =
                 (unused.len() == LONGEST_ENTRY, apply(&mut self.functions, format, unused, time_ns));
-            if let Some(litter) = &self.litter
-                && memchr::memmem::find(&unused[..used], NEW_ISOLATE).is_some()
-            {
-                litter.remove();
-            }
+            self.litter.iter_mut().for_each(|litter| litter.tidy(used > 0));
             unused.drain(..used);
             if is_full && used == 0 && format.clone().next(&mut &unused[..], u64::MAX).is_none() {
                 // What follows may have moved or replaced any of them.

@@ -31,15 +31,20 @@ fn javascript(text: &str) -> Option<GeneratedFunction> {
     let numbered = |text: &str| {
         text.rsplit_once(':').and_then(|(rest, number)| Some((rest.len(), number.parse().ok()?)))
     };
-    let position = numbered(place).and_then(|(end, column)| Some((numbered(&place[..end])?, column)));
-    let file = place[..position.map_or(place.len(), |((end, _), _)| end)].trim_start();
+    // Node.js 18 gives no column.
+    let (end, line, column) = match numbered(place).map(|(end, last)| (end, last, numbered(&place[..end]))) {
+        Some((_, column, Some((end, line)))) => (end, Some(line), Some(column)),
+        Some((end, line, None)) => (end, Some(line), None),
+        None => (place.len(), None, None),
+    };
+    let file = place[..end].trim_start();
     let file =
         file.strip_prefix("file://").map_or(file.into(), |path| percent_decode_str(path).decode_utf8_lossy());
     Some(GeneratedFunction {
         name: if name.is_empty() { "(anonymous)" } else { name }.to_owned(),
         file: Some(file.into_owned()).filter(|file| !file.is_empty()),
-        line: position.map(|((_, line), _)| line),
-        column: position.map(|(_, column)| column),
+        line,
+        column,
     })
 }
 
@@ -53,6 +58,7 @@ mod tests {
             ("JS:*get size /my src/a.js:12:3", "get size", Some("/my src/a.js"), Some(12)),
             ("JS:~ file:///a%20b.mjs:1:1", "(anonymous)", Some("/a b.mjs"), Some(1)),
             ("LazyCompile:^emit node:events:5:4", "emit", Some("node:events"), Some(5)),
+            ("LazyCompile:*leaf /a.js:2", "leaf", Some("/a.js"), Some(2)),
             ("py::Shop.check:/src/shop.py", "Shop.check", Some("/src/shop.py"), None),
             ("Builtin:ArrayMap", "Builtin:ArrayMap", None, None),
         ] {

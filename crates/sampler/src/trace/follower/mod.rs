@@ -174,7 +174,7 @@ impl Policy for Follower {
                         stop.take_paced_sample(*pid, &context, Weight::periods(periods), pace).in_kernel =
                             context.syscall().is_some();
                         stop.recorder.tasks.refresh_thread_name(tid);
-                        let doubt = timers.doubt(periods).filter(|_| context.syscall().is_none());
+                        let doubt = timers.doubt(periods, context.syscall());
                         doubt.into_iter().for_each(|notice| stop.recorder.notice(notice));
                     }
                 }
