@@ -10,10 +10,11 @@ static int zeros, there[2], back[2];
 APART void compute(long rounds) { work(rounds); }
 APART void computes(void) { compute(100000000); STAY; }
 APART void naps(void) { for (int i = 1; i <= 3; i++) usleep(i * 40000); STAY; }
-APART void reads(void) { for (int i = 0; i < 100000; i++) sink += read(zeros, buffer, sizeof buffer); }
+/* The kernel's share is told from timer ticks, so these two last long enough for many. */
+APART void reads(void) { for (int i = 0; i < 600000; i++) sink += read(zeros, buffer, sizeof buffer); }
 APART void between_reads(void) { work(1500); }
 APART void mixes(void) {
-    for (int i = 0; i < 60000; i++) sink += pread(zeros, buffer, sizeof buffer, 0), between_reads();
+    for (int i = 0; i < 240000; i++) sink += pread(zeros, buffer, sizeof buffer, 0), between_reads();
 }
 APART void touch(volatile char *pages, long count) { for (long i = 0; i < count; i++) pages[i * 4096] = 1; }
 APART void faults(void) {
