@@ -74,14 +74,15 @@ fn rusts_locks_are_told_from_its_other_futexes() {
     assert_says(&record(&scratch, &["./shop"]).stderr, "Record a build that is not stripped");
 }
 
-#[test]
-fn dotnets_locks_agree_with_its_own_count() {
-    let Some(dotnet) = Dotnet::find() else { return };
+/// Records `locks.cs`, and holds the wait of each of these methods against the program's own clock.
+fn dotnet_waits(arguments: &[&str], methods: [&str; 2]) -> Option<(Finished, Report)> {
+    let dotnet = Dotnet::find()?;
     let scratch = Scratch::new();
     dotnet.compile(&scratch, "locks", &["contention/locks.cs"], &[]);
-    let run = record(&scratch, &[dotnet.root.join("dotnet").to_str().unwrap(), "locks.dll"]);
+    let host = dotnet.root.join("dotnet");
+    let run = record(&scratch, &[&[host.to_str().unwrap(), "locks.dll"], arguments].concat());
     let resources = scratch.report("resources", &[]);
-    for method in ["Shop.Sell", "Shop.Restock"] {
+    for method in methods {
         assert_waited(
             &resources,
             [&format!("lock in {method}"), "lock", &format!("{method}()")],
@@ -89,24 +90,18 @@ fn dotnets_locks_agree_with_its_own_count() {
             method,
         );
     }
+    Some((run, resources))
+}
+
+#[test]
+fn dotnets_locks_agree_with_its_own_count() {
+    let Some((run, resources)) = dotnet_waits(&[], ["Shop.Sell", "Shop.Restock"]) else { return };
     assert_eq!(resources.0["totals"]["contentions"], own_figure(&run, "contentions"));
     assert_eq!(resources.0["quality"]["truncated_contentions"], 0);
 }
 
 #[test]
 fn a_dotnet_wait_ends_when_it_is_interrupted_or_runs_out_of_time() {
-    let Some(dotnet) = Dotnet::find() else { return };
-    let scratch = Scratch::new();
-    dotnet.compile(&scratch, "locks", &["contention/locks.cs"], &[]);
-    let run = record(&scratch, &[dotnet.root.join("dotnet").to_str().unwrap(), "locks.dll", "give up"]);
-    let resources = scratch.report("resources", &[]);
-    for method in ["Shop.Sell", "Shop.TryStock"] {
-        assert_waited(
-            &resources,
-            [&format!("lock in {method}"), "lock", &format!("{method}()")],
-            &run,
-            method,
-        );
-    }
+    let Some((run, _)) = dotnet_waits(&["give up"], ["Shop.Sell", "Shop.TryStock"]) else { return };
     assert!(!run.stderr.contains("still waiting"), "{}", run.stderr);
 }

@@ -60,17 +60,17 @@ impl Collector {
     }
 
     fn join(&mut self, request: Request, mut record: u32, parent: Option<u32>, now: u64) {
+        let is_late = self.census.is_late(request.pid);
         // It has begun another program unnoticed.
         if self.harvests.contains_key(&record) {
             self.close(record, now);
             record = self.census.began_again(request.pid, now).unwrap_or(record);
-        } else if self.census.is_late(request.pid) && self.books.switches.was_waiting(request.pid) {
+        } else if is_late && self.books.switches.was_waiting(request.pid) {
             // It has been idle until now, and its open calls gain that time.
             self.census.records.edit(record).start_ns = 0;
         }
         let keys =
             parent.and_then(|id| self.harvests.get(&id).map(|it| &it.keys).or(self.keys_of_ended.get(&id)));
-        let is_late = self.census.is_late(request.pid);
         let owner = Owner { record, pid: request.pid, inner_pid: request.inner_pid, is_late };
         self.shortfalls.note_joined(record);
         match Harvest::new(owner, keys.cloned(), &self.settings, &self.books.ticks) {
